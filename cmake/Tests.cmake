@@ -1,0 +1,30 @@
+# Registers tests. Status 77 means skipped, with the reason printed.
+
+if(GILLNET_TESTS)
+    enable_testing()
+    find_package(Python3 REQUIRED COMPONENTS Interpreter)
+endif()
+
+# gillnet_add_test(NAME SOURCES file... [LIBRARIES target...] [LABELS label...])
+# A cmocka program. It links the static library, so it may include internal headers.
+function(gillnet_add_test name)
+    cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES;LABELS")
+    add_executable(test_${name} ${arg_SOURCES})
+    set_target_properties(test_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+    target_include_directories(test_${name} PRIVATE ${PROJECT_SOURCE_DIR}/lib ${PROJECT_SOURCE_DIR}/tests)
+    target_link_libraries(test_${name} PRIVATE ${arg_LIBRARIES} gillnet_static cmocka)
+    add_test(NAME ${name} COMMAND test_${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+    set_tests_properties(${name} PROPERTIES LABELS "${arg_LABELS}" SKIP_RETURN_CODE 77)
+endfunction()
+
+# gillnet_add_pytest(NAME PATH [LABELS label...])
+# Tests of the commands, which find the program in the environment variable GILLNET.
+function(gillnet_add_pytest name path)
+    cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "LABELS")
+    add_test(NAME ${name}
+             COMMAND ${Python3_EXECUTABLE} -m pytest -q -rs -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/${path}
+             WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+    set_tests_properties(${name} PROPERTIES
+                         LABELS "${arg_LABELS}"
+                         ENVIRONMENT "GILLNET=${PROJECT_BINARY_DIR}/bin/gillnet;PYTHONDONTWRITEBYTECODE=1")
+endfunction()

@@ -1,0 +1,340 @@
+/* libgillnet finds every occurrence of a list of strings, on CPU cores or a GPU.
+ *
+ *     gillnet_dict_compile(patterns, count, NULL, &dict, &error);
+ *     gillnet_scanner_create(dict, NULL, &scanner, &error);
+ *     gillnet_scan_buffer(scanner, text, size, NULL, &total, &error);
+ *
+ * The library never prints or exits. A call that makes an object gives it to
+ * the caller in *out, which is NULL on failure. Every free accepts NULL. */
+#ifndef GILLNET_GILLNET_H
+#define GILLNET_GILLNET_H
+
+#include <gillnet/status.h>
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* ---- Dictionaries ---- */
+
+/* Compiled patterns. Immutable: any number of threads may share one. */
+typedef struct gillnet_dict gillnet_dict;
+
+typedef enum gillnet_case {
+    GILLNET_CASE_SENSITIVE = 0,
+    GILLNET_CASE_IGNORE_ASCII = 1,
+    /* Characters are equal when their simple upper-case mappings are. A pattern's
+     * bytes that are not UTF-8 match only themselves. A match may be longer or
+     * shorter than its pattern. */
+    GILLNET_CASE_IGNORE_UNICODE = 2
+} gillnet_case;
+
+/* What must lie on both sides of an occurrence. The edge of the input, or of a
+ * row or record, always qualifies. */
+typedef enum gillnet_boundary {
+    GILLNET_BOUNDARY_NONE = 0,
+    /* Neither neighbour is a word character: Alphabetic, a decimal digit or `_`.
+     * Bytes that are not UTF-8 are not word characters. */
+    GILLNET_BOUNDARY_WORD = 1,
+    /* As WORD, but an edge is free where the character on either side of it is
+     * Han, kana or Thai, which are written without spaces. */
+    GILLNET_BOUNDARY_TEXT = 2,
+    /* The occurrence is a whole line. */
+    GILLNET_BOUNDARY_LINE = 3,
+    /* ASCII case is ignored and no neighbour is an ASCII letter or digit. Further:
+     * - an IPv4 address (four groups of 1 to 3 digits, joined by dots) has no
+     *   digit plus `.` before it;
+     * - a hash (16 or more hexadecimal digits) has no further rule;
+     * - a host name (anything else of letters, digits, `.`, `-`, `_` and bytes
+     *   above 127) has no `-` or `_` beside it, nor `.` plus letter or digit after it. */
+    GILLNET_BOUNDARY_INDICATOR = 4
+} gillnet_boundary;
+
+#define GILLNET_MAX_PATTERN_LENGTH ((size_t)1 << 24)
+#define GILLNET_MAX_PATTERN_COUNT ((size_t)100 * 1000 * 1000)
+#define GILLNET_MAX_TOTAL_LENGTH ((size_t)4000 * 1000 * 1000) /* of patterns; again of labels */
+
+typedef struct gillnet_compile_options {
+    size_t struct_size;
+    gillnet_case letter_case;
+    gillnet_boundary boundary;
+    /* NULL, or a byte for each pattern: nonzero makes that one ignore ASCII case
+     * in a case-sensitive dictionary. */
+    const uint8_t *ignore_ascii_case;
+    const gillnet_bytes *labels; /* NULL, or one for each pattern; may be empty */
+    gillnet_bytes metadata;      /* the caller's own, kept and saved with the dictionary */
+    size_t threads;              /* 0: every core that the process may use */
+} gillnet_compile_options;
+
+/* Compiles `count` non-empty patterns; with none, nothing ever matches. A match
+ * names its pattern by array index, and equal patterns each keep theirs.
+ * Everything is copied, so the caller may release it on return. */
+GILLNET_API gillnet_status gillnet_dict_compile(const gillnet_bytes *patterns, size_t count,
+                                                const gillnet_compile_options *options,
+                                                gillnet_dict **out, gillnet_error *error);
+
+/* Free a dictionary's scanners and streams first. */
+GILLNET_API void gillnet_dict_free(gillnet_dict *dict);
+
+typedef struct gillnet_dict_info {
+    size_t struct_size;
+    size_t pattern_count;
+    size_t pattern_bytes;
+    size_t table_bytes;
+    size_t shortest_pattern;
+    size_t longest_pattern;
+    gillnet_case letter_case;
+    gillnet_boundary boundary;
+    gillnet_bytes metadata;      /* lives as long as the dictionary */
+    const char *unicode_version; /* of the case and word tables in use */
+    uint32_t format_version;     /* of the index that it was loaded from; 0 if compiled */
+    uint32_t has_labels;
+} gillnet_dict_info;
+
+/* Fills `info`, whose struct_size the caller has set. */
+GILLNET_API void gillnet_dict_describe(const gillnet_dict *dict, gillnet_dict_info *info);
+
+/* Both live as long as the dictionary, and are empty where there is none. */
+GILLNET_API gillnet_bytes gillnet_dict_pattern(const gillnet_dict *dict, size_t id);
+GILLNET_API gillnet_bytes gillnet_dict_label(const gillnet_dict *dict, size_t id);
+
+/* A saved index opens in every later release, on any machine. The file appears
+ * whole or not at all. Loading checks it, and does not keep it open. */
+GILLNET_API gillnet_status gillnet_dict_save(const gillnet_dict *dict, const char *path,
+                                             gillnet_error *error);
+GILLNET_API gillnet_status gillnet_dict_load(const char *path, gillnet_dict **out,
+                                             gillnet_error *error);
+
+/* The same index in memory. Serializing fills gillnet_dict_serialized_size()
+ * bytes, for which `capacity` must have room; deserializing copies its input. */
+GILLNET_API size_t gillnet_dict_serialized_size(const gillnet_dict *dict);
+GILLNET_API gillnet_status gillnet_dict_serialize(const gillnet_dict *dict, void *bytes,
+                                                  size_t capacity, gillnet_error *error);
+GILLNET_API gillnet_status gillnet_dict_deserialize(const void *bytes, size_t size,
+                                                    gillnet_dict **out, gillnet_error *error);
+
+/* ---- Scanners ---- */
+
+/* Working memory and threads for scans, acquired when first needed. One thread
+ * uses it at a time: make one per thread. It survives fork(), on the CPU. */
+typedef struct gillnet_scanner gillnet_scanner;
+
+typedef enum gillnet_engine {
+    /* Starts on the CPU, and adds the GPU when the work left repays starting it.
+     * A GPU that fails hands its work back to the CPU. */
+    GILLNET_ENGINE_AUTO = 0,
+    GILLNET_ENGINE_CPU = 1,
+    GILLNET_ENGINE_GPU = 2 /* never falls back: without a usable GPU, creation fails */
+} gillnet_engine;
+
+typedef struct gillnet_scanner_options {
+    size_t struct_size;
+    gillnet_engine engine;
+    int device;     /* the GPU's ordinal */
+    size_t threads; /* 0: every core that the process may use; 1: only the calling thread */
+    /* A name from gillnet_instruction_set(). NULL: the environment variable
+     * GILLNET_INSTRUCTION_SET if it is set, else the best one. */
+    const char *instruction_set;
+    size_t block_size; /* bytes that a thread takes at once; 0 chooses. Never changes a result. */
+} gillnet_scanner_options;
+
+/* The instruction sets that this CPU can run, best first, then NULL:
+ * some of "avx512", "avx2" and "neon", and always "portable". */
+GILLNET_API const char *gillnet_instruction_set(size_t index);
+
+/* Borrows `dict`. Safe while other threads scan with the same dictionary. */
+GILLNET_API gillnet_status gillnet_scanner_create(const gillnet_dict *dict,
+                                                  const gillnet_scanner_options *options,
+                                                  gillnet_scanner **out, gillnet_error *error);
+GILLNET_API void gillnet_scanner_free(gillnet_scanner *scanner);
+
+/* Sums over all of a scanner's scans. Stages run at once on several threads, so
+ * their seconds can exceed the time that passed. Tiny scans are not timed. */
+typedef struct gillnet_stats {
+    size_t struct_size;
+    uint64_t cpu_bytes;
+    uint64_t gpu_bytes;
+    double read_seconds;
+    double match_seconds;
+    double deliver_seconds; /* selection and the caller's callbacks */
+    double gpu_start_seconds;
+    size_t threads;
+    const char *instruction_set;
+    /* NULL, or why GILLNET_ENGINE_AUTO gave up a GPU that it wanted. A machine with
+     * no driver at all gives no warning. Lives as long as the scanner. */
+    const char *warning;
+} gillnet_stats;
+
+/* Fills `stats`, whose struct_size the caller has set. */
+GILLNET_API void gillnet_scanner_stats(const gillnet_scanner *scanner, gillnet_stats *stats);
+
+/* ---- Queries and results ---- */
+
+/* Which of the occurrences that meet the boundary are reported. */
+typedef enum gillnet_selection {
+    GILLNET_MATCH_ALL = 0,     /* every one, overlaps included */
+    GILLNET_MATCH_LONGEST = 1, /* leftmost, then longest, then lowest id; no overlaps */
+    GILLNET_MATCH_FIRST = 2,   /* leftmost, then lowest id; no overlaps */
+    /* Of those that start in one line (of one row or record), the leftmost with the
+     * lowest id. A line includes its terminator. The total counts matching lines. */
+    GILLNET_MATCH_PER_LINE = 3
+} gillnet_selection;
+
+enum gillnet_query_flags {
+    GILLNET_LINE_NUMBERS = 1 << 0,   /* fill `line`; not for rows */
+    GILLNET_NUL_ENDS_LINES = 1 << 1, /* lines end in NUL, not LF */
+    /* For GILLNET_BOUNDARY_LINE, a CR that is last in its line belongs to the line.
+     * Without this flag, a match may end before that CR or after it. */
+    GILLNET_CR_IS_TEXT = 1 << 2,
+    GILLNET_ASCII_WORDS = 1 << 3 /* no byte above 127 is a word character, as in the C locale */
+};
+
+/* Matches come by row, then start, then pattern: the same on every engine, block
+ * size and thread count. */
+typedef struct gillnet_match {
+    uint64_t start;   /* in the input; for a batch of rows, in its row */
+    uint64_t row;     /* the row or record, from 0; otherwise 0 */
+    uint64_t line;    /* the line that holds `start`, from 1, if asked for; otherwise 0 */
+    uint32_t length;  /* in the input's bytes */
+    uint32_t pattern; /* the id */
+} gillnet_match;
+
+/* A stretch of the input and the matches that start in it, valid during the
+ * callback. A scan's stretches follow one another and cover all of its input,
+ * matching or not. One can be empty: a start's matches may span several calls,
+ * and then their `start` equals `offset + size` in all but the last. */
+typedef struct gillnet_results {
+    const gillnet_match *matches;
+    size_t count;
+    /* The input from `offset` on: `size` bytes, and beyond them up to the end of
+     * each match. NULL for data in GPU memory. */
+    const unsigned char *bytes;
+    uint64_t offset; /* for a batch of rows, in its `bytes` */
+    size_t size;
+    uint64_t line; /* the line that holds `offset`, if asked for */
+} gillnet_results;
+
+/* What a scan should find out, besides the total. Any of the outputs combine; the
+ * fewer, the faster. Callbacks run on the calling thread, must not use the same
+ * scanner, and return false to end the scan with GILLNET_STOPPED. */
+typedef struct gillnet_query {
+    size_t struct_size;
+    gillnet_selection selection;
+    uint32_t flags; /* gillnet_query_flags */
+    /* Nonzero: the input is records of this many bytes (the last may be short),
+     * and no match crosses one. Not for rows. */
+    uint64_t record_size;
+
+    bool (*on_results)(void *context, const gillnet_results *results);
+    bool (*on_progress)(void *context, uint64_t bytes_done); /* after each block */
+    void *context;
+
+    uint64_t *pattern_counts; /* one for each pattern; the scan adds to them */
+    /* A byte for each row or record: the scan sets those that hold a match to 1 and
+     * leaves the others. It fails if it finds a match at or past `row_capacity`. */
+    uint8_t *row_hits;
+    size_t row_capacity;
+} gillnet_query;
+
+/* ---- Scans ----
+ *
+ * Each stores the number of selected matches in *total, unless that is NULL. When
+ * a scan fails or is stopped, what it delivered is a correct beginning of the
+ * answer, and the counts are incomplete. A read error comes after the results for
+ * everything before it. Memory stays bounded however many matches there are. */
+
+GILLNET_API gillnet_status gillnet_scan_buffer(gillnet_scanner *scanner, const void *bytes,
+                                               size_t size, const gillnet_query *query,
+                                               uint64_t *total, gillnet_error *error);
+
+/* Row i is bytes[offsets[i]] up to bytes[offsets[i + 1]], as in Apache Arrow. */
+typedef struct gillnet_rows {
+    const void *bytes;
+    const void *offsets; /* count + 1 unsigned integers that never decrease */
+    size_t offset_size;  /* of one of them: 4 or 8 */
+    size_t count;
+} gillnet_rows;
+
+/* No match crosses a row. */
+GILLNET_API gillnet_status gillnet_scan_rows(gillnet_scanner *scanner, const gillnet_rows *rows,
+                                             const gillnet_query *query, uint64_t *total,
+                                             gillnet_error *error);
+
+/* Scans from the descriptor's position, which is offset 0, to its end. A regular
+ * file is read by all threads at once, and its position is left unchanged. When a
+ * pipe or terminal has nothing ready, its complete lines are answered before the
+ * scan waits, provided that no pattern contains the line terminator. */
+GILLNET_API gillnet_status gillnet_scan_fd(gillnet_scanner *scanner, int fd,
+                                           const gillnet_query *query, uint64_t *total,
+                                           gillnet_error *error);
+
+/* Input that the caller writes straight into the library's blocks. Set `read` or
+ * `read_at`. Each returns the bytes that it wrote, at most `size` and 0 only at
+ * the end, or -1 to fail the scan with GILLNET_IO_ERROR and errno's message. */
+typedef struct gillnet_source {
+    size_t struct_size;
+    void *context;
+    /* Called on the scanning thread, for the next bytes. */
+    ptrdiff_t (*read)(void *context, void *buffer, size_t size);
+    /* Optional with `read`: true if it would now have to wait, so that what has
+     * arrived is answered first, as for a pipe. */
+    bool (*would_block)(void *context);
+    /* Called from several threads at once, for ranges that may overlap or lie past
+     * the end. A stretch has been read in full before it is delivered. */
+    ptrdiff_t (*read_at)(void *context, void *buffer, size_t size, uint64_t offset);
+    uint64_t expected_size; /* 0 if unknown; only guides the use of threads and the GPU */
+} gillnet_source;
+
+GILLNET_API gillnet_status gillnet_scan_source(gillnet_scanner *scanner,
+                                               const gillnet_source *source,
+                                               const gillnet_query *query, uint64_t *total,
+                                               gillnet_error *error);
+
+/* Scans bytes in the memory of the scanner's GPU, in its primary context (the one
+ * that the CUDA runtime uses). The work is queued on `cuda_stream`, a CUstream or
+ * cudaStream_t (NULL for the default one), and is complete on return. Any
+ * alignment will do. Fails with GILLNET_ENGINE_CPU. */
+GILLNET_API gillnet_status gillnet_scan_device(gillnet_scanner *scanner, const void *device_bytes,
+                                               size_t size, void *cuda_stream,
+                                               const gillnet_query *query, uint64_t *total,
+                                               gillnet_error *error);
+
+/* ---- Streams ---- */
+
+/* One input that arrives in pieces. It holds only the last bytes, about as many
+ * as the longest pattern, so a program can keep one for each of many connections
+ * and feed each through any scanner of the same dictionary. */
+typedef struct gillnet_stream gillnet_stream;
+
+/* Copies `query`; what that points to must outlive the stream. The pieces
+ * together give exactly the results of one gillnet_scan_buffer(). */
+GILLNET_API gillnet_status gillnet_stream_create(const gillnet_dict *dict,
+                                                 const gillnet_query *query, gillnet_stream **out,
+                                                 gillnet_error *error);
+
+/* Matches near the end of a piece may be held until more arrives. After any
+ * failure or stop, a stream can only be freed. */
+GILLNET_API gillnet_status gillnet_stream_feed(gillnet_stream *stream, gillnet_scanner *scanner,
+                                               const void *bytes, size_t size,
+                                               gillnet_error *error);
+
+/* Delivers the held matches now, up to the first place where later bytes could
+ * still complete a pattern or decide a boundary. The stream goes on. */
+GILLNET_API gillnet_status gillnet_stream_flush(gillnet_stream *stream, gillnet_scanner *scanner,
+                                                gillnet_error *error);
+
+/* Ends the input, delivers the rest and gives the whole stream's total. The stream
+ * is then ready for a new input. */
+GILLNET_API gillnet_status gillnet_stream_finish(gillnet_stream *stream, gillnet_scanner *scanner,
+                                                 uint64_t *total, gillnet_error *error);
+
+GILLNET_API void gillnet_stream_free(gillnet_stream *stream);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
