@@ -1,0 +1,97 @@
+/* Picks the command. */
+#include "commands.h"
+#include "common/messages.h"
+
+#include <gillnet/status.h>
+
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+/* Runs gillnet-NAME from this program's folder. Those commands are programs of their own so
+ * that a search never waits for their libraries to load. */
+static int run_sibling(int argc, char **argv)
+{
+    (void)argc;
+    char self[PATH_MAX];
+    const ssize_t length = readlink("/proc/self/exe", self, sizeof self - 1);
+    if (length < 0) {
+        complain("cannot find this program's folder: /proc/self/exe: %s", strerror(errno));
+        return EXIT_TROUBLE;
+    }
+    self[length] = '\0';
+    char path[PATH_MAX + 32];
+    snprintf(path, sizeof path, "%.*s/gillnet-%s", (int)(strrchr(self, '/') - self), self, argv[0]);
+    argv[0] = path;
+    execv(path, argv);
+    complain("cannot run %s: %s%s", path, strerror(errno),
+             errno == ENOENT ? " (gillnet was built or installed without this command)" : "");
+    return EXIT_TROUBLE;
+}
+
+static const struct command {
+    const char *name;
+    int (*run)(int argc, char **argv);
+    const char *summary;
+} commands[] = {
+    {"ids", run_sibling, "inspect packets with Snort-style rules or a list"},
+    {"solve", run_sibling, "solve a system of linear equations"},
+};
+
+enum { COMMAND_COUNT = sizeof commands / sizeof *commands };
+
+static void print_help(FILE *stream)
+{
+    fputs("Usage: gillnet COMMAND [OPTION]...\n"
+          "Find every occurrence of a list of strings, on CPU cores or a GPU.\n\n"
+          "Commands:\n",
+          stream);
+    for (size_t i = 0; i < COMMAND_COUNT; i++)
+        fprintf(stream, "  %-10s %s\n", commands[i].name, commands[i].summary);
+    fputs("\nExamples:\n"
+          "  gillnet scan -i -w -f words.txt book.txt\n"
+          "  gillnet grep -n -f indicators.txt /var/log/syslog\n\n"
+          "'gillnet COMMAND --help' describes a command; 'gillnet --version' gives the version.\n",
+          stream);
+}
+
+static int run_command(int argc, char **argv)
+{
+    for (size_t i = 0; i < COMMAND_COUNT; i++) {
+        if (strcmp(argv[0], commands[i].name) == 0) {
+            set_command_name(commands[i].name);
+            return commands[i].run(argc, argv);
+        }
+    }
+    return usage_error("'%s' is not a command", argv[0]);
+}
+
+static int dispatch(int argc, char **argv)
+{
+    if (argc < 2) {
+        print_help(stderr);
+        return EXIT_TROUBLE;
+    }
+    if (strcmp(argv[1], "--version") == 0 || strcmp(argv[1], "-V") == 0) {
+        printf("gillnet %s\n", gillnet_version());
+        return 0;
+    }
+    if (strcmp(argv[1], "help") == 0 && argc > 2) {
+        char help[] = "--help";
+        char *arguments[] = {argv[2], help, NULL};
+        return run_command(2, arguments);
+    }
+    if (strcmp(argv[1], "help") == 0 || strcmp(argv[1], "--help") == 0 ||
+        strcmp(argv[1], "-h") == 0) {
+        print_help(stdout);
+        return 0;
+    }
+    return run_command(argc - 1, argv + 1);
+}
+
+int main(int argc, char **argv)
+{
+    return finish_stdout(dispatch(argc, argv));
+}
