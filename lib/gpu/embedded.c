@@ -1,0 +1,130 @@
+/* Loads and launches the kernels that are built into the library. */
+#include "gpu/device.h"
+
+#include "base/status.h"
+
+#include <stdlib.h>
+
+struct gn_embedded_module {
+    const unsigned char *image;
+    CUmodule module;
+    struct gn_embedded_module *next;
+};
+
+/* What a build without nvcc loads. A real driver then finds no kernel in it, while the tests'
+ * stand-in, which has the kernels compiled for the host, still does. */
+static const char module_without_kernels[] = ".version 6.3\n.target sm_50\n.address_size 64\n";
+
+static gillnet_status fail_without_kernels(gillnet_error *error)
+{
+    return gn_fail(error, GILLNET_NO_DEVICE,
+                   "this gillnet was built without nvcc, so it has no GPU kernels; install the "
+                   "CUDA toolkit and build it again");
+}
+
+static gillnet_status check_loaded(gillnet_gpu *gpu, CUresult result, size_t size,
+                                   gillnet_error *error)
+{
+    switch (result) {
+    case CUDA_ERROR_NOT_FOUND:
+    case CUDA_ERROR_INVALID_IMAGE:
+    case CUDA_ERROR_NO_BINARY_FOR_GPU:
+    case CUDA_ERROR_INVALID_PTX:
+    case CUDA_ERROR_UNSUPPORTED_PTX_VERSION:
+        if (size == 0)
+            return fail_without_kernels(error);
+        if (result == CUDA_ERROR_NOT_FOUND)
+            break;
+        return gn_fail(
+            error, GILLNET_NO_DEVICE,
+            "GPU %d (%s, compute capability %d.%d) or its driver (for CUDA %d.%d) is too "
+            "old for this build's kernels (CUDA error %d); kernels built by CUDA 13 need "
+            "driver 580 or later and compute capability 7.5 or later",
+            gpu->ordinal, gpu->info.name, gpu->info.compute_capability / 10,
+            gpu->info.compute_capability % 10, gpu->cu->version / 1000,
+            gpu->cu->version % 1000 / 10, result);
+    default:
+        break;
+    }
+    return gn_gpu_check(gpu, result, error, "loading gillnet's kernels");
+}
+
+static gillnet_status load_once(gillnet_gpu *gpu, const unsigned char *image, size_t size,
+                                CUmodule *out, gillnet_error *error)
+{
+    struct gn_embedded_module *loaded = gpu->embedded;
+    while (loaded && loaded->image != image)
+        loaded = loaded->next;
+    if (!loaded) {
+        loaded = malloc(sizeof *loaded);
+        if (!loaded)
+            return gn_fail_memory(error, "a GPU module");
+        *loaded = (struct gn_embedded_module){.image = image, .next = gpu->embedded};
+        const void *code = size ? (const void *)image : module_without_kernels;
+        const gillnet_status status = check_loaded(
+            gpu, gpu->cu->module_load(&loaded->module, code, 0, NULL, NULL), size, error);
+        if (status != GILLNET_OK) {
+            free(loaded);
+            return status;
+        }
+        gpu->embedded = loaded;
+    }
+    *out = loaded->module;
+    return GILLNET_OK;
+}
+
+gillnet_status gn_gpu_kernel(gillnet_gpu *gpu, const unsigned char *image, size_t size,
+                             const char *name, struct gn_kernel *out, gillnet_error *error)
+{
+    const struct gn_driver *cu = gpu->cu;
+    CUmodule module = NULL;
+    CUfunction function = NULL;
+
+    pthread_mutex_lock(&gpu->lock);
+    gillnet_status status = load_once(gpu, image, size, &module, error);
+    pthread_mutex_unlock(&gpu->lock);
+    if (status == GILLNET_OK)
+        status = check_loaded(gpu, cu->module_function(&function, module, name), size, error);
+    if (status != GILLNET_OK)
+        return status;
+
+    /* The limit belongs to the function, which all scanners share, so it is only ever set to the
+     * one highest value. A launch still takes no more than it asks for. */
+    int threads = 0;
+    int static_bytes = 0;
+    CUresult result =
+        cu->function_attribute(&threads, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, function);
+    if (result == CUDA_SUCCESS)
+        result =
+            cu->function_attribute(&static_bytes, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, function);
+    const int dynamic_bytes = (int)gpu->info.shared_bytes_per_block - static_bytes;
+    if (result == CUDA_SUCCESS)
+        result = cu->function_set_attribute(
+            function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, dynamic_bytes);
+    *out = (struct gn_kernel){function, name, (unsigned)threads, (size_t)dynamic_bytes};
+    return gn_gpu_check(gpu, result, error, "preparing the kernel %s", name);
+}
+
+gillnet_status gn_gpu_resident_blocks(gillnet_gpu *gpu, const struct gn_kernel *kernel,
+                                      unsigned threads, size_t shared_bytes, unsigned *blocks,
+                                      gillnet_error *error)
+{
+    int each = 0;
+    CUresult result = gpu->cu->occupancy(&each, kernel->function, (int)threads, shared_bytes);
+    if (result == CUDA_SUCCESS && each == 0)
+        result = CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES;
+    *blocks = (unsigned)each * (unsigned)gpu->info.multiprocessors;
+    return gn_gpu_check(gpu, result, error, "fitting %s with %u threads and %zu shared bytes",
+                        kernel->name, threads, shared_bytes);
+}
+
+gillnet_status gn_gpu_launch(gillnet_gpu *gpu, const struct gn_kernel *kernel, unsigned blocks,
+                             unsigned threads, size_t shared_bytes, CUstream stream,
+                             const void *argument, gillnet_error *error)
+{
+    void *arguments[] = {(void *)argument};
+    const CUresult result = gpu->cu->launch(kernel->function, blocks, 1, 1, threads, 1, 1,
+                                            (unsigned)shared_bytes, stream, arguments, NULL);
+    return gn_gpu_check(gpu, result, error, "launching %s as %u blocks of %u threads", kernel->name,
+                        blocks, threads);
+}
