@@ -17,10 +17,10 @@ typedef struct gillnet_list gillnet_list;
 
 enum gillnet_list_flags {
     /* Split at LF and change nothing, as GNU grep does. Without it, a UTF-8 BOM, the
-     * CR of CRLF and blank or all-space lines are dropped, and UTF-16 with a BOM is
-     * decoded. */
+     * CR of CRLF and blank or all-space lines are dropped, UTF-16 with a BOM is
+     * decoded, and a text without any LF is split at CR. */
     GILLNET_LIST_RAW = 1 << 0,
-    GILLNET_LIST_ESCAPES = 1 << 1, /* read \xNN, \n, \t and \\ */
+    GILLNET_LIST_ESCAPES = 1 << 1, /* read \xNN, \n, \r, \t and \\ */
     GILLNET_LIST_REFANG = 1 << 2   /* turn evil[.]com and hxxp:// back */
 };
 
@@ -35,7 +35,8 @@ GILLNET_API gillnet_status gillnet_list_create(const gillnet_list_options *optio
 GILLNET_API void gillnet_list_free(gillnet_list *list);
 
 /* Each adds a line an entry. An entry that cannot be read is GILLNET_BAD_FORMAT,
- * with `path` or `name` and its line number in the message. */
+ * with `path` or `name` and its line number in the message. After a failure the
+ * list may hold some of the text's entries. */
 GILLNET_API gillnet_status gillnet_list_add_file(gillnet_list *list, const char *path,
                                                  gillnet_error *error);
 GILLNET_API gillnet_status gillnet_list_add_text(gillnet_list *list, const char *name,
@@ -52,7 +53,8 @@ typedef struct gillnet_list_contents {
     const gillnet_bytes *patterns;
     const gillnet_bytes *labels; /* NULL if no entry has one */
     size_t count;
-    const char *warning; /* NULL, or names the first line with spaces round its entry */
+    const char *warning; /* NULL, or names the first line with spaces round its entry,
+                            and the first that is not UTF-8 text */
     uint32_t has_empty;  /* an empty entry came, by GILLNET_LIST_RAW or gillnet_list_add();
                             it is not among the patterns */
     uint32_t dropped_cr; /* some line ended in CRLF */

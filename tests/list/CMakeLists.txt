@@ -1,0 +1,1 @@
+gillnet_add_test(list SOURCES test_list.c)
