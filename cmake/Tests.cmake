@@ -28,3 +28,22 @@ function(gillnet_add_pytest name path)
                          LABELS "${arg_LABELS}"
                          ENVIRONMENT "GILLNET=${PROJECT_BINARY_DIR}/bin/gillnet;PYTHONDONTWRITEBYTECODE=1")
 endfunction()
+
+set(GILLNET_STANDIN_DIRECTORY ${PROJECT_BINARY_DIR}/tests/standin/lib)
+
+# gillnet_use_standin(TEST)
+# Runs a test with tests/standin in place of NVIDIA's driver, and fails it if it leaks GPU memory.
+function(gillnet_use_standin test)
+    set_property(TEST ${test} APPEND PROPERTY ENVIRONMENT_MODIFICATION
+                 LD_LIBRARY_PATH=path_list_prepend:${GILLNET_STANDIN_DIRECTORY}
+                 GILLNET_STANDIN=set:leaks=1)
+endfunction()
+
+# gillnet_add_gpu_test(NAME SOURCES file... [LIBRARIES target...])
+# A cmocka program that runs twice: as NAME on a real GPU, and as NAME_standin.
+function(gillnet_add_gpu_test name)
+    gillnet_add_test(${name} ${ARGN} LABELS gpu)
+    add_dependencies(test_${name} standin)
+    add_test(NAME ${name}_standin COMMAND test_${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+    gillnet_use_standin(${name}_standin)
+endfunction()
