@@ -1,0 +1,20 @@
+/* What the oracle knows of Unicode. It comes from the C library, not from gillnet's tables. */
+#ifndef GILLNET_TESTS_CHARACTERS_H
+#define GILLNET_TESTS_CHARACTERS_H
+
+#include "support.h"
+
+/* Each gives the length of the valid character that starts at, or ends at, `edge`; else 0. */
+size_t character_after(const unsigned char *edge, const unsigned char *end, uint32_t *code);
+size_t character_before(const unsigned char *begin, const unsigned char *edge, uint32_t *code);
+
+void append_character(buffer *to, uint32_t code);
+
+uint32_t upper_case(uint32_t code);
+bool is_word_character(uint32_t code);
+bool is_spaceless(uint32_t code);
+
+/* Breaks each character on which two versions of Unicode might disagree into stray bytes. */
+void break_unsettled_characters(unsigned char *text, size_t size);
+
+#endif

@@ -1,0 +1,49 @@
+/* Random lists, texts full of their matches and near misses, and ways to scan them. */
+#ifndef GILLNET_TESTS_GENERATE_H
+#define GILLNET_TESTS_GENERATE_H
+
+#include "plan.h"
+
+typedef enum alphabet {
+    ALPHABET_BYTES,
+    ALPHABET_TWO_LETTERS,
+    ALPHABET_EXTREME_BYTES, /* NUL, 0xFF, and the bytes that a careless fold would confuse */
+    ALPHABET_WORDS,
+    ALPHABET_INDICATORS,
+    ALPHABET_UNICODE,
+    ALPHABET_BROKEN_UNICODE,
+    ALPHABET_COUNT
+} alphabet;
+
+/* A problem under construction, and its memory. Start from zero. */
+typedef struct sample {
+    alphabet alphabet;
+    gillnet_case letter_case;
+    gillnet_boundary boundary;
+    gillnet_bytes *patterns;
+    uint8_t *ignore_ascii_case;
+    size_t count;
+    size_t capacity;
+    buffer text;
+} sample;
+
+/* An empty sample with a random alphabet, case mode and boundary. */
+sample random_options(rng *r);
+void free_sample(sample *s);
+
+void add_pattern(sample *s, const void *bytes, size_t length);
+/* Adds patterns of about these lengths; some repeat, extend or lie inside earlier ones. */
+void add_random_patterns(sample *s, rng *r, size_t count, size_t shortest, size_t longest);
+
+void append_letters(buffer *to, rng *r, alphabet letters, size_t size);
+/* Appends a pattern to the text, often in another case. */
+void plant(sample *s, rng *r, size_t id);
+/* Appends `size` bytes, with a match or a near miss after about every `gap` of them. */
+void add_random_text(sample *s, rng *r, size_t size, size_t gap);
+
+/* Completes the sample, which must outlive the problem. */
+problem pose(sample *s, rng *r);
+
+plan random_plan(rng *r, size_t size, bool on_gpu);
+
+#endif

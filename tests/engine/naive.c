@@ -1,0 +1,294 @@
+#include "naive.h"
+
+#include "characters.h"
+
+#include <ctype.h>
+
+static void push(match_list *list, gillnet_match match)
+{
+    list->items = with_room(list->items, &list->capacity, list->count + 1, sizeof match);
+    list->items[list->count++] = match;
+}
+
+/* ---- Occurrences ---- */
+
+static size_t unicode_length(gillnet_bytes pattern, const unsigned char *start,
+                             const unsigned char *end)
+{
+    const unsigned char *wanted = pattern.bytes, *wanted_end = wanted + pattern.length, *at = start;
+    while (wanted < wanted_end) {
+        uint32_t ours, theirs;
+        const size_t length = character_after(wanted, wanted_end, &ours);
+        if (length == 0) {
+            if (at == end || *at++ != *wanted++)
+                return 0;
+            continue;
+        }
+        const size_t found = character_after(at, end, &theirs);
+        if (found == 0 || upper_case(ours) != upper_case(theirs))
+            return 0;
+        wanted += length;
+        at += found;
+    }
+    return (size_t)(at - start);
+}
+
+static size_t matched_length(const problem *p, size_t id, size_t start)
+{
+    const gillnet_bytes pattern = p->patterns[id];
+    const unsigned char *wanted = pattern.bytes, *text = p->text + start;
+    if (p->letter_case == GILLNET_CASE_IGNORE_UNICODE)
+        return unicode_length(pattern, text, p->text + p->size);
+    const bool caseless = p->letter_case == GILLNET_CASE_IGNORE_ASCII ||
+                          p->boundary == GILLNET_BOUNDARY_INDICATOR ||
+                          (p->ignore_ascii_case && p->ignore_ascii_case[id]);
+    if (pattern.length > p->size - start)
+        return 0;
+    for (size_t i = 0; i < pattern.length; i++)
+        if (text[i] != wanted[i] && !(caseless && toupper(text[i]) == toupper(wanted[i])))
+            return 0;
+    return pattern.length;
+}
+
+static void try_pattern(const problem *p, size_t id, size_t start, match_list *found)
+{
+    const size_t length = matched_length(p, id, start);
+    if (length)
+        push(found,
+             (gillnet_match){.start = start, .length = (uint32_t)length, .pattern = (uint32_t)id});
+}
+
+match_list naive_occurrences(const problem *p, size_t limit)
+{
+    match_list found = {0};
+    for (size_t start = 0; start < p->size && found.count <= limit; start++)
+        for (size_t id = 0; id < p->count; id++)
+            try_pattern(p, id, start, &found);
+    return found;
+}
+
+/* A pattern's key is its folded characters up to its first stray byte, 64 at most. The table
+ * marks the hash of each beginning of a key, and chains the patterns at the hash of the whole.
+ * A collision only adds candidates. */
+enum { KEY_CHARACTERS = 64 };
+
+typedef struct key_table {
+    size_t mask;
+    uint32_t *slots; /* 0: no key begins so; 1: some do; else 2 + a pattern that ends here */
+    uint32_t *next;  /* for each pattern, its slot's earlier value */
+} key_table;
+
+static size_t extend_key(const problem *p, const unsigned char *at, const unsigned char *end,
+                         uint64_t *hash)
+{
+    uint32_t code = 0;
+    size_t length = at < end;
+    if (p->letter_case == GILLNET_CASE_IGNORE_UNICODE)
+        length = character_after(at, end, &code);
+    else if (length)
+        code = *at;
+    if (length)
+        *hash = scramble(*hash + upper_case(code) + 1);
+    return length;
+}
+
+static key_table index_keys(const problem *p)
+{
+    size_t characters = 1;
+    for (size_t id = 0; id < p->count; id++)
+        characters += smaller(p->patterns[id].length, KEY_CHARACTERS);
+    size_t size = 4096;
+    while (size < 3 * characters)
+        size *= 2;
+    key_table table = {size - 1, zeroed(size, sizeof(uint32_t)),
+                       zeroed(p->count, sizeof(uint32_t))};
+    for (size_t id = 0; id < p->count; id++) {
+        const unsigned char *at = p->patterns[id].bytes, *end = at + p->patterns[id].length;
+        uint64_t hash = 0;
+        for (size_t depth = 0, step = 1; depth < KEY_CHARACTERS && step; depth++, at += step) {
+            if (table.slots[hash & table.mask] == 0)
+                table.slots[hash & table.mask] = 1;
+            step = extend_key(p, at, end, &hash);
+        }
+        table.next[id] = table.slots[hash & table.mask];
+        table.slots[hash & table.mask] = (uint32_t)id + 2;
+    }
+    return table;
+}
+
+static int by_pattern(const void *a, const void *b)
+{
+    const gillnet_match *x = a, *y = b;
+    return (x->pattern > y->pattern) - (x->pattern < y->pattern);
+}
+
+static void sort_without_repeats(match_list *list, size_t first)
+{
+    if (list->count < first + 2)
+        return;
+    qsort(list->items + first, list->count - first, sizeof *list->items, by_pattern);
+    size_t kept = first + 1;
+    for (size_t i = kept; i < list->count; i++)
+        if (list->items[i].pattern != list->items[kept - 1].pattern)
+            list->items[kept++] = list->items[i];
+    list->count = kept;
+}
+
+match_list hashed_occurrences(const problem *p, size_t limit)
+{
+    const key_table table = index_keys(p);
+    match_list found = {0};
+    for (size_t start = 0; start < p->size && found.count <= limit; start++) {
+        const size_t first = found.count;
+        uint64_t hash = 0;
+        for (size_t depth = 0, at = start, step = 1; depth <= KEY_CHARACTERS && step; depth++) {
+            uint32_t link = table.slots[hash & table.mask];
+            if (link == 0)
+                break;
+            for (; link >= 2; link = table.next[link - 2])
+                try_pattern(p, link - 2, start, &found);
+            step = extend_key(p, p->text + at, p->text + p->size, &hash);
+            at += step;
+        }
+        sort_without_repeats(&found, first);
+    }
+    free(table.slots);
+    free(table.next);
+    return found;
+}
+
+/* ---- Boundaries ---- */
+
+/* An occurrence in its row. */
+typedef struct place {
+    const unsigned char *row;
+    const unsigned char *start;
+    const unsigned char *end;
+    const unsigned char *row_end;
+} place;
+
+/* These give -1 outside the row. */
+static int byte_before(const place *at, ptrdiff_t distance)
+{
+    return at->start - at->row >= distance ? at->start[-distance] : -1;
+}
+
+static int byte_after(const place *at, ptrdiff_t distance)
+{
+    return at->row_end - at->end >= distance ? at->end[distance - 1] : -1;
+}
+
+static bool is_word_edge(const place *at, bool left, gillnet_boundary boundary, uint32_t flags)
+{
+    const unsigned char *edge = left ? at->start : at->end;
+    uint32_t before, after;
+    if (!character_before(at->row, edge, &before))
+        before = ' ';
+    if (!character_after(edge, at->row_end, &after))
+        after = ' ';
+    if (boundary == GILLNET_BOUNDARY_TEXT && (is_spaceless(before) || is_spaceless(after)))
+        return true;
+    const uint32_t neighbour = left ? before : after;
+    return (neighbour > 127 && flags & GILLNET_ASCII_WORDS) || !is_word_character(neighbour);
+}
+
+static bool is_whole_line(const place *at, uint32_t flags)
+{
+    const int terminator = line_terminator(flags), before = byte_before(at, 1);
+    int after = byte_after(at, 1);
+    if (after == '\r' && !(flags & GILLNET_CR_IS_TEXT))
+        after = byte_after(at, 2);
+    return (before == -1 || before == terminator) && (after == -1 || after == terminator);
+}
+
+static bool is_address(const unsigned char *bytes, size_t length)
+{
+    size_t dots = 0, digits = 0;
+    for (size_t i = 0; i < length; i++) {
+        if (bytes[i] == '.' && digits > 0) {
+            dots++;
+            digits = 0;
+        } else if (!isdigit(bytes[i]) || ++digits > 3) {
+            return false;
+        }
+    }
+    return dots == 3 && digits > 0;
+}
+
+static bool is_whole_indicator(const place *at, gillnet_bytes pattern)
+{
+    const unsigned char *bytes = pattern.bytes;
+    const int before = byte_before(at, 1), after = byte_after(at, 1);
+    if (isalnum(before) || isalnum(after))
+        return false;
+    if (is_address(bytes, pattern.length))
+        return !(before == '.' && isdigit(byte_before(at, 2)));
+    bool hash = pattern.length >= 16, host = true;
+    for (size_t i = 0; i < pattern.length; i++) {
+        const int c = bytes[i];
+        hash = hash && isxdigit(c);
+        host = host && (isalnum(c) || c == '.' || c == '-' || c == '_' || c > 127);
+    }
+    if (hash || !host)
+        return true;
+    return before != '-' && before != '_' && after != '-' && after != '_' &&
+           !(after == '.' && isalnum(byte_after(at, 2)));
+}
+
+static bool meets_boundary(const problem *p, const place *at, size_t id, uint32_t flags)
+{
+    switch (p->boundary) {
+    case GILLNET_BOUNDARY_WORD:
+    case GILLNET_BOUNDARY_TEXT:
+        return is_word_edge(at, true, p->boundary, flags) &&
+               is_word_edge(at, false, p->boundary, flags);
+    case GILLNET_BOUNDARY_LINE:
+        return is_whole_line(at, flags);
+    case GILLNET_BOUNDARY_INDICATOR:
+        return is_whole_indicator(at, p->patterns[id]);
+    default:
+        return true;
+    }
+}
+
+/* ---- Selection ---- */
+
+static void select_match(match_list *chosen, gillnet_match match, gillnet_selection selection)
+{
+    gillnet_match *last = chosen->count ? &chosen->items[chosen->count - 1] : NULL;
+    if (!last || selection == GILLNET_MATCH_ALL) {
+        push(chosen, match);
+    } else if (selection == GILLNET_MATCH_PER_LINE) {
+        if (match.line != last->line || match.row != last->row)
+            push(chosen, match);
+    } else if (match.start >= last->start + last->length) {
+        push(chosen, match);
+    } else if (selection == GILLNET_MATCH_LONGEST && match.start == last->start &&
+               match.length > last->length) {
+        *last = match;
+    }
+}
+
+match_list naive_select(const problem *p, const match_list *occurrences, const row_edges *rows,
+                        gillnet_selection selection, uint32_t flags)
+{
+    match_list chosen = {0};
+    uint64_t row = 0, line = 1, counted = 0;
+    for (size_t i = 0; i < occurrences->count; i++) {
+        gillnet_match match = occurrences->items[i];
+        while (rows->offsets[row + 1] <= match.start)
+            row++;
+        for (; counted < match.start; counted++)
+            line += p->text[counted] == line_terminator(flags);
+        match.row = row;
+        match.line = line;
+        const place at = {p->text + rows->offsets[row], p->text + match.start,
+                          p->text + match.start + match.length, p->text + rows->offsets[row + 1]};
+        if (at.end <= at.row_end && meets_boundary(p, &at, match.pattern, flags))
+            select_match(&chosen, match, selection);
+    }
+    if (!(flags & GILLNET_LINE_NUMBERS))
+        for (size_t i = 0; i < chosen.count; i++)
+            chosen.items[i].line = 0;
+    return chosen;
+}

@@ -1,0 +1,318 @@
+/* Every engine against the naive matcher. trial.h lists the environment variables. */
+#include "trial.h"
+
+/* Defines the cmocka test `name`, whose body follows and runs once a round. */
+#define ROUNDS(name, rounds)                                                                       \
+    static void name##_round(rng *r, size_t round);                                                \
+    static void name(void **state)                                                                 \
+    {                                                                                              \
+        (void)state;                                                                               \
+        repeat(#name, rounds, name##_round);                                                       \
+    }                                                                                              \
+    static void name##_round(rng *r, __attribute__((unused)) size_t round)
+
+/* The engine picks its filter by the list's size and shortest length. */
+static const size_t list_sizes[] = {1, 1, 2, 3, 5, 8, 9, 16, 33, 64, 65, 130, 400, 1000, 3000};
+static const size_t shortest_lengths[] = {1,  2,  3,  4,  5,  6,  7,  8, 9,
+                                          10, 11, 12, 15, 16, 19, 24, 33};
+
+static sample random_list(rng *r, size_t count)
+{
+    static const size_t spreads[] = {0, 1, 4, 12, 12, 40};
+    sample s = random_options(r);
+    const size_t shortest = PICK(r, shortest_lengths);
+    add_random_patterns(&s, r, count, shortest, shortest + PICK(r, spreads));
+    return s;
+}
+
+static size_t random_gap(rng *r)
+{
+    static const size_t gaps[] = {0, 3, 20, 100, 2000};
+    return PICK(r, gaps);
+}
+
+ROUNDS(the_two_oracles_agree, 150)
+{
+    sample s = random_list(r, between(r, 1, 60));
+    add_random_text(&s, r, 1000, 5);
+    const problem p = pose(&s, r);
+    const match_list naive = naive_occurrences(&p, SIZE_MAX);
+    const match_list hashed = hashed_occurrences(&p, SIZE_MAX);
+    assert_int_equal(naive.count, hashed.count);
+    assert_memory_equal(naive.items, hashed.items, naive.count * sizeof *naive.items);
+    free(naive.items);
+    free(hashed.items);
+    free_sample(&s);
+}
+
+ROUNDS(tiny_cases, 600)
+{
+    sample s = random_options(r);
+    add_random_patterns(&s, r, between(r, 1, 6), 1, between(r, 1, 6));
+    add_random_text(&s, r, below(r, 80), 1);
+    check_sample(&s, r, 3);
+}
+
+ROUNDS(lists_of_every_shape, 300)
+{
+    sample s = random_list(r, PICK(r, list_sizes));
+    add_random_text(&s, r, below(r, one_in(r, 8) ? scaled_size(200000) + 9000 : 9000),
+                    random_gap(r));
+    check_sample(&s, r, 3);
+}
+
+ROUNDS(long_lists, 8)
+{
+    static const size_t sizes[] = {100000, 6000, 20000, 45000};
+    sample s = random_list(r, 3000 + scaled_size(sizes[round % COUNT_OF(sizes)]));
+    add_random_text(&s, r, 9000 + scaled_size(300000), 40);
+    check_sample(&s, r, 3);
+}
+
+ROUNDS(a_few_short_patterns_among_long_ones, 24)
+{
+    sample s = random_options(r);
+    add_random_patterns(&s, r, between(r, 20, 200 + scaled_size(8000)), between(r, 8, 32), 40);
+    add_random_text(&s, r, 10000, 30);
+    add_random_patterns(&s, r, between(r, 1, 4), 1, between(r, 1, 5));
+    add_random_text(&s, r, 10000, 30);
+    check_sample(&s, r, 3);
+}
+
+/* Each of the other characters of a case class, among ASCII patterns that have the fast path. */
+ROUNDS(ascii_patterns_in_unicode_text, 40)
+{
+    sample s = {.alphabet = ALPHABET_WORDS, .letter_case = GILLNET_CASE_IGNORE_UNICODE};
+    s.boundary = (gillnet_boundary)below(r, 3);
+    const size_t shortest = PICK(r, shortest_lengths);
+    add_random_patterns(&s, r, PICK(r, list_sizes), shortest, shortest + 8);
+    for (int part = 0; part < 4; part++) {
+        s.alphabet = part % 2 ? ALPHABET_BROKEN_UNICODE : ALPHABET_WORDS;
+        add_random_text(&s, r, below(r, 4000), random_gap(r));
+    }
+    check_sample(&s, r, 3);
+}
+
+ROUNDS(patterns_with_a_common_part, 24)
+{
+    sample s = random_options(r);
+    buffer common = {0}, pattern = {0};
+    append_letters(&common, r, s.alphabet, between(r, 4, 50));
+    const size_t before = round % 3 == 0 ? 0 : 6, after = round % 3 == 1 ? 0 : 6;
+    for (size_t n = between(r, 20, 200 + scaled_size(6000)); n > 0; n--) {
+        pattern.size = 0;
+        append_letters(&pattern, r, s.alphabet, between(r, before / 2, before));
+        append(&pattern, common.bytes, common.size);
+        append_letters(&pattern, r, s.alphabet, between(r, after / 2, after));
+        add_pattern(&s, pattern.bytes, pattern.size);
+    }
+    add_random_text(&s, r, 20000, 10);
+    free(common.bytes);
+    free(pattern.bytes);
+    check_sample(&s, r, 3);
+}
+
+ROUNDS(nested_and_repeated_patterns, 30)
+{
+    sample s = random_options(r);
+    buffer word = {0};
+    append_letters(&word, r, s.alphabet, between(r, 2, 40));
+    for (size_t n = between(r, 2, 300); n > 0; n--) {
+        const size_t from = round % 2 ? below(r, word.size) : 0;
+        add_pattern(&s, word.bytes + from, between(r, 1, word.size - from));
+    }
+    add_random_text(&s, r, 2000, 2);
+    free(word.bytes);
+    check_sample(&s, r, 3);
+}
+
+ROUNDS(very_long_patterns, 16)
+{
+    static const size_t lengths[] = {255, 256, 257, 1000, 4096, 5000, 65535, 65536, 70000};
+    sample s = random_options(r);
+    const size_t length = smaller(PICK(r, lengths), 300 + scaled_size(70000));
+    add_random_patterns(&s, r, between(r, 1, 4), length, length + below(r, 2) * 40);
+    if (one_in(r, 2))
+        add_random_patterns(&s, r, between(r, 1, 5), 2, 20);
+    add_random_text(&s, r, 6 * length, 50);
+    check_sample(&s, r, 3);
+}
+
+ROUNDS(runs_of_one_byte, 24)
+{
+    static const unsigned char bytes[] = {'a', 'a', 's', '\0', 0xFF, ' ', '\n'};
+    const unsigned char byte = PICK(r, bytes);
+    const size_t longest = one_in(r, 4) ? 300 : 40;
+    sample s = random_options(r);
+    buffer pattern = {0};
+    for (size_t n = between(r, 1, 100); n > 0; n--) {
+        pattern.size = 0;
+        append_run(&pattern, 'b', one_in(r, 8));
+        append_run(&pattern, byte, between(r, 1, longest));
+        append_run(&pattern, 'b', round % 2 || one_in(r, 2));
+        add_pattern(&s, pattern.bytes, pattern.size);
+    }
+    while (s.text.size < 1000 + scaled_size(5000)) {
+        append_run(&s.text, byte, below(r, one_in(r, 2) ? 3000 : 2 * longest));
+        append_string(&s.text, one_in(r, 3) ? "b " : "b");
+    }
+    free(pattern.bytes);
+    check_sample(&s, r, 3);
+}
+
+/* More matches than any buffer holds: in one block, and at one start. */
+ROUNDS(overflowing_output, 3)
+{
+    sample s = {0};
+    if (round % 3 == 0) {
+        for (int byte = 0; byte < 256; byte++)
+            add_pattern(&s, &(unsigned char){(unsigned char)byte}, 1);
+        append_letters(&s.text, r, ALPHABET_BYTES, scaled_size(1500000));
+    } else if (round % 3 == 1) {
+        for (size_t length = 1; length <= 16; length++)
+            add_pattern(&s, "aaaaaaaaaaaaaaaa", length);
+        append_run(&s.text, 'a', scaled_size(90000));
+    } else {
+        for (size_t n = scaled_size(150000); n > 0; n--)
+            add_pattern(&s, "twins", 4 + n % 2);
+        append_string(&s.text, "two twins\nand a twin");
+    }
+    trial t = begin_trial(pose(&s, r), r, SIZE_MAX);
+    for (const engine *e = engines; e < engines + engine_count; e++) {
+        const bool on_gpu = e->kind == GILLNET_ENGINE_GPU;
+        use_scanner(&t, e, below(r, 3), 0);
+        check_plan(&t,
+                   &(plan){.form = on_gpu ? FORM_DEVICE : FORM_BUFFER, .outputs = WANT_RESULTS});
+        const plan how = random_plan(r, t.problem.size, on_gpu);
+        check_plan(&t, &how);
+    }
+    end_trial(&t);
+    free_sample(&s);
+}
+
+ROUNDS(nothing_to_find, 20)
+{
+    sample s = random_list(r, round % 2 ? 0 : PICK(r, list_sizes));
+    add_random_text(&s, r, round % 4 == 1 ? 5000 : 0, 10);
+    check_sample(&s, r, 9);
+}
+
+/* One match at each distance from a multiple of the period, which is where vectors, warps, blocks,
+ * rows, records and pieces end. */
+ROUNDS(matches_slide_across_edges, 40)
+{
+    static const size_t periods[] = {128, 256, 512, 4096};
+    const size_t period = PICK(r, periods);
+    sample s = random_list(r, PICK(r, list_sizes));
+    const int filler = s.boundary == GILLNET_BOUNDARY_LINE ? '\n' : '/';
+    for (size_t back = 0; back < 80; back++) {
+        const size_t edge = (s.text.size + back + period) / period * period;
+        append_run(&s.text, filler, edge + 4 - back - s.text.size);
+        plant(&s, r, below(r, s.count));
+        append_letters(&s.text, r, s.alphabet, one_in(r, 4));
+    }
+    trial t = begin_trial(pose(&s, r), r, 100000);
+    for (const engine *e = engines; e < engines + engine_count; e++) {
+        const bool on_gpu = e->kind == GILLNET_ENGINE_GPU;
+        for (int blocked = 0; blocked < 2; blocked++) {
+            use_scanner(&t, e, between(r, 1, 3), blocked ? period : 0);
+            plan how = random_plan(r, t.problem.size, on_gpu);
+            how.piece = period;
+            how.ragged = false;
+            how.record_size = how.record_size ? period : 0;
+            check_plan(&t, &how);
+            check_plan(&t, &(plan){.form = on_gpu ? FORM_DEVICE : FORM_BUFFER,
+                                   .outputs = WANT_RESULTS,
+                                   .seed = next_random(r)});
+        }
+    }
+    end_trial(&t);
+    free_sample(&s);
+}
+
+/* Every short length, with a match that ends at a guard page or is cut by it. */
+ROUNDS(matches_touch_the_ends_of_the_input, 16)
+{
+    sample s = random_list(r, smaller(PICK(r, list_sizes), 400));
+    add_random_text(&s, r, 200, 4);
+    append_string(&s.text, "\n");
+    plant(&s, r, 0);
+    trial t = begin_trial(pose(&s, r), r, SIZE_MAX);
+    for (const engine *e = engines; e < engines + engine_count; e++) {
+        use_scanner(&t, e, 1, 0);
+        for (size_t size = 0; size <= 200; size += size < scaled_size(200) ? 1 : 13) {
+            const bool on_device = e->kind == GILLNET_ENGINE_GPU && size % 4;
+            change_text(&t, s.text.bytes + s.text.size - size - one_in(r, 4), size);
+            check_plan(&t, &(plan){.form = on_device ? FORM_DEVICE : FORM_BUFFER,
+                                   .outputs = one_in(r, 3) ? 0 : WANT_RESULTS,
+                                   .seed = next_random(r)});
+        }
+    }
+    end_trial(&t);
+    free_sample(&s);
+}
+
+/* A long scan may choose new filters from a sample of its input, which then changes character. */
+ROUNDS(inputs_of_many_megabytes, 4)
+{
+    static const size_t counts[] = {1, 3000, 40, 30000};
+    static const alphabet alphabets[] = {ALPHABET_WORDS, ALPHABET_INDICATORS, ALPHABET_UNICODE};
+    sample s = random_options(r);
+    s.alphabet = PICK(r, alphabets);
+    add_random_patterns(&s, r, counts[round % COUNT_OF(counts)], between(r, 4, 14), 30);
+    add_random_text(&s, r, scaled_size(2 << 20), 3000);
+    s.alphabet = ALPHABET_BYTES;
+    add_random_text(&s, r, scaled_size(1 << 20), 100);
+
+    /* The oracle reads one period; each copy has the same occurrences. */
+    append_run(&s.text, '\n', 64);
+    trial t = begin_trial(pose(&s, r), r, SIZE_MAX);
+    const size_t period = s.text.size, each = t.occurrences.count, copies = 14;
+    match_list *all = &t.occurrences;
+    s.text.bytes = with_room(s.text.bytes, &s.text.capacity, copies * period, 1);
+    all->items = with_room(all->items, &all->capacity, copies * each, sizeof *all->items);
+    for (size_t copy = 1; copy < copies; copy++) {
+        append(&s.text, s.text.bytes, period);
+        for (size_t i = 0; i < each; i++) {
+            all->items[all->count] = all->items[i];
+            all->items[all->count++].start += copy * period;
+        }
+    }
+    t.problem.text = s.text.bytes;
+    t.problem.size = s.text.size;
+
+    for (const engine *e = engines; e < engines + engine_count; e++) {
+        const bool on_gpu = e->kind == GILLNET_ENGINE_GPU;
+        use_scanner(&t, e, below(r, 4), 0);
+        plan how = random_plan(r, t.problem.size, on_gpu);
+        how.piece += how.piece ? 60 : 0;
+        how.record_size += how.record_size ? 60 : 0;
+        check_plan(&t, &how);
+        check_plan(&t, &(plan){.form = on_gpu ? FORM_DEVICE : FORM_BUFFER, .outputs = WANT_COUNTS});
+    }
+    end_trial(&t);
+    free_sample(&s);
+}
+
+int main(void)
+{
+    choose_engines();
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_two_oracles_agree),
+        cmocka_unit_test(tiny_cases),
+        cmocka_unit_test(nothing_to_find),
+        cmocka_unit_test(lists_of_every_shape),
+        cmocka_unit_test(long_lists),
+        cmocka_unit_test(a_few_short_patterns_among_long_ones),
+        cmocka_unit_test(ascii_patterns_in_unicode_text),
+        cmocka_unit_test(patterns_with_a_common_part),
+        cmocka_unit_test(nested_and_repeated_patterns),
+        cmocka_unit_test(very_long_patterns),
+        cmocka_unit_test(runs_of_one_byte),
+        cmocka_unit_test(overflowing_output),
+        cmocka_unit_test(matches_slide_across_edges),
+        cmocka_unit_test(matches_touch_the_ends_of_the_input),
+        cmocka_unit_test(inputs_of_many_megabytes),
+    };
+    return cmocka_run_group_tests_name("differential", tests, NULL, NULL) != 0;
+}
