@@ -1,0 +1,248 @@
+#include "gpu.h"
+
+#include "gpu/device.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { PINNED_BYTES = 128 << 20, PINNED_COPIES = 16 };
+
+#define DRIVER(gpu, call) MUST(gn_gpu_check((gpu), (gpu)->cu->call, &error, "%s", #call))
+
+static gillnet_gpu *push_gpu(void)
+{
+    gillnet_gpu *gpu;
+    MUST(gillnet_gpu_open(0, &gpu, &error));
+    MUST(gillnet_gpu_push(gpu, &error));
+    return gpu;
+}
+
+static bool succeeds(pid_t child)
+{
+    int status;
+    if (child < 0 || waitpid(child, &status, 0) < 0)
+        err(2, "fork");
+    return status == 0;
+}
+
+bool gpu_is_usable(const workload *w)
+{
+    fflush(stdout);
+    const pid_t child = fork();
+    if (child == 0) {
+        open_scanner(w, GILLNET_ENGINE_GPU, 1, NULL);
+        _exit(0);
+    }
+    return succeeds(child);
+}
+
+static int repeated_file(const workload *w, size_t copies)
+{
+    const char *folder = getenv("TMPDIR");
+    char path[4096];
+    snprintf(path, sizeof path, "%s/gillnet-bench-XXXXXX", folder ? folder : "/tmp");
+    const int fd = mkstemp(path);
+    if (fd < 0 || unlink(path) != 0)
+        err(2, "%s", path);
+    for (size_t at = 0; at < copies * w->size;) {
+        const size_t within = at % w->size;
+        const ssize_t written = pwrite(fd, w->haystack + within, w->size - within, (off_t)at);
+        if (written < 0)
+            err(2, "%s", path);
+        at += (size_t)written;
+    }
+    return fd;
+}
+
+/* ---- Data on the device ---- */
+
+static uint64_t count_device(contender *self)
+{
+    uint64_t total;
+    MUST(gillnet_scan_device(self->scanner, self->input, self->bytes, NULL, NULL, &total, &error));
+    return total;
+}
+
+void measure_device(contest *c, const workload *w, size_t bytes)
+{
+    const size_t copies = copies_for(w, bytes);
+    gillnet_gpu *gpu = push_gpu();
+    CUdeviceptr data;
+    DRIVER(gpu, mem_alloc(&data, copies * w->size));
+    DRIVER(gpu, copy_to_device_async(data, w->haystack, w->size, NULL));
+    for (size_t i = 1; i < copies; i++)
+        DRIVER(gpu, copy_on_device_async(data + i * w->size, data, w->size, NULL));
+    DRIVER(gpu, stream_synchronize(NULL));
+    enter(c, "gpu-device",
+          (contender){.run = count_device,
+                      .workload = w,
+                      .scanner = open_scanner(w, GILLNET_ENGINE_GPU, 0, NULL),
+                      .input = (const void *)(uintptr_t)data,
+                      .bytes = copies * w->size,
+                      .expected = matches_in_copies(w, copies)});
+    hold_contest(c);
+    DRIVER(gpu, mem_free(data));
+    gillnet_gpu_pop(gpu);
+}
+
+/* ---- A file in the page cache ---- */
+
+typedef struct pinned_link {
+    gillnet_gpu *gpu;
+    void *host;
+    CUdeviceptr device;
+} pinned_link;
+
+static uint64_t copy_pinned(contender *self)
+{
+    const pinned_link *link = self->input;
+    for (int i = 0; i < PINNED_COPIES; i++)
+        DRIVER(link->gpu, copy_to_device_async(link->device, link->host, PINNED_BYTES, NULL));
+    DRIVER(link->gpu, stream_synchronize(NULL));
+    return 0;
+}
+
+static uint64_t count_file(contender *self)
+{
+    uint64_t total;
+    MUST(gillnet_scan_fd(self->scanner, self->fd, NULL, &total, &error));
+    return total;
+}
+
+static bool take_matches(void *context, const gillnet_results *results)
+{
+    for (size_t i = 0; i < results->count; i++)
+        *(uint64_t *)context += results->matches[i].length > 0;
+    return true;
+}
+
+static uint64_t list_file(contender *self)
+{
+    uint64_t taken = 0;
+    const gillnet_query query = {
+        .struct_size = sizeof query, .on_results = take_matches, .context = &taken};
+    MUST(gillnet_scan_fd(self->scanner, self->fd, &query, NULL, &error));
+    return taken;
+}
+
+void measure_file(contest *c, const workload *w, size_t bytes, size_t threads)
+{
+    const size_t copies = copies_for(w, bytes);
+    pinned_link link = {.gpu = push_gpu()};
+    DRIVER(link.gpu, host_alloc(&link.host, PINNED_BYTES, 0));
+    DRIVER(link.gpu, mem_alloc(&link.device, PINNED_BYTES));
+    memset(link.host, 'a', PINNED_BYTES);
+    enter(c, "pinned-copy",
+          (contender){.run = copy_pinned,
+                      .workload = w,
+                      .input = &link,
+                      .bytes = (size_t)PINNED_BYTES * PINNED_COPIES});
+
+    contender file = {.run = count_file,
+                      .workload = w,
+                      .fd = repeated_file(w, copies),
+                      .bytes = copies * w->size,
+                      .expected = matches_in_copies(w, copies)};
+    enter(c, "gpu-file", file)->scanner = open_scanner(w, GILLNET_ENGINE_GPU, threads, NULL);
+    /* Listing a dense workload's billions of matches would take minutes. */
+    if (w->matches < w->size / 100) {
+        file.run = list_file;
+        enter(c, "gpu-file-list", file)->scanner =
+            open_scanner(w, GILLNET_ENGINE_GPU, threads, NULL);
+    }
+    hold_contest(c);
+    close(file.fd);
+    DRIVER(link.gpu, host_free(link.host));
+    DRIVER(link.gpu, mem_free(link.device));
+    gillnet_gpu_pop(link.gpu);
+}
+
+/* ---- Batches of rows ---- */
+
+static uint64_t count_rows(contender *self)
+{
+    uint64_t total;
+    MUST(gillnet_scan_rows(self->scanner, self->input, NULL, &total, &error));
+    return total;
+}
+
+void measure_rows(contest *c, const workload *w, size_t bytes, size_t threads)
+{
+    static const size_t row_sizes[] = {64, 1500};
+    const size_t copies = copies_for(w, bytes), size = copies * w->size;
+    unsigned char *data = repeat_haystack(w, copies);
+    for (size_t i = 0; i < sizeof row_sizes / sizeof *row_sizes; i++) {
+        const size_t count = (size < UINT32_MAX ? size : UINT32_MAX) / row_sizes[i];
+        uint32_t *offsets = allocate((count + 1) * sizeof *offsets);
+        for (size_t row = 0; row <= count; row++)
+            offsets[row] = (uint32_t)(row * row_sizes[i]);
+        const gillnet_rows rows = {data, offsets, sizeof *offsets, count};
+        contender batch = {.run = count_rows,
+                           .workload = w,
+                           .scanner = open_scanner(w, GILLNET_ENGINE_CPU, threads, NULL),
+                           .input = &rows,
+                           .bytes = count * row_sizes[i]};
+        const gillnet_query records = {.struct_size = sizeof records, .record_size = row_sizes[i]};
+        MUST(gillnet_scan_buffer(batch.scanner, data, batch.bytes, &records, &batch.expected,
+                                 &error));
+        char name[32];
+        snprintf(name, sizeof name, "cpu-rows-%zu", row_sizes[i]);
+        enter(c, name, batch);
+        snprintf(name, sizeof name, "gpu-rows-%zu", row_sizes[i]);
+        enter(c, name, batch)->scanner = open_scanner(w, GILLNET_ENGINE_GPU, threads, NULL);
+        hold_contest(c);
+        free(offsets);
+    }
+    free(data);
+}
+
+/* ---- The choice of engine ---- */
+
+/* In a new process each time, since starting the driver is the cost that `auto` weighs. */
+static uint64_t count_file_cold(contender *self)
+{
+    struct {
+        double seconds;
+        uint64_t total;
+    } *shared =
+        mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (shared == MAP_FAILED)
+        err(2, "mmap");
+    const pid_t child = fork();
+    if (child == 0) {
+        const double start = wall_seconds();
+        self->scanner = open_scanner(self->workload, *(const gillnet_engine *)self->input, 0, NULL);
+        shared->total = count_file(self);
+        gillnet_scanner_free(self->scanner);
+        shared->seconds = wall_seconds() - start;
+        _exit(0);
+    }
+    if (!succeeds(child))
+        errx(2, "%s failed", self->name);
+    const uint64_t total = shared->total;
+    self->own_seconds = shared->seconds;
+    munmap(shared, sizeof *shared);
+    return total;
+}
+
+void measure_engine_choice(contest *c, const workload *w, size_t bytes)
+{
+    static const gillnet_engine engines[] = {GILLNET_ENGINE_CPU, GILLNET_ENGINE_GPU,
+                                             GILLNET_ENGINE_AUTO};
+    static const char *const names[] = {"cold-cpu", "cold-gpu", "cold-auto"};
+    const int fd = repeated_file(w, copies_for(w, bytes));
+    for (size_t size = bytes; size >= 1024; size /= size > 1 << 28 ? 4 : 64) {
+        if (ftruncate(fd, (off_t)size) != 0)
+            err(2, "ftruncate");
+        contender cold = {.run = count_file_cold, .workload = w, .fd = fd, .bytes = size};
+        cold.input = &engines[0];
+        cold.expected = count_file_cold(&cold);
+        for (size_t i = 0; i < sizeof engines / sizeof *engines; i++)
+            enter(c, names[i], cold)->input = &engines[i];
+        hold_contest(c);
+    }
+    close(fd);
+}
