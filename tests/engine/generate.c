@@ -7,8 +7,8 @@
 
 /* Partners of other lengths, classes of three and more, look-alikes that are not partners (the
  * Kelvin sign, İ, ẞ), astral letters, spaceless scripts, other digits and non-words. */
-static const char32_t characters[] = U"sSſiIıİkK\u212AⱥȺɐⱯσςΣµμΜιΙ\u0345\u1FBEǄǅǆвВᲀéÉÿŸßẞжЖяЯ𐐨𐐀"
-                                     U"ａＡ"
+static const char32_t characters[] = U"sSſiIıİkK\u212AⱥȺɐⱯσςΣµμΜιΙ\u0345\u1FBEǄǅǆ"
+                                     U"вВᲀéÉÿŸßẞжЖяЯ𐐨𐐀ａＡ"
                                      U"中文𠀀のカกข한٣²€—。😀\u00A0\u0301\uFFFDaAeEtT1_  ";
 
 /* Lone and cut sequences, overlong forms, a surrogate, and one past U+10FFFF. */

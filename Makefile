@@ -1,0 +1,47 @@
+# A thin front for CMake. Give it options as CMAKE_FLAGS='-DGILLNET_IDS=OFF'.
+
+PREFIX ?= /usr/local
+JOBS ?= $(shell nproc)
+
+BUILD_PACKAGES = packages.txt $(wildcard $(addsuffix /packages.txt,lib cli ids solve))
+TEST_PACKAGES = $(wildcard tests/packages.txt tests/*/packages.txt)
+TEST_REQUIREMENTS = $(wildcard tests/requirements-test.txt tests/*/requirements-test.txt)
+
+define build
+	cmake --preset default -DCMAKE_INSTALL_PREFIX=$(PREFIX) $(1) $(CMAKE_FLAGS) --log-level=NOTICE
+	cmake --build --preset default --parallel $(JOBS)
+endef
+
+.PHONY: all packages demo build-tests test test-gpu bench install clean
+.NOTPARALLEL:
+
+all:
+	$(call build)
+
+packages:
+	@scripts/install-packages $(BUILD_PACKAGES)
+
+demo: packages all
+	@examples/demo/run build
+
+build-tests: packages
+	@scripts/install-packages $(TEST_PACKAGES)
+	@scripts/install-requirements build/venv $(TEST_REQUIREMENTS)
+	$(call build,-DGILLNET_TESTS=ON -DPython3_EXECUTABLE=$(CURDIR)/build/venv/bin/python)
+
+test: build-tests
+	ctest --preset default --parallel $(JOBS)
+
+test-gpu: build-tests
+	scripts/test-on-gpu build
+
+bench: packages
+	@scripts/install-packages bench/packages.txt
+	$(call build,-DGILLNET_BENCH=ON)
+	python3 bench/run.py $(BENCH_FLAGS)
+
+install: all
+	cmake --install build
+
+clean:
+	rm -rf build build-asan build-tsan build-fuzz build-arm
