@@ -88,6 +88,31 @@ void measure_device(contest *c, const workload *w, size_t bytes)
     gillnet_gpu_pop(gpu);
 }
 
+static uint64_t copy_half(contender *self)
+{
+    gillnet_gpu *gpu = push_gpu();
+    const CUdeviceptr data = (uintptr_t)self->input;
+    DRIVER(gpu, copy_on_device_async(data + self->bytes / 2, data, self->bytes / 2, NULL));
+    DRIVER(gpu, stream_synchronize(NULL));
+    gillnet_gpu_pop(gpu);
+    return 0;
+}
+
+void measure_device_copy(contest *c, const workload *w, size_t bytes)
+{
+    gillnet_gpu *gpu = push_gpu();
+    CUdeviceptr data;
+    DRIVER(gpu, mem_alloc(&data, bytes));
+    enter(c, "device-copy",
+          (contender){.run = copy_half,
+                      .workload = w,
+                      .input = (const void *)(uintptr_t)data,
+                      .bytes = bytes});
+    hold_contest(c);
+    DRIVER(gpu, mem_free(data));
+    gillnet_gpu_pop(gpu);
+}
+
 /* ---- A file in the page cache ---- */
 
 typedef struct pinned_link {

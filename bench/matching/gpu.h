@@ -10,6 +10,8 @@ bool gpu_is_usable(const workload *w);
 /* Each engine from a cold start, by the size of the input. Call it before the others. */
 void measure_engine_choice(contest *c, const workload *w, size_t bytes);
 
+/* Counts the bytes read and those written: what the GPU's memory can move. */
+void measure_device_copy(contest *c, const workload *w, size_t bytes);
 void measure_device(contest *c, const workload *w, size_t bytes);
 /* Beside the copy from pinned memory that bounds it. */
 void measure_file(contest *c, const workload *w, size_t bytes, size_t threads);

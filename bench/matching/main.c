@@ -19,7 +19,7 @@ static const char usage[] =
     "the others' is refused, and the status is then 1.\n"
     "\n"
     "  -i, -w, --escapes   as in gillnet scan\n"
-    "  -m, --measure LIST  some of these, with commas; by default all but auto:\n"
+    "  -m, --measure LIST  some of these, with commas; by default all but the last two:\n"
     "      compile         compiling the list, on all threads\n"
     "      core            one core, with each instruction set; or name one, such as avx2\n"
     "      hyperscan       one core\n"
@@ -28,6 +28,7 @@ static const char usage[] =
     "      file            GPU, a file in the page cache, beside the pinned copy rate\n"
     "      rows            GPU and CPU, rows of 64 and of 1,500 bytes in a quarter of --size\n"
     "      auto            each engine from a cold start, on files from --size down to 1 KiB\n"
+    "      ceiling         reading host memory, and copying within the GPU's\n"
     "  -s, --size MIB      what the haystack is repeated to for the GPU (4096)\n"
     "  -r, --runs N        timed runs, after one to warm up (5)\n"
     "  -b, --budget S      seconds after which a measure takes no more runs (5)\n"
@@ -154,6 +155,20 @@ static uint64_t compile(contender *self)
     return 0;
 }
 
+static uint64_t find_absent_byte(contender *self)
+{
+    return memchr(self->input, 0, self->bytes) != NULL;
+}
+
+static void measure_memory(contest *c, const workload *w)
+{
+    void *bytes = memset(allocate(w->size), 'a', w->size);
+    enter(c, "memory-read",
+          (contender){.run = find_absent_byte, .workload = w, .input = bytes, .bytes = w->size});
+    hold_contest(c);
+    free(bytes);
+}
+
 static void measure_cpu(contest *c, const workload *w, const settings *s)
 {
     contender scan = {.run = count_buffer,
@@ -183,11 +198,14 @@ static void measure_cpu(contest *c, const workload *w, const settings *s)
 
 static void measure_gpu(contest *c, const workload *w, const settings *s)
 {
-    if (!(wants(s, "auto") || wants(s, "device") || wants(s, "file") || wants(s, "rows")) ||
+    if (!(wants(s, "auto") || wants(s, "device") || wants(s, "file") || wants(s, "rows") ||
+          wants(s, "ceiling")) ||
         !gpu_is_usable(w))
         return;
     if (wants(s, "auto"))
         measure_engine_choice(c, w, s->gpu_bytes);
+    if (wants(s, "ceiling"))
+        measure_device_copy(c, w, s->gpu_bytes);
     if (wants(s, "device"))
         measure_device(c, w, s->gpu_bytes);
     if (wants(s, "file"))
@@ -221,6 +239,8 @@ int main(int argc, char **argv)
               (contender){.run = compile, .workload = &w, .bytes = info.pattern_bytes});
         hold_contest(&c);
     }
+    if (wants(&s, "ceiling"))
+        measure_memory(&c, &w);
     measure_cpu(&c, &w, &s);
     measure_gpu(&c, &w, &s);
 
