@@ -9,5 +9,6 @@ list(REMOVE_ITEM sources ${common_sources})
 add_executable(gillnet_cli ${sources})
 set_target_properties(gillnet_cli PROPERTIES OUTPUT_NAME gillnet)
 target_link_libraries(gillnet_cli PRIVATE gillnet_cli_common)
+set_source_files_properties(devices.c PROPERTIES COMPILE_DEFINITIONS GILLNET_HAVE_KERNELS=$<BOOL:${GILLNET_HAVE_KERNELS}>)
 
 install(TARGETS gillnet_cli)

@@ -37,6 +37,8 @@ static const struct command {
     const char *summary;
 } commands[] = {
     {"ids", run_sibling, "inspect packets with Snort-style rules or a list"},
+    {"devices", command_devices, "show and test the CPU, the driver and the GPUs"},
+    {"ptx", command_ptx, "load a GPU module; show its log and kernels"},
     {"solve", run_sibling, "solve a system of linear equations"},
 };
 

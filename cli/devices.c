@@ -1,0 +1,209 @@
+/* gillnet devices: what this machine offers, what is wrong with it, and how to mend that. */
+#include "commands.h"
+#include "common/messages.h"
+#include "common/options.h"
+#include "common/text.h"
+#include "self_test.h"
+
+#include <gillnet/gpu.h>
+
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static const char help[] =
+    "Usage: gillnet devices [--json] [--self-test]\n"
+    "Show the CPU's instruction sets, the NVIDIA driver and the GPUs, and what is wrong.\n\n"
+    "      --json                one JSON object\n"
+    "      --self-test           on each GPU, round-trip a string table, JIT-compile and check\n"
+    "                            a vector addition, and run a scan; also scan on the CPU\n\n"
+    "The exit status is 0, with or without a GPU. With --self-test it is 2 if a step failed\n"
+    "or there is no usable GPU.\n\n"
+    "Examples:\n"
+    "  gillnet devices --self-test\n"
+    "  gillnet devices --json | jq '.gpus[].name'\n";
+
+static const char no_kernels[] = "this gillnet was built without nvcc, so it searches on the CPU "
+                                 "only; install the CUDA toolkit and build it again";
+
+typedef struct machine {
+    int cores;
+    int driver_version; /* 0 without a driver */
+    int gpu_count;
+    gillnet_gpu_info *gpus;
+    gillnet_error problem; /* empty, or why there are no GPUs */
+} machine;
+
+static bool survey(machine *found)
+{
+    cpu_set_t cores;
+    *found = (machine){.cores = sched_getaffinity(0, sizeof cores, &cores) == 0
+                                    ? CPU_COUNT(&cores)
+                                    : (int)sysconf(_SC_NPROCESSORS_ONLN)};
+    int count = 0;
+    if (gillnet_gpu_driver_version(&found->driver_version, &found->problem) != GILLNET_OK ||
+        gillnet_gpu_count(&count, &found->problem) != GILLNET_OK)
+        return true;
+    found->gpus = calloc((size_t)count, sizeof *found->gpus);
+    if (!found->gpus)
+        return out_of_memory();
+    for (; found->gpu_count < count; found->gpu_count++) {
+        gillnet_gpu_info *info = &found->gpus[found->gpu_count];
+        info->struct_size = sizeof *info;
+        if (gillnet_gpu_describe(found->gpu_count, info, &found->problem) != GILLNET_OK)
+            break;
+    }
+    return true;
+}
+
+/* `text` is a message or shorter. NULL and empty are JSON's null. */
+static void print_json_field(const char *name, const char *text)
+{
+    char escaped[sizeof(gillnet_error) * JSON_TEXT_GROWTH];
+    if (text && *text)
+        printf("\"%s\": \"%.*s\"", name, (int)(escape_json(escaped, text, strlen(text)) - escaped),
+               escaped);
+    else
+        printf("\"%s\": null", name);
+}
+
+static void print_line(const char *label, const char *text)
+{
+    char escaped[sizeof(gillnet_error) * ESCAPED_TEXT_GROWTH];
+    const char *end = escape_text(escaped, text, strlen(text), KEEP_BACKSLASHES);
+    printf("%-9s%.*s\n", label, (int)(end - escaped), escaped);
+}
+
+static void print_text(const machine *found)
+{
+    printf("CPU:     %d core%s", found->cores, found->cores == 1 ? "" : "s");
+    printf("\nKernels: %s\n", GILLNET_HAVE_KERNELS ? "built in" : no_kernels);
+    if (found->driver_version)
+        printf("Driver:  CUDA %d.%d\n", found->driver_version / 1000,
+               found->driver_version % 1000 / 10);
+    else
+        puts("Driver:  none");
+    for (int i = 0; i < found->gpu_count; i++) {
+        const gillnet_gpu_info *gpu = &found->gpus[i];
+        printf("GPU %d:   %s, compute capability %d.%d, %d multiprocessors, %.1f GiB\n", i,
+               gpu->name, gpu->compute_capability / 10, gpu->compute_capability % 10,
+               gpu->multiprocessors, (double)gpu->memory_bytes / (1 << 30));
+    }
+    if (found->gpu_count == 0)
+        puts("GPU:     none; searches run on the CPU");
+    if (*found->problem.message)
+        print_line("Problem:", found->problem.message);
+}
+
+/* Leaves the object open. */
+static void print_json(const machine *found)
+{
+    printf("{\"cpu\": {\"cores\": %d, \"instruction_sets\": [", found->cores);
+    printf("]}, \"kernels_built_in\": %s, \"driver\": ", GILLNET_HAVE_KERNELS ? "true" : "false");
+    if (found->driver_version)
+        printf("{\"cuda_version\": \"%d.%d\"}", found->driver_version / 1000,
+               found->driver_version % 1000 / 10);
+    else
+        fputs("null", stdout);
+    fputs(", \"gpus\": [", stdout);
+    for (int i = 0; i < found->gpu_count; i++) {
+        const gillnet_gpu_info *gpu = &found->gpus[i];
+        printf("%s{\"ordinal\": %d, ", i ? ", " : "", i);
+        print_json_field("name", gpu->name);
+        printf(", \"compute_capability\": \"%d.%d\", \"multiprocessors\": %d, \"memory_bytes\": "
+               "%zu, \"l2_bytes\": %zu, \"shared_bytes_per_block\": %zu}",
+               gpu->compute_capability / 10, gpu->compute_capability % 10, gpu->multiprocessors,
+               gpu->memory_bytes, gpu->l2_bytes, gpu->shared_bytes_per_block);
+    }
+    fputs("], ", stdout);
+    print_json_field("problem", *found->problem.message ? found->problem.message
+                                : GILLNET_HAVE_KERNELS  ? NULL
+                                                        : no_kernels);
+}
+
+typedef struct report {
+    bool json;
+    int steps;
+    int failures;
+} report;
+
+/* `problem` is NULL for a step that passed. */
+static void report_step(report *results, const char *device, const char *step, const char *problem)
+{
+    if (results->json) {
+        printf("%s{\"device\": \"%s\", \"step\": \"%s\", \"passed\": %s, ",
+               results->steps ? ", " : "", device, step, problem ? "false" : "true");
+        print_json_field("problem", problem);
+        putchar('}');
+    } else {
+        printf("%-9s%s: %s\n", problem ? "FAILED" : "ok", device, step);
+        if (problem)
+            print_line("", problem);
+        fflush(stdout); /* the next step may hang */
+    }
+    if (problem && !results->failures++)
+        complain("the self-test failed at '%s' on %s: %s", step, device, problem);
+    results->steps++;
+}
+
+static void test_device(report *results, int device)
+{
+    char name[32] = "cpu";
+    if (device != SELF_TEST_CPU)
+        snprintf(name, sizeof name, "gpu:%d", device);
+    bool passed = true;
+    for (const self_test_step *step = self_test_steps(device); step->name && passed; step++) {
+        gillnet_error error;
+        passed = step->run(device, &error) == GILLNET_OK;
+        report_step(results, name, step->name, passed ? NULL : error.message);
+    }
+}
+
+static bool self_test(const machine *found, bool json)
+{
+    report results = {.json = json};
+    fputs(json ? ", \"self_test\": [" : "\nSelf-test:\n", stdout);
+    for (int device = SELF_TEST_CPU; device < found->gpu_count; device++)
+        test_device(&results, device);
+    if (*found->problem.message)
+        report_step(&results, "gpu", "driver", found->problem.message);
+    if (json)
+        putchar(']');
+    return results.failures == 0;
+}
+
+int command_devices(int argc, char **argv)
+{
+    enum { OPTION_JSON = OPTION_FIRST_FREE, OPTION_SELF_TEST };
+    static const struct option long_options[] = {{"json", no_argument, NULL, OPTION_JSON},
+                                                 {"self-test", no_argument, NULL, OPTION_SELF_TEST},
+                                                 {"help", no_argument, NULL, 'h'},
+                                                 {0}};
+    bool json = false;
+    bool testing = false;
+    for (int option; (option = next_option(argc, argv, ":h", long_options)) != -1;) {
+        if (option == 'h')
+            return fputs(help, stdout) < 0 ? EXIT_TROUBLE : 0;
+        if (option == '?')
+            return EXIT_TROUBLE;
+        json |= option == OPTION_JSON;
+        testing |= option == OPTION_SELF_TEST;
+    }
+    if (optind < argc)
+        return usage_error("'%s': this command takes no operand", argv[optind]);
+
+    /* Code from the driver's cache would not show that its JIT compiler works. */
+    if (testing)
+        setenv("CUDA_CACHE_DISABLE", "1", 1);
+    machine found;
+    if (!survey(&found))
+        return EXIT_TROUBLE;
+    (json ? print_json : print_text)(&found);
+    const bool passed = !testing || self_test(&found, json);
+    if (json)
+        puts("}");
+    free(found.gpus);
+    return passed ? 0 : EXIT_TROUBLE;
+}

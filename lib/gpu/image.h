@@ -1,0 +1,29 @@
+/* A module's bytes. The driver takes no length: it reads PTX up to a NUL, and a binary as far as
+ * its headers say. These checks keep it inside the bytes that there are. */
+#ifndef GILLNET_GPU_IMAGE_H
+#define GILLNET_GPU_IMAGE_H
+
+#include <gillnet/status.h>
+
+#include <stdbool.h>
+
+struct gn_image {
+    const char *name; /* for messages; borrowed */
+    char *bytes;      /* an aligned copy with a NUL after it, which the caller frees */
+    bool is_ptx;
+};
+
+/* On failure there is nothing to free. */
+gillnet_status gn_image_prepare(const char *name, const void *bytes, size_t size,
+                                struct gn_image *out, gillnet_error *error);
+
+/* What can be seen in PTX without compiling it, to explain why the driver refused it. */
+struct gn_ptx_outline {
+    char version[16]; /* as after .version; empty if there is none */
+    size_t last_line; /* that holds anything but a comment */
+    bool ends_early;  /* inside a declaration or body */
+};
+
+struct gn_ptx_outline gn_ptx_outline(const char *text);
+
+#endif

@@ -1,0 +1,27 @@
+/* A user's module. module.c loads it; launch.c describes and launches its kernels. */
+#ifndef GILLNET_GPU_MODULE_H
+#define GILLNET_GPU_MODULE_H
+
+#include "gpu/device.h"
+
+struct gn_module_kernel {
+    gillnet_gpu_kernel described; /* first, so that a pointer to it leads back here */
+    gillnet_gpu *gpu;
+    CUfunction function;
+};
+
+struct gillnet_gpu_module {
+    gillnet_gpu *gpu;
+    CUmodule handle;
+    char *path;
+    struct gn_module_kernel *kernels; /* each owns its parameter_sizes */
+    size_t kernel_count;
+};
+
+/* What messages call a module that has no path. */
+#define GN_MODULE_IN_MEMORY "the module in memory"
+
+/* Fills in the kernels, with the context pushed. Freeing the module undoes any part of it. */
+gillnet_status gn_module_describe_kernels(gillnet_gpu_module *module, gillnet_error *error);
+
+#endif
