@@ -4,7 +4,7 @@
 # Lets any one allocation, mapping or thread start of a program fail: see tests/faults/inject.h.
 function(gillnet_inject_faults target)
     set(calls malloc calloc realloc reallocarray aligned_alloc posix_memalign strdup strndup
-              mmap64 mremap pthread_create)
+              mmap64 mremap munmap pthread_create)
     list(TRANSFORM calls PREPEND LINKER:--wrap=)
     target_sources(${target} PRIVATE ${PROJECT_SOURCE_DIR}/tests/faults/inject.c)
     target_link_options(${target} PRIVATE ${calls})

@@ -7,19 +7,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define BYTES(literal)                                                                             \
-    {                                                                                              \
-        (literal), sizeof(literal) - 1                                                             \
-    }
-
-#define assert_refused(call, expected, words)                                                      \
-    do {                                                                                           \
-        gillnet_error error = {""};                                                                \
-        assert_int_equal((call), (expected));                                                      \
-        if (!error.message[0] || !strstr(error.message, (words)))                                  \
-            fail_msg("%s: \"%s\" lacks \"%s\"", #call, error.message, (words));                    \
-    } while (0)
-
 static const gillnet_bytes animals[] = {BYTES("cat"), BYTES("caterpillar"), BYTES("dog")};
 
 static gillnet_dict *compile_animals(gillnet_boundary boundary)

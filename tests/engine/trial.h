@@ -61,6 +61,19 @@ void end_trial(trial *t);
 /* Tries the sample in `plans` random ways on each engine, and frees it. */
 void check_sample(sample *s, rng *r, size_t plans);
 
+#define BYTES(literal)                                                                             \
+    {                                                                                              \
+        (literal), sizeof(literal) - 1                                                             \
+    }
+
+#define assert_refused(call, expected, words)                                                      \
+    do {                                                                                           \
+        gillnet_error error = {""};                                                                \
+        assert_int_equal((call), (expected));                                                      \
+        if (!error.message[0] || !strstr(error.message, (words)))                                  \
+            fail_msg("%s: \"%s\" lacks \"%s\"", #call, error.message, (words));                    \
+    } while (0)
+
 #define assert_ok(call)                                                                            \
     do {                                                                                           \
         gillnet_error error = {""};                                                                \

@@ -8,8 +8,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
-static atomic_size_t calls, first_failing, last_failing;
+static atomic_size_t calls, first_failing, last_failing, pages;
 static const char *_Atomic failed;
 static bool announce;
 
@@ -75,11 +76,41 @@ WRAP(void *, aligned_alloc, NULL, (size_t alignment, size_t size), (alignment, s
 WRAP(int, posix_memalign, ENOMEM, (void **out, size_t alignment, size_t size), (out, alignment, size))
 WRAP(char *, strdup, NULL, (const char *text), (text))
 WRAP(char *, strndup, NULL, (const char *text, size_t most), (text, most))
-WRAP(void *, mmap64, MAP_FAILED, (void *at, size_t size, int access, int flags, int fd, off_t offset),
-     (at, size, access, flags, fd, offset))
-WRAP(void *, mremap, MAP_FAILED, (void *old, size_t old_size, size_t size, int flags, void *at),
-     (old, old_size, size, flags, at))
 WRAP(int, pthread_create, EAGAIN,
      (pthread_t *thread, const pthread_attr_t *options, void *(*run)(void *), void *context),
      (thread, options, run, context))
 /* clang-format on */
+
+static size_t pages_for(size_t size)
+{
+    return (size + (size_t)getpagesize() - 1) / (size_t)getpagesize();
+}
+
+size_t mapped_pages(void)
+{
+    return pages;
+}
+
+void *__real_mmap64(void *at, size_t size, int access, int flags, int fd, off_t offset);
+void *__wrap_mmap64(void *at, size_t size, int access, int flags, int fd, off_t offset)
+{
+    void *got = must_fail("mmap") ? MAP_FAILED : __real_mmap64(at, size, access, flags, fd, offset);
+    pages += got == MAP_FAILED || flags & MAP_FIXED ? 0 : pages_for(size);
+    return got;
+}
+
+void *__real_mremap(void *old, size_t old_size, size_t size, int flags, void *at);
+void *__wrap_mremap(void *old, size_t old_size, size_t size, int flags, void *at)
+{
+    void *got = must_fail("mremap") ? MAP_FAILED : __real_mremap(old, old_size, size, flags, at);
+    pages += got == MAP_FAILED ? 0 : pages_for(size) - pages_for(old_size);
+    return got;
+}
+
+int __real_munmap(void *at, size_t size);
+int __wrap_munmap(void *at, size_t size)
+{
+    const int result = __real_munmap(at, size);
+    pages -= result == 0 ? pages_for(size) : 0;
+    return result;
+}

@@ -17,4 +17,7 @@ void fail_calls_from(size_t number);
 /* NULL, or the name of the call that has failed since then. */
 const char *failed_call(void);
 
+/* The pages that the program has mapped and not unmapped, which LeakSanitizer does not see. */
+size_t mapped_pages(void);
+
 #endif
