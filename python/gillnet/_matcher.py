@@ -1,0 +1,291 @@
+from __future__ import annotations
+
+import operator
+import os
+import re
+import warnings
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal, Protocol, Self, TypeAlias, get_args, overload
+
+from gillnet import _frames, _native
+from gillnet._inputs import Form, prepare
+from gillnet._results import (
+    NO_MATCHES,
+    PICKLE_VERSION,
+    Column,
+    Matches,
+    Strings,
+    check_pickle_version,
+)
+
+Boundary: TypeAlias = Literal["none", "word", "text", "line", "indicator"]
+Selection: TypeAlias = Literal["all", "longest", "first"]
+Disjoint: TypeAlias = Literal["longest", "first"]
+
+BOUNDARIES: tuple[Boundary, ...] = get_args(Boundary)  # in the order of gillnet_boundary
+ENGINES = ("auto", "cpu", "gpu")  # in the order of gillnet_engine
+
+if TYPE_CHECKING:
+    from _typeshed import ReadableBuffer, StrOrBytesPath
+
+    class ArrowArray(Protocol):
+        def __arrow_c_array__(self) -> object: ...
+
+    class ArrowStream(Protocol):
+        def __arrow_c_stream__(self) -> object: ...
+
+    class DLPackArray(Protocol):
+        def __dlpack_device__(self) -> object: ...
+
+    class CudaArray(Protocol):
+        @property
+        def __cuda_array_interface__(self) -> object: ...
+
+    Text: TypeAlias = str | ReadableBuffer
+    Texts: TypeAlias = Iterable[Text] | ArrowArray | ArrowStream
+    Data: TypeAlias = Text | Texts | Iterable[Text | None] | DLPackArray | CudaArray
+    Replacement: TypeAlias = Text | Texts | Mapping[Any, Text]
+
+
+def _thread_count(threads: int | None) -> int:
+    if threads is not None and operator.index(threads) < 1:
+        raise ValueError(f"threads must be at least 1, or None for every core, not {threads}")
+    return threads or 0
+
+
+def _compile_options(ignore_case: bool, boundary: str, threads: int | None) -> _native._Options:
+    if boundary not in BOUNDARIES:
+        raise ValueError(f"boundary must be one of {', '.join(BOUNDARIES)}, not {boundary!r}")
+    return ignore_case, BOUNDARIES.index(boundary), _thread_count(threads)
+
+
+def _parse_engine(engine: str) -> tuple[int, int]:
+    if not re.fullmatch("auto|cpu|gpu(:[0-9]{1,9})?", engine):
+        raise ValueError(f"engine must be 'auto', 'cpu', 'gpu' or 'gpu:N', not {engine!r}")
+    name, _, device = engine.partition(":")
+    return ENGINES.index(name), int(device or 0)
+
+
+class Matcher:
+    """Compiled patterns. A Matcher never changes, so threads may share one; it also pickles.
+
+    patterns: non-empty str or bytes, in any iterable or column. A pattern's id is its position.
+    ignore_case: characters are equal when their simple upper-case mappings are.
+    boundary: what must lie beside a match: "none", "word", "text", "line" or "indicator".
+    engine: "auto", "cpu", "gpu" or "gpu:N". Without a usable GPU the last two are an error.
+    threads: for one call; None means every core.
+
+    The methods take as `data` a str (offsets in characters), a bytes-like object (offsets in
+    bytes), a list or an Arrow, pandas or Polars column of them, or a byte array on a GPU.
+    `match` is "all" (overlaps included), or without overlaps, leftmost and then "longest" or
+    "first" in the list. `record_size` cuts one run of bytes into rows of that size.
+    """
+
+    def __init__(
+        self,
+        patterns: Texts,
+        ignore_case: bool = False,
+        boundary: Boundary = "none",
+        engine: str = "auto",
+        threads: int | None = None,
+    ) -> None:
+        options = _compile_options(ignore_case, boundary, threads)
+        rows = prepare(patterns)
+        if rows.form is Form.SINGLE:
+            raise TypeError("patterns must be a list or a column: write [pattern] for just one")
+        table = _native.collect(rows.native)
+        self._open(_native.Dictionary.compile(table, options), table[3], engine, threads)
+        self._searcher.start()
+
+    def _open(
+        self, dictionary: _native.Dictionary, is_binary: bool, engine: str, threads: int | None
+    ) -> None:
+        self._dictionary = dictionary
+        self._is_binary = is_binary
+        self._engine = engine
+        self._threads = threads
+        self._searcher = _native.Searcher(
+            dictionary, *_parse_engine(engine), _thread_count(threads)
+        )
+        self._last_replacement: tuple[object, _native._Table] | None = None
+
+    @classmethod
+    def _of(
+        cls, dictionary: _native.Dictionary, is_binary: bool, engine: str, threads: int | None
+    ) -> Self:
+        matcher = cls.__new__(cls)
+        matcher._open(dictionary, is_binary, engine, threads)
+        matcher._searcher.start()
+        return matcher
+
+    @classmethod
+    def from_file(
+        cls,
+        path: StrOrBytesPath,
+        ignore_case: bool = False,
+        boundary: Boundary = "none",
+        engine: str = "auto",
+        threads: int | None = None,
+        *,
+        comment: str | None = None,
+        escapes: bool = False,
+        refang: bool = False,
+    ) -> Self:
+        r"""Compiles a list with an entry a line, read as `gillnet scan -f` reads it.
+
+        Repeats count once. Lines that start with `comment` are dropped; `escapes` reads \xNN,
+        \n, \t and \\; `refang` turns evil[.]com and hxxp:// back.
+        """
+        options = _compile_options(ignore_case, boundary, threads)
+        dictionary, warning = _native.Dictionary.compile_file(
+            os.fsencode(path), comment, escapes, refang, options
+        )
+        if warning:
+            warnings.warn(os.fsdecode(warning), stacklevel=2)
+        return cls._of(dictionary, False, engine, threads)
+
+    @classmethod
+    def load(cls, path: StrOrBytesPath, engine: str = "auto", threads: int | None = None) -> Self:
+        """Opens an index that `save` or `gillnet compile` wrote, in this or an earlier release."""
+        return cls._of(_native.Dictionary.load(os.fsencode(path)), False, engine, threads)
+
+    def save(self, path: StrOrBytesPath) -> None:
+        """Writes an index, which appears whole or not at all."""
+        self._dictionary.save(os.fsencode(path))
+
+    def with_engine(self, engine: str = "auto", threads: int | None = None) -> Self:
+        """A Matcher that shares these compiled patterns and runs elsewhere."""
+        return self._of(self._dictionary, self._is_binary, engine, threads)
+
+    def __getstate__(self) -> tuple[Any, ...]:
+        index = self._dictionary.serialize()
+        return PICKLE_VERSION, index, self._is_binary, self._engine, self._threads
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        # The engine starts at the first search, so a pickle opens on a machine without its GPU.
+        check_pickle_version(state[0])
+        _, index, is_binary, engine, threads = state
+        self._open(_native.Dictionary.deserialize(index), is_binary, engine, threads)
+
+    def __len__(self) -> int:
+        return self._dictionary.describe()[0]
+
+    def __repr__(self) -> str:
+        options = f"ignore_case={self.ignore_case}, boundary={self.boundary!r}"
+        return f"<gillnet.Matcher of {len(self)} patterns, {options}, engine={self._engine!r}>"
+
+    @property
+    def ignore_case(self) -> bool:
+        return self._dictionary.describe()[1]
+
+    @property
+    def boundary(self) -> Boundary:
+        return BOUNDARIES[self._dictionary.describe()[2]]
+
+    @cached_property
+    def patterns(self) -> tuple[Any, ...]:
+        """By id: all str, or all bytes if any was given as bytes or is not UTF-8."""
+        try:
+            return tuple(_native.to_list(self._dictionary.patterns(self._is_binary)))
+        except UnicodeDecodeError:
+            return tuple(_native.to_list(self._dictionary.patterns(True)))
+
+    @cached_property
+    def labels(self) -> tuple[str, ...] | None:
+        """By id, for an index made with `gillnet compile --label-column`."""
+        table = self._dictionary.labels(True)
+        if table is None:
+            return None
+        return tuple(label.decode(errors="surrogateescape") for label in _native.to_list(table))
+
+    # A str or bytes skips prepare(), which takes longer than the search of a short one.
+
+    def count(self, data: Data, match: Selection = "all", *, record_size: int | None = None) -> int:
+        """The number of matches, in all the rows together."""
+        if type(data) is str or type(data) is bytes:
+            return self._searcher.count(data, match, record_size)
+        rows, _, record_size = prepare(data, record_size)
+        return self._searcher.count(rows, match, record_size)
+
+    def find(
+        self, data: Data, match: Selection = "all", *, record_size: int | None = None
+    ) -> Matches:
+        """Each match's start, end, pattern_id and row. Offsets count from the row's start."""
+        rows: object = data
+        if type(data) is not str and type(data) is not bytes:
+            rows, _, record_size = prepare(data, record_size)
+        columns = self._searcher.find(rows, match, record_size)
+        return Matches(columns) if columns else NO_MATCHES
+
+    def count_by_pattern(
+        self, data: Data, match: Selection = "all", *, record_size: int | None = None
+    ) -> Column[int]:
+        """The number of matches of each pattern, by id."""
+        rows, _, record_size = prepare(data, record_size)
+        return Column(self._searcher.count_by_pattern(rows, match, record_size), "q")
+
+    @overload
+    def contains(self, rows: str | bytes | bytearray) -> bool: ...
+    @overload
+    def contains(self, rows: list[Any] | tuple[Any, ...]) -> Column[bool]: ...
+    @overload
+    def contains(self, rows: Data, *, record_size: int) -> Column[bool]: ...
+    @overload
+    def contains(self, rows: Data, *, record_size: int | None = None) -> Any: ...
+    def contains(self, rows: Data, *, record_size: int | None = None) -> Any:
+        """Whether each row holds a match; a null row does not.
+
+        One str or run of bytes gives a bool, a pandas or Polars Series gives a Series, and
+        other rows give a Column.
+        """
+        if record_size is None and (type(rows) is str or type(rows) is bytes):
+            return self._searcher.contains_any(rows, "all", None)
+        native, form, record_size = prepare(rows, record_size)
+        if form is Form.SINGLE and record_size is None:
+            return self._searcher.contains_any(native, "all", None)
+        hits: Column[bool] = Column(self._searcher.contains(native, "all", record_size), "?")
+        return _frames.series_like(rows, hits) if _frames.is_series(rows) else hits
+
+    @overload
+    def replace(self, data: str, replacement: Replacement, match: Disjoint = ...) -> str: ...
+    @overload
+    def replace(
+        self, data: bytes | bytearray, replacement: Replacement, match: Disjoint = ...
+    ) -> bytes: ...
+    @overload
+    def replace(self, data: Data, replacement: Replacement, match: Disjoint = ...) -> Any: ...
+    def replace(self, data: Data, replacement: Replacement, match: Disjoint = "longest") -> Any:
+        """A copy of `data` with its matches replaced; null rows stay null.
+
+        `replacement` is one for all the patterns, a sequence with one for each, or a mapping
+        from each pattern. A str, bytes, list or Series gives the same; an Arrow column, Strings.
+        """
+        rows, form, record_size = prepare(data)
+        if record_size is not None:
+            raise ValueError("replace cannot change the rows of a two-dimensional array")
+        replacements = self._replacements(replacement)
+        table = self._searcher.replace(rows, match, None, replacements)
+        if form is Form.SINGLE:
+            return _native.to_list(table)[0]
+        if form is Form.ARROW and not table[3] and re.search(rb"\xed[\xa0-\xbf]", replacements[0]):
+            raise ValueError("a replacement holds a surrogate, which an Arrow column cannot")
+        if _frames.is_series(data):
+            return _frames.series_like(data, Strings(table))
+        return Strings(table) if form is Form.ARROW else _native.to_list(table)
+
+    def _replacements(self, replacement: Replacement) -> _native._Table:
+        last = self._last_replacement
+        if last and last[0] is replacement:
+            return last[1]
+        if isinstance(replacement, Mapping):
+            replacement = [replacement[pattern] for pattern in self.patterns]
+        rows = prepare(replacement)
+        table = _native.collect(rows.native)
+        if rows.form is not Form.SINGLE and len(table[2]) != len(self):
+            raise ValueError(f"{len(table[2])} replacements were given for {len(self)} patterns")
+        # What cannot change is read once, however many calls it serves.
+        parts = replacement if isinstance(replacement, tuple) else (replacement,)
+        if set(map(type, parts)) <= {str, bytes}:
+            self._last_replacement = replacement, table
+        return table

@@ -1,0 +1,198 @@
+"""What searches return: read-only columns that NumPy and Arrow share without a copy."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from importlib import import_module
+from itertools import islice
+from typing import Any, Generic, NamedTuple, TypeVar, cast, overload
+
+from gillnet import _native
+
+Item = TypeVar("Item", bound=int)
+
+PICKLE_VERSION = 1
+
+
+def check_pickle_version(version: int) -> None:
+    if version != PICKLE_VERSION:
+        raise ValueError(f"this pickle has version {version}, which needs a newer gillnet")
+
+
+def _preview(items: Any) -> str:
+    shown = ", ".join(map(repr, islice(items, 8)))
+    rest = f", ... {len(items)} in all" if len(items) > 8 else ""
+    return f"{type(items).__name__}([{shown}{rest}])"
+
+
+class Column(_native.Vector, Generic[Item]):
+    """Booleans or 64-bit integers. numpy.asarray, pyarrow.array and polars.Series take one."""
+
+    __slots__ = ()
+
+    def __iter__(self) -> Iterator[Item]:
+        return cast("Iterator[Item]", iter(memoryview(self)))
+
+    @overload
+    def __getitem__(self, index: int) -> Item: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Item]: ...
+    def __getitem__(self, index: int | slice) -> Any:
+        found = memoryview(self)[index]
+        return found.tolist() if isinstance(found, memoryview) else found
+
+    def __eq__(self, other: object) -> bool:
+        if isinstance(other, Column | list):
+            return self.tolist() == list(other)
+        return NotImplemented
+
+    def __bool__(self) -> bool:
+        raise TypeError("a Column is neither true nor false: use any(), all() or len()")
+
+    def __repr__(self) -> str:
+        return _preview(self)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Column._unpickle, (PICKLE_VERSION, bytes(memoryview(self)), memoryview(self).format)
+
+    @classmethod
+    def _unpickle(cls, version: int, contents: bytes, item_format: str) -> Column[Item]:
+        """Pickles call this by name."""
+        check_pickle_version(version)
+        return cls(contents, item_format)
+
+    def tolist(self) -> list[Item]:
+        return cast("list[Item]", memoryview(self).tolist())
+
+    def to_numpy(self) -> Any:
+        """A read-only NumPy array of the same memory."""
+        return import_module("numpy").asarray(self)
+
+    def __arrow_c_array__(self, requested_schema: object = None) -> tuple[object, object]:
+        if memoryview(self).format == "?":
+            bits = _native.pack_bits(self)
+            return _native.export_arrow_array(("", "b", len(self), (None, bits), ()))
+        return _native.export_arrow_array(("", "l", len(self), (None, self), ()))
+
+
+class Match(NamedTuple):
+    """`data[start:end]`, or `data[row][start:end]`, is an occurrence of a pattern."""
+
+    start: int
+    end: int
+    pattern_id: int
+    row: int
+
+
+class Matches:
+    """The matches that Matcher.find gives, ordered by row, start and pattern_id."""
+
+    __slots__ = ("_columns",)
+
+    def __init__(self, columns: _native._Columns) -> None:
+        self._columns = columns
+
+    @property
+    def start(self) -> Column[int]:
+        return Column(self._columns[0], "q")
+
+    @property
+    def end(self) -> Column[int]:
+        return Column(self._columns[1], "q")
+
+    @property
+    def pattern_id(self) -> Column[int]:
+        return Column(self._columns[2], "q")
+
+    @property
+    def row(self) -> Column[int]:
+        return Column(self._columns[3], "q")
+
+    def _views(self) -> list[memoryview]:
+        return [memoryview(column) for column in self._columns]
+
+    def __len__(self) -> int:
+        return len(self._columns[0])
+
+    def __iter__(self) -> Iterator[Match]:
+        return map(Match, *self._views())
+
+    @overload
+    def __getitem__(self, index: int) -> Match: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Match]: ...
+    def __getitem__(self, index: int | slice) -> Match | list[Match]:
+        fields: list[Any] = [view[index] for view in self._views()]
+        return list(map(Match, *fields)) if isinstance(index, slice) else Match(*fields)
+
+    def __eq__(self, other: object) -> bool:
+        if isinstance(other, Matches):
+            return self._views() == other._views()
+        return list(self) == other if isinstance(other, list) else NotImplemented
+
+    def __repr__(self) -> str:
+        return _preview(self)
+
+    def __getstate__(self) -> tuple[Any, ...]:
+        return PICKLE_VERSION, self.start, self.end, self.pattern_id, self.row
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        check_pickle_version(state[0])
+        self._columns = state[1:]
+
+    def tolist(self) -> list[Match]:
+        return list(self)
+
+    def to_numpy(self) -> Any:
+        """A structured NumPy array, which is a copy. Each column's own to_numpy is not."""
+        numpy = import_module("numpy")
+        array = numpy.empty(len(self), [(name, numpy.int64) for name in Match._fields])
+        for name, column in zip(Match._fields, self._columns, strict=True):
+            array[name] = numpy.asarray(column)
+        return array
+
+    def to_arrow(self) -> Any:
+        """A pyarrow.Table of the same memory."""
+        return import_module("pyarrow").table(self)
+
+    def _as_struct(self) -> _native._Field:
+        fields = zip(Match._fields, self._columns, strict=True)
+        children = tuple((name, "l", len(self), (None, column), ()) for name, column in fields)
+        return "", "+s", len(self), (None,), children
+
+    def __arrow_c_array__(self, requested_schema: object = None) -> tuple[object, object]:
+        return _native.export_arrow_array(self._as_struct())
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        return _native.export_arrow_stream(self._as_struct())
+
+
+_EMPTY = _native.Vector(b"", "q")
+NO_MATCHES = Matches((_EMPTY, _EMPTY, _EMPTY, _EMPTY))
+
+
+class Strings:
+    """What Matcher.replace makes of an Arrow column. pyarrow.array takes it without a copy."""
+
+    __slots__ = ("_table",)
+
+    def __init__(self, table: _native._Table) -> None:
+        self._table = table
+
+    def __len__(self) -> int:
+        return len(self._table[2])
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self.tolist())
+
+    def __repr__(self) -> str:
+        return f"<gillnet.Strings of {len(self)} rows>"
+
+    def tolist(self) -> list[Any]:
+        """A str, bytes or None for each row."""
+        return _native.to_list(self._table)
+
+    def __arrow_c_array__(self, requested_schema: object = None) -> tuple[object, object]:
+        contents, offsets, kinds, is_binary = self._table
+        buffers = (_native.pack_bits(kinds), offsets, contents)
+        return _native.export_arrow_array(("", "Z" if is_binary else "U", len(self), buffers, ()))

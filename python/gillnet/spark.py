@@ -1,0 +1,253 @@
+"""Searches a column of a Spark DataFrame.
+
+Each function takes the DataFrame, a string or binary column (its name, or an expression) and a
+Matcher. The Matcher is broadcast once and opened once in each Python worker. A task runs on the
+GPU that Spark assigned it, or else on its share of the CPU cores.
+"""
+
+from __future__ import annotations
+
+import os
+import threading
+import uuid
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import pyarrow as pa  # type: ignore[import-untyped, unused-ignore]
+import pyarrow.compute as pc  # type: ignore[import-untyped, unused-ignore]
+from pyspark import Broadcast, SparkContext, TaskContext
+from pyspark.sql import Column, DataFrame, functions, types
+
+from gillnet._matcher import Matcher, Selection
+from gillnet._results import Strings
+
+__all__ = ["count_by_pattern", "explode", "filter", "flag"]
+
+# How many Matchers a Python worker keeps open between tasks.
+_MOST_OPEN = 4
+# Exploding repeats a row for each of its matches: this bounds the size of a batch of them.
+_EXPLODED_BYTES = 64 << 20
+
+
+class _Opened:
+    """A Matcher in a worker."""
+
+    def __init__(self, matcher: Matcher, patterns_are_binary: bool) -> None:
+        self._matcher = matcher
+        self._patterns_are_binary = patterns_are_binary
+        self._by_engine: dict[tuple[str, int], Matcher] = {}
+
+    def for_this_task(self) -> Matcher:
+        task = TaskContext.get()
+        assert task is not None
+        place = _engine_of(task), task.cpus()
+        if place not in self._by_engine:
+            self._by_engine[place] = self._matcher.with_engine(*place)
+        return self._by_engine[place]
+
+    @cached_property
+    def _patterns(self) -> Any:
+        return pa.array(Strings(self._matcher._dictionary.patterns(self._patterns_are_binary)))
+
+    def patterns(self, ids: Any) -> Any:
+        return self._patterns.take(ids).cast("binary" if self._patterns_are_binary else "string")
+
+
+def _engine_of(task: TaskContext) -> str:
+    gpus = task.resources().get("gpu")
+    if gpus is None or not gpus.addresses:
+        return "cpu"
+    # Spark names a GPU as the machine does, but CUDA numbers only those that are visible.
+    address = gpus.addresses[0]
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES", "").split(",")
+    return f"gpu:{visible.index(address) if address in visible else address}"
+
+
+_opened: dict[str, _Opened] = {}  # in a worker, the most recently used last
+
+
+@dataclass(frozen=True)
+class _Shipped:
+    """What a task carries in place of the Matcher."""
+
+    key: str
+    broadcast: Broadcast[Matcher]
+    patterns_are_binary: bool
+
+    def open(self) -> _Opened:
+        # Spark drops its own copy whenever the worker runs a task that does not use it.
+        opened = _opened.pop(self.key, None)
+        _opened[self.key] = opened or _Opened(self.broadcast.value, self.patterns_are_binary)
+        if len(_opened) > _MOST_OPEN:
+            del _opened[next(iter(_opened))]
+        return _opened[self.key]
+
+
+_shipped: WeakKeyDictionary[Matcher, tuple[SparkContext, _Shipped]] = WeakKeyDictionary()
+_shipping = threading.Lock()
+
+
+def _ship(frame: DataFrame, matcher: Matcher) -> _Shipped:
+    if not isinstance(matcher, Matcher):
+        raise TypeError(f"expected a gillnet.Matcher, not {type(matcher).__name__}")
+    context = frame.sparkSession.sparkContext
+    with _shipping:
+        if matcher not in _shipped or _shipped[matcher][0] is not context:
+            # Copies, so that neither the key nor its patterns as objects are kept alive.
+            broadcast = context.broadcast(matcher.with_engine("cpu"))
+            is_binary = bytes in map(type, matcher.with_engine("cpu").patterns[:1])
+            _shipped[matcher] = context, _Shipped(uuid.uuid4().hex, broadcast, is_binary)
+        return _shipped[matcher][1]
+
+
+def _text_of(frame: DataFrame, column: str | Column) -> Column:
+    if isinstance(column, str):
+        # A column's own name wins over the struct field that it may spell.
+        quoted = "`" + column.replace("`", "``") + "`"
+        column = functions.col(quoted if column in frame.columns else column)
+    found = [field.dataType for field in frame.select(column).schema]
+    if len(found) != 1 or not isinstance(found[0], types.StringType | types.BinaryType):
+        names = ", ".join(kind.simpleString() for kind in found)
+        raise TypeError(f"the column must be string or binary, not {names}")
+    return column
+
+
+def _map_rows(
+    frame: DataFrame,
+    column: str | Column,
+    added: list[tuple[str, types.DataType]],
+    transform: Callable[[list[Any], Any], Iterable[list[Any]]],
+) -> DataFrame:
+    """Runs `transform(columns, text)` on each batch, to give the columns and the added ones."""
+    names = frame.columns + [name for name, _ in added]
+    for name, _ in added:
+        if name.lower() in map(str.lower, frame.columns):
+            raise ValueError(f"the DataFrame already has a column {name!r}")
+
+    width = len(frame.columns)
+    text = _text_of(frame, column)
+    if isinstance(column, str) and column in frame.columns:
+        position, source = frame.columns.index(column), frame
+    else:
+        position, source = width, frame.select("*", text)
+
+    # mapInArrow looks columns up by name, which fails for repeated and dotted ones.
+    plain = [f"c{i}" for i in range(len(names) + 1)]
+    source = source.toDF(*plain[: len(source.columns)])
+    plain = plain[: len(names)]
+    fields = source.schema.fields[:width] + [
+        types.StructField(name, kind) for name, (_, kind) in zip(plain[width:], added, strict=True)
+    ]
+
+    def run(batches: Iterable[Any]) -> Iterator[Any]:
+        for batch in batches:
+            for columns in transform(batch.columns[:width], batch.column(position)):
+                yield pa.RecordBatch.from_arrays(columns, plain)
+
+    return source.mapInArrow(run, types.StructType(fields)).toDF(*names)
+
+
+def _pattern_type(shipped: _Shipped) -> types.DataType:
+    return types.BinaryType() if shipped.patterns_are_binary else types.StringType()
+
+
+def flag(
+    frame: DataFrame, column: str | Column, matcher: Matcher, *, output: str = "matched"
+) -> DataFrame:
+    """Adds the boolean column `output`: whether the row holds a match. A null row does not."""
+    shipped = _ship(frame, matcher)
+
+    def transform(columns: list[Any], text: Any) -> Iterator[list[Any]]:
+        yield [*columns, pa.array(shipped.open().for_this_task().contains(text))]
+
+    return _map_rows(frame, column, [(output, types.BooleanType())], transform)
+
+
+def filter(
+    frame: DataFrame, column: str | Column, matcher: Matcher, *, invert: bool = False
+) -> DataFrame:
+    """Keeps the rows that hold a match or, with `invert`, all the others."""
+    shipped = _ship(frame, matcher)
+
+    def transform(columns: list[Any], text: Any) -> Iterator[list[Any]]:
+        hits = pa.array(shipped.open().for_this_task().contains(text))
+        kept = pc.indices_nonzero(pc.invert(hits) if invert else hits)
+        yield [values.take(kept) for values in columns]
+
+    return _map_rows(frame, column, [], transform)
+
+
+def explode(
+    frame: DataFrame,
+    column: str | Column,
+    matcher: Matcher,
+    match: Selection = "all",
+    *,
+    prefix: str = "",
+) -> DataFrame:
+    """Gives a row for each match, with start, end, pattern_id and pattern added after `prefix`."""
+    shipped = _ship(frame, matcher)
+    _check_selection(match)
+
+    def transform(columns: list[Any], text: Any) -> Iterator[list[Any]]:
+        opened = shipped.open()
+        matches = pa.record_batch(opened.for_this_task().find(text, match))
+        if matches.num_rows == 0:
+            return
+        step = max(1, _EXPLODED_BYTES // sum(map(_largest_row, [*columns, text])))
+        for first in range(0, matches.num_rows, step):
+            start, end, ids, rows = matches.slice(first, step).columns
+            yield [
+                *(values.take(rows) for values in columns),
+                start,
+                end,
+                ids,
+                opened.patterns(ids),
+            ]
+
+    added: list[tuple[str, types.DataType]]
+    added = [(prefix + name, types.LongType()) for name in ("start", "end", "pattern_id")]
+    return _map_rows(
+        frame, column, [*added, (prefix + "pattern", _pattern_type(shipped))], transform
+    )
+
+
+def _largest_row(values: Any) -> int:
+    """In bytes: exact for strings, and the mean for other types."""
+    if values.type in (pa.string(), pa.binary(), pa.large_string(), pa.large_binary()):
+        return int(pc.max(pc.binary_length(values)).as_py() or 0) + 8
+    return int(values.nbytes // len(values)) + 1
+
+
+def _check_selection(match: Selection) -> None:
+    """Fails here, and not later in every task."""
+    Matcher([], engine="cpu").count("", match)
+
+
+def count_by_pattern(
+    frame: DataFrame, column: str | Column, matcher: Matcher, match: Selection = "all"
+) -> DataFrame:
+    """Gives pattern_id, pattern and count for each pattern that occurs, most frequent first."""
+    shipped = _ship(frame, matcher)
+    _check_selection(match)
+    schema = types.StructType().add("pattern_id", "long").add("pattern", _pattern_type(shipped))
+    schema = schema.add("count", "long")
+
+    def run(batches: Iterable[Any]) -> Iterator[Any]:
+        opened = shipped.open()
+        totals = None
+        for batch in batches:
+            counts = pa.array(opened.for_this_task().count_by_pattern(batch.column(0), match))
+            totals = counts if totals is None else pc.add(totals, counts)
+        if totals is not None:
+            ids = pc.indices_nonzero(totals).cast("int64")
+            yield pa.RecordBatch.from_arrays(
+                [ids, opened.patterns(ids), totals.take(ids)], ["pattern_id", "pattern", "count"]
+            )
+
+    partial = frame.select(_text_of(frame, column).alias("text")).mapInArrow(run, schema)
+    summed = partial.groupBy("pattern_id", "pattern").agg(functions.sum("count").alias("count"))
+    return summed.orderBy(functions.desc("count"), "pattern_id")

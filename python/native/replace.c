@@ -1,0 +1,97 @@
+/* Copies the rows with their matches replaced. */
+#include "searcher.h"
+#include "string_table.h"
+
+struct replacer {
+    struct search search;
+    struct batch replacements; /* one, or one for each pattern */
+    struct string_table output;
+    size_t row;    /* in the batch: the one being written */
+    size_t copied; /* how much of that row is dealt with */
+};
+
+/* Copies what is left of the rows before `end`. */
+static bool finish_rows(struct replacer *replacer, size_t end)
+{
+    for (; replacer->row < end; replacer->row++, replacer->copied = 0) {
+        struct row row = batch_row(replacer->search.batch, replacer->row);
+        row.bytes += replacer->copied;
+        row.length -= replacer->copied;
+        if (!string_table_add(&replacer->output, row))
+            return call_out_of_memory(&replacer->search.consumer.call);
+    }
+    return true;
+}
+
+static bool replace_match(struct replacer *replacer, const gillnet_match *match)
+{
+    struct call *call = &replacer->search.consumer.call;
+    if (!finish_rows(replacer, match->row))
+        return false;
+    const struct row row = batch_row(replacer->search.batch, match->row);
+    const struct row replacement = batch_row(
+        &replacer->replacements, replacer->replacements.rows.count > 1 ? match->pattern : 0);
+    if (row.kind != ROW_BYTES && replacement.kind == ROW_BYTES)
+        return call_fail(call, PyExc_TypeError, "a replacement in text must be str, not bytes");
+
+    size_t start = match->start;
+    size_t end = start + match->length;
+    if (row.kind == ROW_TEXT) {
+        /* A bytes pattern can match a part of a character, and the output must stay UTF-8. */
+        while (start > 0 && !starts_character(row.bytes[start]))
+            start--;
+        while (end < row.length && !starts_character(row.bytes[end]))
+            end++;
+    }
+    const size_t kept = start > replacer->copied ? start - replacer->copied : 0;
+    if (!string_table_write(&replacer->output, row.bytes + replacer->copied, kept) ||
+        !string_table_write(&replacer->output, replacement.bytes, replacement.length))
+        return call_out_of_memory(call);
+    replacer->copied = end;
+    return true;
+}
+
+static bool replace_matches(void *context, const gillnet_results *results)
+{
+    struct replacer *replacer = context;
+    for (size_t i = 0; i < results->count; i++)
+        if (!replace_match(replacer, &results->matches[i]))
+            return false;
+    return call_poll(&replacer->search.consumer.call);
+}
+
+static bool replace_batch(struct consumer *consumer, const struct batch *batch)
+{
+    struct replacer *replacer = (struct replacer *)consumer;
+    replacer->row = 0;
+    return search_batch(consumer, batch) && finish_rows(replacer, batch->rows.count);
+}
+
+static bool check_request(const struct replacer *replacer, size_t pattern_count)
+{
+    const size_t given = replacer->replacements.rows.count;
+    if (replacer->search.on_gpu)
+        PyErr_SetString(PyExc_TypeError, "replace needs data in host memory, not on a GPU");
+    else if (replacer->search.query.selection == GILLNET_MATCH_ALL)
+        PyErr_SetString(PyExc_ValueError,
+                        "overlapping matches cannot be replaced: use match='longest' or 'first'");
+    else if (replacer->search.query.record_size || (given != 1 && given != pattern_count))
+        PyErr_BadArgument();
+    return !PyErr_Occurred();
+}
+
+/* Gives a string table. */
+PyObject *searcher_replace(PyObject *self, PyObject *const *arguments, Py_ssize_t count)
+{
+    struct replacer replacer = {
+        .search = {.consumer.take = replace_batch, .query.on_results = replace_matches},
+    };
+    PyObject *result = NULL;
+    if (search_parse(&replacer.search, arguments, count, 1) &&
+        string_table_borrow(arguments[3], &replacer.replacements) &&
+        check_request(&replacer, searcher_pattern_count(self)) &&
+        search_run(&replacer.search, self, arguments[0]))
+        result = string_table_take(&replacer.output, replacer.search.consumer.saw_bytes);
+    string_table_free(&replacer.output);
+    return result;
+}
