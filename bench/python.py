@@ -1,0 +1,186 @@
+#!/usr/bin/env python3
+"""Measure the Python package beside Polars, ahocorasick_rs and pyahocorasick, on one core.
+
+It needs `pip install . -r python/requirements-bench.txt`, and exits 1 if any answers differ.
+Times are the process's CPU seconds, the least of several runs.
+"""
+
+import argparse
+import os
+import sys
+import time
+from collections.abc import Callable
+from functools import partial
+from importlib import import_module
+from importlib.metadata import version
+from itertools import cycle, islice
+from pathlib import Path
+from typing import Any
+
+from workloads import Workload, read_manifest
+
+# Before Polars counts the cores.
+os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+PACKAGES = ["gillnet", "polars", "ahocorasick_rs", "pyahocorasick"]
+gillnet = import_module("gillnet")
+polars = import_module("polars")
+ahocorasick_rs = import_module("ahocorasick_rs")
+ahocorasick = import_module("ahocorasick")
+
+# What is timed, and what turns its result into an answer that all contestants must share.
+Contestant = tuple[Callable[[], Any], Callable[[Any], object]]
+
+
+def contest(title: str, unit: float, runs: int, contestants: dict[str, Contestant]) -> None:
+    """Prints each one's time, in `unit` seconds, and as a multiple of the first's."""
+    print(f"\n{title}")
+    first: tuple[float, object] | None = None
+    for name, (work, to_answer) in contestants.items():
+        times = []
+        for _ in range(runs):
+            result = None  # frees the last one outside the timed part
+            start = time.process_time()
+            result = work()
+            times.append(time.process_time() - start)
+        seconds, answer = min(times), to_answer(result)
+        first = first or (seconds, answer)
+        print(f"  {name:46}{seconds / unit:10.3f}{seconds / first[0]:8.1f}x", flush=True)
+        if answer != first[1]:
+            sys.exit(f"{name} gives another answer")
+
+
+def lines_of(path: Path) -> list[str]:
+    return path.read_text().splitlines()
+
+
+def build_automaton(patterns: list[str]) -> Any:
+    automaton = ahocorasick.Automaton(ahocorasick.STORE_INTS)
+    for number, pattern in enumerate(patterns):
+        automaton.add_word(pattern, number)
+    automaton.make_automaton()
+    return automaton
+
+
+def flag_with_rs(automaton: Any, rows: list[str]) -> list[bool]:
+    return list(map(bool, map(automaton.find_matches_as_indexes, rows)))
+
+
+def flag_with_pyahocorasick(automaton: Any, rows: list[str]) -> list[bool]:
+    return [next(matches, None) is not None for matches in map(automaton.iter, rows)]
+
+
+def search(workload: Workload, row_count: int, runs: int) -> None:
+    patterns = lines_of(workload.patterns)
+    rows = list(islice(cycle(lines_of(workload.haystack)), row_count))
+    column, pattern_column = polars.Series(rows), polars.Series(patterns).implode()
+    build = partial(gillnet.Matcher, patterns, engine="cpu", threads=1)
+    matcher, rs, py = build(), ahocorasick_rs.AhoCorasick(patterns), build_automaton(patterns)
+
+    size = f"{len(rows):,} rows, {sum(map(len, rows)) / 1e6:.0f} MB"
+    contest(
+        f"contains: {workload.name}, {size} (seconds)",
+        1,
+        runs,
+        {
+            "gillnet, list": (lambda: matcher.contains(rows), list),
+            "ahocorasick_rs, list": (lambda: flag_with_rs(rs, rows), list),
+            "pyahocorasick, list": (lambda: flag_with_pyahocorasick(py, rows), list),
+        },
+    )
+    contest(
+        "the same as a Polars column, with compiling, which Polars does in each call (seconds)",
+        1,
+        runs,
+        {
+            "gillnet": (lambda: build().contains(column), list),
+            "Polars contains_any": (lambda: column.str.contains_any(pattern_column), list),
+        },
+    )
+
+    texts = [(row * 100)[:100] for row in rows[:20_000]]
+    hits = [(pattern + " " + text)[:100] for pattern, text in zip(cycle(patterns), texts)]
+    for title, some in [("rows cut to 100 characters", texts), ("each with a match", hits)]:
+        contest(
+            f"one call for all the matches: {title} (microseconds)",
+            1e-6 * len(some),
+            runs * 2,
+            {
+                "gillnet find": (
+                    partial(call_each, matcher.find, some),
+                    lambda found: [[(m.pattern_id, m.start, m.end) for m in f] for f in found],
+                ),
+                "ahocorasick_rs find_matches_as_indexes": (
+                    partial(call_each_overlapping, rs.find_matches_as_indexes, some),
+                    lambda found: [sorted(f, key=lambda m: (m[1], m[0])) for f in found],
+                ),
+            },
+        )
+
+
+def call_each(find: Callable[[str], object], texts: list[str]) -> list[object]:
+    return [find(text) for text in texts]
+
+
+def call_each_overlapping(find: Callable[[str, bool], object], texts: list[str]) -> list[object]:
+    return [find(text, True) for text in texts]
+
+
+def compile_all(workload: Workload, runs: int) -> None:
+    patterns = lines_of(workload.patterns)
+    rows = lines_of(workload.haystack)[:2000] + patterns[::1000]
+    column, pattern_column = polars.Series(rows), polars.Series(patterns).implode()
+    contest(
+        f"build: {workload.name}, {len(patterns):,} patterns (seconds)",
+        1,
+        runs,
+        {
+            "gillnet": (
+                lambda: gillnet.Matcher(patterns, engine="cpu", threads=1),
+                lambda matcher: list(matcher.contains(rows)),
+            ),
+            f"Polars contains_any, on {len(rows):,} rows": (
+                lambda: column.str.contains_any(pattern_column),
+                list,
+            ),
+            "ahocorasick_rs": (
+                lambda: ahocorasick_rs.AhoCorasick(patterns),
+                partial(flag_with_rs, rows=rows),
+            ),
+            "pyahocorasick": (
+                lambda: build_automaton(patterns),
+                partial(flag_with_pyahocorasick, rows=rows),
+            ),
+        },
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "workloads",
+        nargs="?",
+        type=Path,
+        default=os.environ.get("GILLNET_WORKLOADS"),
+        help="a folder written by workloads.py (default: $GILLNET_WORKLOADS)",
+    )
+    parser.add_argument("--search", default="domains-100k", help="a workload, or '' for none")
+    parser.add_argument("--build", default="ioc-1m", help="a workload, or '' for none")
+    parser.add_argument("--rows", type=int, default=1_000_000)
+    parser.add_argument("--runs", type=int, default=3, help="of a search; a build runs once")
+    args = parser.parse_args()
+    if not args.workloads:
+        parser.error("name the folder of workloads")
+    workloads = {workload.name: workload for workload in read_manifest(args.workloads)}
+    for name in filter(None, (args.search, args.build)):
+        if name not in workloads:
+            parser.error(f"{args.workloads} has no workload {name}")
+
+    print(", ".join(f"{name} {version(name)}" for name in PACKAGES))
+    if args.search:
+        search(workloads[args.search], args.rows, args.runs)
+    if args.build:
+        compile_all(workloads[args.build], 1)
+
+
+if __name__ == "__main__":
+    main()

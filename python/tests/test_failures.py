@@ -1,0 +1,179 @@
+"""Bad arguments and failing resources end in ordinary exceptions."""
+
+import gillnet
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from gillnet import Matcher
+
+GRID = np.zeros((2, 2), np.uint8)
+
+
+def backwards_offsets():
+    offsets = np.array([0, 2, 3, 4], np.int32)
+    array = pa.Array.from_buffers(
+        pa.string(), 3, [None, pa.py_buffer(offsets), pa.py_buffer(b"abab")]
+    )
+    offsets[2] = 1
+    return array
+
+
+@pytest.mark.parametrize(
+    ("use", "error", "message"),
+    [
+        (lambda m: Matcher("abc"), TypeError, "must be a list"),
+        (lambda m: Matcher(["a", ""]), ValueError, "pattern 1 is empty"),
+        (lambda m: Matcher(["a", None]), ValueError, "item 1 is null"),
+        (lambda m: Matcher(["a", 5]), TypeError, "item 1 is <class 'int'>"),
+        (lambda m: Matcher(["a" * ((1 << 24) + 1)]), ValueError, "16777216|16 MiB"),
+        (lambda m: Matcher(["a"], boundary="words"), ValueError, "boundary must be"),
+        (lambda m: Matcher(["a"], engine="tpu"), ValueError, "engine must be"),
+        (lambda m: Matcher(["a"], engine="gpu:99"), RuntimeError, "GPU|driver"),
+        (lambda m: Matcher(["a"], threads=0), ValueError, "threads must be"),
+        (lambda m: m.count(None), TypeError, "not NoneType"),
+        (lambda m: m.count([np.float64(1)]), TypeError, "item 0"),
+        (lambda m: m.count([np.array(["a"])]), TypeError, "a row must be"),
+        (lambda m: m.count([np.array(["a"], object)]), TypeError, "a row must be"),
+        (lambda m: m.count(pa.array([1])), TypeError, "strings or binary"),
+        (lambda m: m.count(pd.Series([1.5])), TypeError, "item 0"),
+        (lambda m: m.count(pd.DataFrame({"a": ["a"]})), TypeError, "one of its columns"),
+        (lambda m: m.count(pl.DataFrame({"a": ["a"]})), TypeError, "one of its columns"),
+        (lambda m: m.count(backwards_offsets()), ValueError, "row|offset"),
+        (lambda m: m.count(np.zeros((1, 1, 1), np.uint8)), ValueError, "dimensions"),
+        (lambda m: m.count("a", "shortest"), ValueError, "match must be"),
+        (lambda m: m.count("a", record_size=1), TypeError, "record_size"),
+        (lambda m: m.count(b"a", record_size=0), ValueError, "at least 1"),
+        (lambda m: m.count(GRID, record_size=1), ValueError, "two-dimensional"),
+        (lambda m: m.replace(GRID, ""), ValueError, "two-dimensional"),
+        (lambda m: m.replace("a", ["x"]), ValueError, "1 replacements were given for 2"),
+        (lambda m: m.replace("a", {"a": "x"}), KeyError, "b"),
+        (lambda m: m.replace("a", b"x"), TypeError, "must be str"),
+        (lambda m: m.replace("a", "x", "all"), ValueError, "overlapping"),
+        (lambda m: m.replace(pa.array(["a"]), "\ud800"), ValueError, "surrogate"),
+    ],
+)
+def test_bad_arguments(use, error, message):
+    matcher = gillnet.Matcher(["a", "b"])
+    with pytest.raises(error, match=message):
+        use(matcher)
+    assert matcher.count("abc") == 2
+
+
+def test_no_other_package_is_imported(run_python):
+    program = """
+import sys
+before = set(sys.modules)
+import gillnet
+matcher = gillnet.Matcher(["a"])
+print(list(matcher.contains(("a",))), matcher.replace(bytearray(b"a"), "b"))
+print({name.split(".")[0] for name in set(sys.modules) - before} - sys.stdlib_module_names)
+"""
+    assert run_python(program) == "[True] b'b'\n{'gillnet'}"
+
+
+def test_more_matches_than_memory(run_python):
+    program = """
+import resource, gillnet
+matcher = gillnet.Matcher(["a" * n for n in range(1, 30)], engine="cpu", threads=1)
+resource.setrlimit(resource.RLIMIT_AS, (300 << 20, 300 << 20))
+try:
+    matcher.find("a" * 10_000_000)
+except MemoryError:
+    print(matcher.count("aaa"))
+"""
+    assert run_python(program) == "6"
+
+
+FAIL_EACH_CALL = """
+import ctypes, importlib.util, itertools, pickle, sys
+spec = importlib.util.spec_from_file_location("gillnet._native", sys.argv[1])
+sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+import gillnet, pyarrow as pa
+faults = ctypes.CDLL(sys.argv[1])
+faults.failed_call.restype = ctypes.c_char_p
+rows = ["é cod", None, "sild " * 300, b"cod"]
+views = pa.chunked_array([rows[:3]], pa.string_view())
+large = b"." * (3 << 20) + b"cod"
+open("list", "w").write("cod\\nsild\\n")
+
+def work():
+    gillnet.Matcher.from_file("list", True, engine="cpu").save("index")
+    matcher = gillnet.Matcher(gillnet.Matcher.load("index").patterns, engine="cpu", threads=2)
+    matcher = pickle.loads(pickle.dumps(matcher))
+    return [
+        matcher.find(rows).to_arrow().to_pylist(), pa.record_batch(matcher.find(views)),
+        matcher.count(large), pa.array(matcher.contains(views)), matcher.count_by_pattern(rows),
+        matcher.replace(rows, "€"), pa.array(matcher.replace(views, ["1", "2"])),
+    ]
+
+expected = work()
+errors = 0
+for number in itertools.count(1):
+    faults.fail_call(ctypes.c_size_t(number))
+    try:
+        assert work() == expected, number
+    except MemoryError:
+        errors += 1
+    if not faults.failed_call():
+        break
+print(errors)
+"""
+
+
+def test_each_allocation_and_thread_start_fails_in_turn(run_python, build):
+    assert int(run_python(FAIL_EACH_CALL, build / "lib/gillnet_python_faulty.abi3.so")) > 50
+
+
+def test_results_and_errors_leak_nothing(run_python):
+    program = """
+import ctypes, gc, pickle, sys, gillnet, pyarrow as pa
+
+class Usage(ctypes.Structure):
+    _fields_ = [("fields", ctypes.c_size_t * 10)]
+
+usage = ctypes.CDLL(None).mallinfo2
+usage.restype = Usage
+
+def work(times):
+    for number in range(times):
+        rows = [f"é a{number}", None, bytearray(b"a")]
+        matcher = pickle.loads(pickle.dumps(gillnet.Matcher(["a", "é"], threads=1)))
+        matcher.find(rows).to_arrow(), matcher.find(rows).__arrow_c_stream__(), matcher.patterns
+        pa.array(matcher.contains(rows)), matcher.count_by_pattern(rows), matcher.replace(rows, "b")
+        pa.array(matcher.replace(pa.array(rows[:2]), ("1", "2")))
+        try:
+            matcher.find([*rows, 5])
+        except TypeError:
+            pass
+    gc.collect()
+    fields = usage().fields
+    return sys.getallocatedblocks(), (fields[4] + fields[7]) // 16
+
+print(max(after - before for before, after in zip(work(300), work(1000))))
+"""
+    assert int(run_python(program)) < 1000
+
+
+LOSE_THE_GPU = """
+import gillnet
+try:
+    print(gillnet.Matcher(["cod"], engine="gpu").count(b"cod " * 10_000))
+except (RuntimeError, MemoryError) as error:
+    print(type(error).__name__, bool(str(error)))
+"""
+
+
+@pytest.mark.parametrize(
+    ("settings", "printed"),
+    [
+        ("", "10000"),
+        ("lose_launch=1", "RuntimeError True"),
+        ("driver=11000", "RuntimeError True"),
+        ("memory=1000", "MemoryError True"),
+    ],
+)
+def test_a_gpu_that_fails(run_python, build, settings, printed):
+    standin = build / "tests/standin/lib"
+    assert run_python(LOSE_THE_GPU, LD_LIBRARY_PATH=standin, GILLNET_STANDIN=settings) == printed

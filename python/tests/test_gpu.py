@@ -1,0 +1,210 @@
+"""Data on a GPU. The stand-in driver can run all but the tests of PyTorch and CuPy.
+
+Without a GPU these are skipped, unless GILLNET_REQUIRE_GPU is set.
+"""
+
+import ctypes
+import os
+
+import gillnet
+import naive
+import numpy as np
+import pytest
+from hypothesis import given, settings
+
+TEXT = b"a cod, a sild and a codling " * 100
+PATTERNS = [b"cod", b"sild", b"codling"]
+few = settings(max_examples=25)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def matcher():
+    try:
+        gillnet.Matcher(PATTERNS, engine="gpu")
+    except RuntimeError as error:
+        if os.environ.get("GILLNET_REQUIRE_GPU"):
+            raise
+        pytest.skip(str(error))
+    return gillnet.Matcher(PATTERNS)
+
+
+def driver(name, *arguments):
+    entry = ctypes.c_void_p()
+    lookup = ctypes.CDLL("libcuda.so.1").cuGetProcAddress_v2
+    assert lookup(name.encode(), ctypes.byref(entry), 12000, ctypes.c_uint64(0), None) == 0
+    assert ctypes.CFUNCTYPE(ctypes.c_int)(entry.value)(*arguments) == 0, name
+
+
+class DriverArray:
+    """Bytes that are still on their way to the GPU, on a stream that no other waits for."""
+
+    def __init__(self, data):
+        self.size = len(data)
+        self.address, self.stream, self.context = (ctypes.c_void_p() for _ in range(3))
+        self.staged = ctypes.c_void_p()
+        size = ctypes.c_size_t(len(data))
+        driver("cuDevicePrimaryCtxRetain", ctypes.byref(self.context), 0)
+        driver("cuCtxPushCurrent", self.context)
+        driver("cuMemAlloc", ctypes.byref(self.address), size)
+        driver("cuMemHostAlloc", ctypes.byref(self.staged), size, 0)
+        ctypes.memmove(self.staged, data, len(data))
+        driver("cuStreamCreate", ctypes.byref(self.stream), 1)
+        driver("cuMemcpyHtoDAsync", self.address, self.staged, size, self.stream)
+        driver("cuCtxPopCurrent", ctypes.byref(ctypes.c_void_p()))
+
+    def interface(self, **changes):
+        fields = {"version": 3, "typestr": "|u1", "shape": (self.size,), "strides": None}
+        fields |= {"data": (self.address.value, False), "stream": self.stream.value}
+        return type("Array", (), {"__cuda_array_interface__": fields | changes})()
+
+    def __dlpack_device__(self):
+        return 2, 0
+
+    def __dlpack__(self, stream, max_version):
+        assert stream == 1
+        driver("cuCtxPushCurrent", self.context)
+        driver("cuStreamSynchronize", self.stream)
+        driver("cuCtxPopCurrent", ctypes.byref(ctypes.c_void_p()))
+        memory = (ctypes.c_uint8 * self.size).from_address(self.address.value)
+        return np.frombuffer(memory, np.uint8).__dlpack__(max_version=max_version)
+
+
+@pytest.mark.parametrize("match", ["all", "longest", "first"])
+def test_both_protocols_wait_for_the_producer(matcher, match):
+    naive.check(matcher, DriverArray(TEXT).interface(), [TEXT], match)
+    naive.check(matcher, DriverArray(TEXT), [TEXT], match)
+
+
+def test_rows_of_a_two_dimensional_array(matcher):
+    rows = [TEXT[at : at + 10] for at in range(0, len(TEXT), 10)]
+    grid = DriverArray(TEXT).interface(shape=(len(rows), 10), strides=(10, 1))
+    naive.check(matcher, grid, rows, "all")
+
+
+def test_an_empty_array(matcher):
+    naive.check(matcher, DriverArray(TEXT).interface(shape=(0,), data=(0, False)), [b""], "all")
+
+
+@pytest.mark.parametrize(
+    ("changes", "error", "message"),
+    [
+        ({"typestr": "<f4"}, TypeError, "must hold bytes"),
+        ({"strides": (2,), "shape": (9,)}, ValueError, "contiguous"),
+        ({"mask": object()}, TypeError, "masked"),
+        ({"stream": 0}, ValueError, "stream 0"),
+        ({"data": (id(TEXT), False)}, ValueError, "not in any GPU"),
+    ],
+)
+def test_arrays_that_cannot_be_searched(matcher, changes, error, message):
+    with pytest.raises(error, match=message):
+        matcher.count(DriverArray(TEXT).interface(**changes))
+
+
+def test_what_needs_the_host(matcher):
+    with pytest.raises(ValueError, match="engine is 'cpu'"):
+        matcher.with_engine("cpu").count(DriverArray(TEXT))
+    with pytest.raises(TypeError, match="host memory"):
+        matcher.replace(DriverArray(TEXT), "")
+
+
+@few
+@given(naive.cases() | naive.cases(binary=True), naive.selections)
+def test_host_data_on_the_gpu_engine(case, match):
+    patterns, rows, options = case
+    naive.check(gillnet.Matcher(patterns, engine="gpu", **options), rows, rows, match)
+
+
+def test_a_forked_child_cannot_use_the_gpu_but_has_the_cpu(run_python):
+    program = """
+import os, gillnet
+matcher = gillnet.Matcher(["cod"], engine="gpu")
+assert matcher.count("cod " * 1000) == 1000
+if os.fork():
+    print(os.wait()[1], matcher.count("cod"))
+else:
+    try:
+        matcher.count("cod " * 1000)
+    except RuntimeError as error:
+        print("fork" in str(error), matcher.with_engine("auto").count("cod"), flush=True)
+    del matcher
+    os._exit(0)
+"""
+    assert run_python(program, PYTHONWARNINGS="ignore") == "True 1\n0 1"
+
+
+class OnlyInterface:
+    def __init__(self, array):
+        self.array = array
+
+    @property
+    def __cuda_array_interface__(self):
+        return self.array.__cuda_array_interface__
+
+
+def to_torch(data):
+    return pytest.importorskip("torch").from_numpy(np.frombuffer(data, np.uint8).copy()).cuda()
+
+
+def to_cupy(data):
+    return pytest.importorskip("cupy").asarray(np.frombuffer(data, np.uint8))
+
+
+@pytest.mark.parametrize("upload", [to_torch, to_cupy])
+def test_pytorch_and_cupy(upload, matcher):
+    array = upload(TEXT)
+    naive.check(matcher, OnlyInterface(array), [TEXT], "all")
+    rows = [TEXT[at : at + 14] for at in range(0, len(TEXT), 14)]
+    naive.check(matcher, array.reshape(-1, 14), rows, "longest")
+    with pytest.raises(ValueError, match="contiguous"):
+        matcher.count(array[::2])
+
+    @few
+    @given(naive.cases(binary=True), naive.selections)
+    def agrees(case, match):
+        patterns, rows, options = case
+        data = b"".join(filter(None, rows))
+        unaligned = upload(b"xyz" + data)[3:]
+        naive.check(gillnet.Matcher(patterns, **options), unaligned, [data], match)
+
+    agrees()
+
+
+def test_pytorch_tensors_on_the_host(matcher):
+    tensor = to_torch(TEXT).cpu()
+    naive.check(matcher, tensor, [TEXT], "all")
+    naive.check(matcher, tensor.pin_memory(), [TEXT], "all")
+
+
+def test_pytorch_s_pending_work_is_waited_for(matcher):
+    torch = pytest.importorskip("torch")
+    source = to_torch(TEXT * 1000)
+    assert matcher.count(source) == 400_000
+    target = torch.zeros_like(source)
+    torch.cuda.synchronize()
+    with torch.cuda.stream(torch.cuda.Stream()):
+        torch.cuda._sleep(500_000_000)
+        target.copy_(source)
+        assert matcher.count(target) == 400_000
+
+
+@pytest.mark.parametrize("wrap", [lambda array: array, OnlyInterface], ids=["dlpack", "interface"])
+def test_cupy_s_pending_work_is_waited_for(matcher, wrap):
+    cupy = pytest.importorskip("cupy")
+    source = to_cupy(TEXT * 1000)
+    assert matcher.count(source) == 400_000
+    target = cupy.zeros_like(source)
+    code = """extern "C" __global__ void spin()
+    { for (long long start = clock64(); clock64() - start < 500000000;) {} }"""
+    spin = cupy.RawKernel(code, "spin")
+    cupy.cuda.Device().synchronize()
+    with cupy.cuda.Stream(non_blocking=True):
+        spin((1,), (1,), ())
+        cupy.copyto(target, source)
+        assert matcher.count(wrap(target)) == 400_000
+
+
+def test_offsets_past_four_gibibytes(matcher):
+    cupy = pytest.importorskip("cupy")
+    array = cupy.zeros(5 << 30, cupy.uint8)
+    array[-4:] = to_cupy(b"sild")
+    assert matcher.find(array) == [((5 << 30) - 4, 5 << 30, 1, 0)]

@@ -1,0 +1,185 @@
+"""A real cluster of two executors, on loopback, beside the answers of one process."""
+
+import os
+import random
+import sys
+from collections import Counter
+from pathlib import Path
+from types import SimpleNamespace
+
+import gillnet
+import gillnet.spark
+import pyspark
+import pytest
+from pyspark.resource import ResourceProfileBuilder, TaskResourceRequests
+from pyspark.sql import SparkSession, functions
+
+import examples
+
+WORDS = ["cod", "Codling", "ſild", "😀", "é", "plaice", "and", "SILD"]
+RANDOM = random.Random(4)
+TEXTS = [" ".join(RANDOM.choices(WORDS, k=RANDOM.randrange(4))) or None for _ in range(2000)]
+MATCHER = gillnet.Matcher(["cod", "codling", "sild", "😀", "absent"], ignore_case=True)
+FLAGS = list(zip(range(len(TEXTS)), TEXTS, MATCHER.contains(TEXTS), strict=True))
+
+
+@pytest.fixture(scope="module")
+def spark(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("spark")
+    # The cluster keeps its work under SPARK_HOME.
+    home = Path(pyspark.__file__).parent
+    for part in ("bin", "jars", "python"):
+        (folder / part).symlink_to(home / part)
+    (folder / "RELEASE").touch()
+    # Each executor offers a GPU, which only a task that asks for one is given.
+    discover = folder / "discover"
+    discover.write_text("""#!/bin/sh\necho '{"name": "gpu", "addresses": ["0", "1"]}'\n""")
+    discover.chmod(0o755)
+    quick_java = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
+    settings = {
+        "spark.master": "local-cluster[2,1,1024]",
+        "spark.driver.host": "127.0.0.1",
+        "spark.driver.bindAddress": "127.0.0.1",
+        "spark.ui.enabled": "false",
+        "spark.ui.showConsoleProgress": "false",
+        "spark.master.rest.enabled": "false",
+        "spark.driver.extraJavaOptions": quick_java,
+        "spark.executor.extraJavaOptions": quick_java,
+        "spark.worker.resource.gpu.amount": "1",
+        "spark.worker.resource.gpu.discoveryScript": discover,
+        "spark.executor.resource.gpu.amount": "1",
+        "spark.scheduler.minRegisteredResourcesRatio": "1",
+        "spark.sql.shuffle.partitions": "2",
+        "spark.sql.execution.arrow.maxRecordsPerBatch": "300",
+        "spark.sql.warehouse.dir": folder / "warehouse",
+    }
+    if "GILLNET_BUILD" in os.environ:
+        standin = Path(os.environ["GILLNET_BUILD"], "tests/standin/lib")
+        settings["spark.executor.extraLibraryPath"] = standin
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SPARK_HOME", str(folder))
+        patch.setenv("SPARK_SCALA_VERSION", "2.13")
+        patch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
+        patch.setenv("SPARK_LOCAL_HOSTNAME", "127.0.0.1")
+        patch.setenv("PYSPARK_PYTHON", sys.executable)
+        session = SparkSession.builder.config(map=settings).getOrCreate()
+        yield session
+        session.stop()
+
+
+@pytest.fixture(scope="module")
+def frame(spark):
+    rows = spark.sparkContext.parallelize(list(enumerate(TEXTS)), 4)
+    return spark.createDataFrame(rows, "id long, text string").cache()
+
+
+def collected(frame):
+    return sorted(map(tuple, frame.collect()))
+
+
+def test_flag(frame):
+    assert collected(gillnet.spark.flag(frame, "text", MATCHER)) == FLAGS
+
+
+@pytest.mark.parametrize("invert", [False, True])
+def test_filter(frame, invert):
+    kept = gillnet.spark.filter(frame, "text", MATCHER, invert=invert)
+    assert kept.schema == frame.schema
+    assert collected(kept) == [(row, text) for row, text, hit in FLAGS if hit != invert]
+
+
+@pytest.mark.parametrize("match", ["all", "longest"])
+def test_explode_and_count(frame, match):
+    found = MATCHER.find(TEXTS, match)
+    assert collected(gillnet.spark.explode(frame, "text", MATCHER, match)) == sorted(
+        (row, TEXTS[row], start, end, number, MATCHER.patterns[number])
+        for start, end, number, row in found
+    )
+    counted = gillnet.spark.count_by_pattern(frame, "text", MATCHER, match).collect()
+    counts = sorted(Counter(found.pattern_id).items(), key=lambda item: (-item[1], item[0]))
+    assert list(map(tuple, counted)) == [(i, MATCHER.patterns[i], count) for i, count in counts]
+
+
+def test_binary_expressions_and_awkward_columns(spark):
+    frame = spark.sql("SELECT 1 AS a, array(2) AS a, named_struct('b', 'é.') AS `s.t`")
+    column = functions.col("`s.t`.b").cast("binary")
+    found = gillnet.spark.explode(frame, column, gillnet.Matcher([b"\xa9"]), prefix="m_")
+    assert found.columns == ["a", "a", "s.t", "m_start", "m_end", "m_pattern_id", "m_pattern"]
+    assert collected(found) == [(1, [2], ("é.",), 1, 2, 0, b"\xa9")]
+
+
+def test_mistakes_show_before_a_job_runs(frame):
+    with pytest.raises(TypeError, match="not bigint"):
+        gillnet.spark.flag(frame, "id", MATCHER)
+    with pytest.raises(ValueError, match="already has a column 'ID'"):
+        gillnet.spark.flag(frame, "text", MATCHER, output="ID")
+    with pytest.raises(ValueError, match="match must be"):
+        gillnet.spark.explode(frame, "text", MATCHER, "some")
+
+
+def test_a_task_that_fails_half_way_is_retried_and_counts_once(frame, tmp_path):
+    def fail_once(batches):
+        task = pyspark.TaskContext.get()
+        for number, batch in enumerate(batches):
+            if (task.partitionId(), task.attemptNumber(), number) == (1, 0, 1):
+                (tmp_path / "failed").touch()
+                raise OSError("a failure on purpose")
+            yield batch
+
+    flaky = frame.mapInArrow(fail_once, frame.schema)
+    counts = gillnet.spark.count_by_pattern(flaky, "text", MATCHER).select("pattern_id", "count")
+    assert dict(collected(counts)) == Counter(MATCHER.find(TEXTS).pattern_id)
+    assert (tmp_path / "failed").exists()
+
+
+def test_one_broadcast_serves_every_job(spark, frame, monkeypatch):
+    sent = []
+    broadcast = spark.sparkContext.broadcast
+    monkeypatch.setattr(spark.sparkContext, "broadcast", lambda v: sent.append(v) or broadcast(v))
+    matcher = gillnet.Matcher(["cod"])
+    gillnet.spark.flag(frame, "text", matcher)
+    gillnet.spark.count_by_pattern(frame, "text", matcher)
+    assert len(sent) == 1
+
+
+def test_each_worker_of_both_executors_opens_the_index_once(spark, frame, tmp_path):
+    class Logged(gillnet.Matcher):
+        def __setstate__(self, state):
+            with (tmp_path / "opened").open("a") as log:
+                print(os.getppid(), os.getpid(), file=log)
+            super().__setstate__(state)
+
+    matcher = Logged(["cod"])
+    for _ in range(2):
+        assert gillnet.spark.filter(frame, "text", matcher).count() > 0
+        frame.mapInArrow(lambda batches: batches, frame.schema).count()
+    opened = (tmp_path / "opened").read_text().splitlines()
+    assert len(opened) == len(set(opened))
+    assert len({line.split()[0] for line in opened}) == 2
+
+
+def test_a_task_uses_the_gpu_that_it_was_assigned(spark, frame, build):
+    """The stand-in has GPU 0 only, so a task that is given GPU 1 must fail."""
+    profile = ResourceProfileBuilder().require(TaskResourceRequests().resource("gpu", 1)).build
+    on_gpu = frame.mapInArrow(lambda batches: batches, frame.schema, profile=profile)
+    assert collected(gillnet.spark.flag(on_gpu, "text", MATCHER)) == FLAGS
+
+
+@pytest.mark.parametrize(
+    ("addresses", "visible", "engine"),
+    [
+        (None, "0", "cpu"),
+        (["2"], "", "gpu:2"),
+        (["5"], "3,5", "gpu:1"),
+        (["GPU-a"], "GPU-a", "gpu:0"),
+    ],
+)
+def test_spark_s_address_becomes_cuda_s_ordinal(monkeypatch, addresses, visible, engine):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
+    resources = {"gpu": SimpleNamespace(addresses=addresses)} if addresses else {}
+    assert gillnet.spark._engine_of(SimpleNamespace(resources=lambda: resources)) == engine
+
+
+def test_manual(spark):
+    sections = examples.sections(Path(__file__).parents[2] / "docs/spark.md")
+    examples.run("Spark", "\n".join(sections.values()), spark=spark)
