@@ -33,7 +33,7 @@ def pandas_rows(data: Any) -> Any:
 def series_like(series: Any, result: Column[bool] | Strings) -> Any:
     """`result` as a Series of the same library, name and index."""
     if is_instance(series, "polars", "Series"):
-        return type(series)(series.name, result)
+        return type(series)(result).alias(series.name)
 
     pandas = sys.modules["pandas"]
     is_text = isinstance(series.dtype, pandas.StringDtype)

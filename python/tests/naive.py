@@ -16,9 +16,7 @@ def upper(text):
 def is_bounded(text, start, end, boundary):
     neighbours = [text[max(start - 1, 0) : start], text[end : end + 1]]
     if boundary == "word":
-        return not any(
-            c.isalnum() or c in (("_",) if isinstance(c, str) else (b"_",)) for c in neighbours
-        )
+        return not any(c and (c.isalnum() or ord(c) == ord("_")) for c in neighbours)
     if boundary == "line":
         return all(not c or ord(c) == ord("\n") for c in neighbours)
     return True

@@ -9,12 +9,15 @@ from types import SimpleNamespace
 
 import gillnet
 import gillnet.spark
+import logged
 import pyspark
 import pytest
 from pyspark.resource import ResourceProfileBuilder, TaskResourceRequests
 from pyspark.sql import SparkSession, functions
 
 import examples
+
+pytestmark = pytest.mark.filterwarnings("ignore:PySpark does not yet fully support pandas")
 
 WORDS = ["cod", "Codling", "ſild", "😀", "é", "plaice", "and", "SILD"]
 RANDOM = random.Random(4)
@@ -33,7 +36,7 @@ def spark(tmp_path_factory):
     (folder / "RELEASE").touch()
     # Each executor offers a GPU, which only a task that asks for one is given.
     discover = folder / "discover"
-    discover.write_text("""#!/bin/sh\necho '{"name": "gpu", "addresses": ["0", "1"]}'\n""")
+    discover.write_text("""#!/bin/sh\necho '{"name": "gpu", "addresses": ["1"]}'\n""")
     discover.chmod(0o755)
     quick_java = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
     settings = {
@@ -49,6 +52,8 @@ def spark(tmp_path_factory):
         "spark.worker.resource.gpu.discoveryScript": discover,
         "spark.executor.resource.gpu.amount": "1",
         "spark.scheduler.minRegisteredResourcesRatio": "1",
+        "spark.executorEnv.GILLNET_STANDIN": "devices=2",
+        "spark.executorEnv.GILLNET_TEST_LOG": folder / "log",
         "spark.sql.shuffle.partitions": "2",
         "spark.sql.execution.arrow.maxRecordsPerBatch": "300",
         "spark.sql.warehouse.dir": folder / "warehouse",
@@ -63,6 +68,7 @@ def spark(tmp_path_factory):
         patch.setenv("SPARK_LOCAL_HOSTNAME", "127.0.0.1")
         patch.setenv("PYSPARK_PYTHON", sys.executable)
         session = SparkSession.builder.config(map=settings).getOrCreate()
+        session.sparkContext.addPyFile(logged.__file__)
         yield session
         session.stop()
 
@@ -142,27 +148,31 @@ def test_one_broadcast_serves_every_job(spark, frame, monkeypatch):
     assert len(sent) == 1
 
 
-def test_each_worker_of_both_executors_opens_the_index_once(spark, frame, tmp_path):
-    class Logged(gillnet.Matcher):
-        def __setstate__(self, state):
-            with (tmp_path / "opened").open("a") as log:
-                print(os.getppid(), os.getpid(), file=log)
-            super().__setstate__(state)
+@pytest.fixture
+def events(spark):
+    """Gives (event, executor, worker) for each event of a Logged in this test."""
+    log = Path(spark.conf.get("spark.executorEnv.GILLNET_TEST_LOG"))
+    log.write_text("")
+    return lambda: [tuple(line.split()) for line in log.read_text().splitlines()]
 
-    matcher = Logged(["cod"])
+
+def test_each_worker_of_both_executors_opens_the_index_once(frame, events):
+    matcher = logged.Logged(["cod"])
     for _ in range(2):
         assert gillnet.spark.filter(frame, "text", matcher).count() > 0
         frame.mapInArrow(lambda batches: batches, frame.schema).count()
-    opened = (tmp_path / "opened").read_text().splitlines()
-    assert len(opened) == len(set(opened))
-    assert len({line.split()[0] for line in opened}) == 2
+    assert len(events()) == len(set(events()))
+    assert {event for event, _, _ in events()} == {"open", "cpu"}
+    assert len({executor for _, executor, _ in events()}) == 2
 
 
-def test_a_task_uses_the_gpu_that_it_was_assigned(spark, frame, build):
-    """The stand-in has GPU 0 only, so a task that is given GPU 1 must fail."""
+@pytest.mark.usefixtures("build")
+def test_a_task_uses_the_gpu_that_it_was_assigned(frame, events):
     profile = ResourceProfileBuilder().require(TaskResourceRequests().resource("gpu", 1)).build
     on_gpu = frame.mapInArrow(lambda batches: batches, frame.schema, profile=profile)
-    assert collected(gillnet.spark.flag(on_gpu, "text", MATCHER)) == FLAGS
+    matcher = logged.Logged(MATCHER.patterns, ignore_case=True)
+    assert collected(gillnet.spark.flag(on_gpu, "text", matcher)) == FLAGS
+    assert {event for event, _, _ in events()} == {"open", "gpu:1"}
 
 
 @pytest.mark.parametrize(
