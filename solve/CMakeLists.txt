@@ -1,0 +1,14 @@
+if(NOT TARGET gillnet_cli_common)
+    return()
+endif()
+
+# Reading and writing matrices, which the tests use too.
+add_library(gillnet_solve_text STATIC cells.c decimal.c lines.c matrix.c parallel.c reader.c writer.c)
+target_include_directories(gillnet_solve_text PUBLIC .)
+target_link_libraries(gillnet_solve_text PUBLIC gillnet_cli_common m)
+
+add_executable(gillnet_solve lu_cpu.c lu_gpu.c main.c shared_library.c system.c)
+set_target_properties(gillnet_solve PROPERTIES OUTPUT_NAME gillnet-solve)
+target_link_libraries(gillnet_solve PRIVATE gillnet_solve_text ${CMAKE_DL_LIBS})
+
+install(TARGETS gillnet_solve)

@@ -1,0 +1,306 @@
+/* gillnet solve: a system of linear equations from a text file. */
+#include "parallel.h"
+#include "reader.h"
+#include "system.h"
+#include "writer.h"
+
+#include "common/messages.h"
+#include "common/options.h"
+#include "common/output_file.h"
+#include "common/progress.h"
+
+#include <gillnet/gpu.h>
+
+#include <errno.h>
+#include <math.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static const char help[] =
+    "Usage: gillnet solve [OPTION]... [MATRIX]\n"
+    "Solve Ax = b in double precision. MATRIX has N rows of N+1 numbers: a row of A, then its\n"
+    "element of b. With no MATRIX, or with -, read standard input. Write the matrix,\n"
+    "tab-separated, then x, one a line, with digits that read back exactly. The residual and\n"
+    "the condition number go to stderr; a singular system is refused.\n\n"
+    "Numbers are separated by spaces, tabs, commas or semicolons. Blank lines, comments\n"
+    "(#, //, %) and headings before the first row are skipped.\n\n"
+    "  -o, --output FILE         write here; the file appears whole or not at all\n"
+    "      --x-only              leave the matrix out\n"
+    "      --decimal MARK        point or comma, where the file leaves it in doubt\n"
+    "      --gpu-from N          the size from which auto takes the GPU\n" COMPUTE_OPTIONS_HELP
+    "\nExamples:\n"
+    "  gillnet solve matrix.txt -o matrix2.txt\n"
+    "  printf '2 1 5\\n1 3 10\\n' | gillnet solve --x-only\n";
+
+enum { BLOCK_SIZE = 256 << 10 };
+
+/* From here on, fewer than 6 of x's 16 digits are sure. */
+#define ILL_CONDITIONED 1e10
+
+/* Where a GPU, with its start-up, overtakes 16 cores; docs/gpu-tools.md has the measurements. */
+#define GPU_ORDER_AGAINST_16_CORES 12000
+
+typedef struct request {
+    const char *input;
+    const char *name; /* of the input, in messages */
+    const char *output;
+    bool x_only;
+    char decimal_mark;
+    uint64_t gpu_from; /* 0: by the number of cores */
+    compute_options compute;
+} request;
+
+/* The GPU starts while the matrix is still being read. */
+typedef struct gpu_start {
+    int device;
+    bool wanted;
+    bool in_background;
+    pthread_t thread;
+    lu_engine *engine;
+    gillnet_error error;
+} gpu_start;
+
+typedef struct session {
+    request wanted;
+    progress meter;
+    gpu_start gpu;
+    size_t bytes_read;
+    bool used_gpu;
+} session;
+
+static void *open_gpu(void *context)
+{
+    gpu_start *gpu = context;
+    gpu->engine = open_gpu_engine(gpu->device, &gpu->error);
+    return NULL;
+}
+
+static void start_gpu(gpu_start *gpu)
+{
+    gpu->wanted = true;
+    gpu->in_background = pthread_create(&gpu->thread, NULL, open_gpu, gpu) == 0;
+    if (!gpu->in_background)
+        open_gpu(gpu);
+}
+
+/* The CPU's time grows as N cubed over its cores; the GPU's is nearly all start-up. */
+static bool repays_gpu(const request *wanted, size_t order)
+{
+    if (wanted->gpu_from)
+        return order >= wanted->gpu_from;
+    const size_t threads = wanted->compute.threads;
+    const size_t cores = threads < available_cores() ? threads : available_cores();
+    return (double)order >= GPU_ORDER_AGAINST_16_CORES * cbrt((double)cores / 16);
+}
+
+static void on_progress(void *context, size_t order, size_t bytes_read)
+{
+    session *run = context;
+    const compute_options *compute = &run->wanted.compute;
+    if (!run->bytes_read && compute->engine == GILLNET_ENGINE_AUTO &&
+        repays_gpu(&run->wanted, order))
+        start_gpu(&run->gpu);
+    run->bytes_read = bytes_read;
+    progress_update(&run->meter, bytes_read);
+}
+
+static bool read_input(session *run, matrix *system)
+{
+    const request *wanted = &run->wanted;
+    FILE *stream = strcmp(wanted->input, "-") == 0 ? stdin : fopen(wanted->input, "re");
+    if (!stream) {
+        complain("%s: %s", wanted->name, strerror(errno));
+        return false;
+    }
+    struct stat file;
+    const bool has_size = fstat(fileno(stream), &file) == 0 && S_ISREG(file.st_mode);
+    const size_t size = has_size ? (size_t)file.st_size : 0;
+    const size_t most_threads = has_size ? 1 + size / BLOCK_SIZE : SIZE_MAX;
+    const reader_options options = {
+        .threads = wanted->compute.threads < most_threads ? wanted->compute.threads : most_threads,
+        .block_size = BLOCK_SIZE,
+        .decimal_mark = wanted->decimal_mark,
+        .on_progress = on_progress,
+        .context = run};
+
+    if (wanted->compute.engine == GILLNET_ENGINE_GPU)
+        start_gpu(&run->gpu);
+    gillnet_error error;
+    progress_start(&run->meter, "read", size);
+    const bool was_read = read_matrix(stream, &options, system, &error);
+    progress_clear(&run->meter);
+    if (!was_read)
+        complain("%s: %s", wanted->name, error.message);
+    if (stream != stdin)
+        fclose(stream);
+    return was_read;
+}
+
+static bool solve_on_best_engine(session *run, const matrix *system, solution *answer)
+{
+    const compute_options *compute = &run->wanted.compute;
+    gpu_start *gpu = &run->gpu;
+    run->used_gpu =
+        gpu->engine && solve_system(system, gpu->engine, compute->threads, answer, &gpu->error);
+    if (run->used_gpu)
+        return true;
+    if (compute->engine == GILLNET_ENGINE_GPU) {
+        complain("%s", gpu->error.message);
+        return false;
+    }
+    int driver_version;
+    if (gpu->wanted && gillnet_gpu_driver_version(&driver_version, NULL) == GILLNET_OK)
+        warn_user("solving on the CPU instead: %s", gpu->error.message);
+
+    gillnet_error error;
+    lu_engine *cpu = open_cpu_engine(compute->threads, &error);
+    const bool solved = cpu && solve_system(system, cpu, compute->threads, answer, &error);
+    if (cpu)
+        cpu->free(cpu);
+    if (!solved)
+        complain("%s", error.message);
+    return solved;
+}
+
+static bool judge(const char *name, size_t order, const solution *answer)
+{
+    if (!answer->x && isinf(answer->condition))
+        complain("%s: the matrix is singular, so the system has no unique solution", name);
+    else if (!answer->x)
+        complain("%s: the matrix is singular, or so ill-conditioned (condition number %.1e) that "
+                 "double precision cannot tell; no digit of x could be trusted",
+                 name, answer->condition);
+    else if (!isfinite(answer->residual))
+        complain("%s: the solution, or a step towards it, overflows double precision", name);
+    if (!answer->x || !isfinite(answer->residual))
+        return false;
+
+    fprintf(stderr,
+            "gillnet: N = %zu, residual %.2e, scaled residual %.2e, condition number %.1e\n", order,
+            answer->residual, answer->scaled_residual, answer->condition);
+    if (answer->condition >= ILL_CONDITIONED)
+        warn_user("%s: the system is ill-conditioned: x may have lost about %.0f of its 16 digits",
+                  name, log10(answer->condition));
+    if (answer->scaled_residual > 1)
+        warn_user("%s: the residual is larger than rounding explains; do not trust x", name);
+    return true;
+}
+
+static bool write_output(const request *wanted, const matrix *system, const double *x, FILE *stream)
+{
+    const size_t n = system->order;
+    const size_t threads = wanted->compute.threads;
+    return ((wanted->x_only || write_rows(stream, system->values, n, n + 1, threads)) &&
+            (ferror(stream) || write_rows(stream, x, n, 1, threads))) ||
+           out_of_memory();
+}
+
+static void print_stats(const session *run, const double times[4])
+{
+    char engine[32] = "cpu";
+    if (run->used_gpu)
+        snprintf(engine, sizeof engine, "gpu:%d", run->gpu.device);
+    fprintf(stderr,
+            "engine: %s, %zu threads\nread: %zu bytes in %.3f s, %.2f GB/s\nsolve: %.3f s\n"
+            "write: %.3f s\ntotal: %.3f s\n",
+            engine, run->wanted.compute.threads, run->bytes_read, times[1] - times[0],
+            (double)run->bytes_read / (times[1] - times[0]) / 1e9, times[2] - times[1],
+            times[3] - times[2], times[3] - times[0]);
+}
+
+static bool run_session(session *run)
+{
+    output_file output;
+    if (!output_file_open(&output, run->wanted.output))
+        return false;
+    matrix system = {0};
+    solution answer = {0};
+    double times[4] = {seconds_now()};
+    bool going_well = read_input(run, &system);
+    times[1] = seconds_now();
+
+    if (going_well && system.order >= 5000 && isatty(STDERR_FILENO))
+        show_status_line("solving");
+    if (run->gpu.in_background)
+        pthread_join(run->gpu.thread, NULL);
+    going_well = going_well && solve_on_best_engine(run, &system, &answer);
+    show_status_line(NULL);
+    times[2] = seconds_now();
+
+    going_well = going_well && judge(run->wanted.name, system.order, &answer) &&
+                 write_output(&run->wanted, &system, answer.x, output.stream);
+    if (going_well && output.stream != stdout)
+        going_well = output_file_commit(&output);
+    else
+        output_file_discard(&output);
+    times[3] = seconds_now();
+    if (going_well && run->wanted.compute.stats)
+        print_stats(run, times);
+
+    if (run->gpu.engine)
+        run->gpu.engine->free(run->gpu.engine);
+    free(answer.x);
+    free(system.values);
+    return going_well;
+}
+
+enum { OPTION_X_ONLY = OPTION_FIRST_FREE, OPTION_DECIMAL, OPTION_GPU_FROM };
+
+static bool parse_option(request *wanted, int option)
+{
+    static const char *const marks[] = {"point", "comma", NULL};
+    int mark = 0;
+    switch (option) {
+    case '?':
+        return false;
+    case 'o':
+        wanted->output = optarg;
+        return true;
+    case OPTION_X_ONLY:
+        wanted->x_only = true;
+        return true;
+    case OPTION_DECIMAL:
+        if (!parse_choice("--decimal", optarg, marks, &mark))
+            return false;
+        wanted->decimal_mark = ".,"[mark];
+        return true;
+    case OPTION_GPU_FROM:
+        return parse_number("--gpu-from", optarg, 1, MAX_ORDER, &wanted->gpu_from);
+    default:
+        return parse_compute_option(&wanted->compute, option, optarg);
+    }
+}
+
+static int command_solve(int argc, char **argv)
+{
+    static const struct option long_options[] = {
+        {"output", required_argument, NULL, 'o'},
+        {"x-only", no_argument, NULL, OPTION_X_ONLY},
+        {"decimal", required_argument, NULL, OPTION_DECIMAL},
+        {"gpu-from", required_argument, NULL, OPTION_GPU_FROM},
+        {"help", no_argument, NULL, 'h'},
+        COMPUTE_LONG_OPTIONS,
+        {0}};
+    request wanted = {.output = "-", .compute = {.threads = available_cores()}};
+    for (int option; (option = next_option(argc, argv, ":ho:", long_options)) != -1;) {
+        if (option == 'h')
+            return fputs(help, stdout) < 0 ? EXIT_TROUBLE : 0;
+        if (!parse_option(&wanted, option))
+            return EXIT_TROUBLE;
+    }
+    if (argc - optind > 1)
+        return usage_error("'%s': give only one matrix; -o names the output", argv[optind + 1]);
+    wanted.input = optind < argc ? argv[optind] : "-";
+    wanted.name = strcmp(wanted.input, "-") == 0 ? "(standard input)" : wanted.input;
+    session run = {.wanted = wanted, .gpu = {.device = wanted.compute.device}};
+    return run_session(&run) ? 0 : EXIT_TROUBLE;
+}
+
+int main(int argc, char **argv)
+{
+    set_command_name("solve");
+    return finish_stdout(command_solve(argc, argv));
+}
