@@ -1,0 +1,53 @@
+import json
+
+import pytest
+
+GPU_STEPS = ["context", "string table", "JIT vector addition"]
+
+
+def self_test(run, **options):
+    done = run("devices", "--self-test", "--json", **options)
+    steps = json.loads(done.stdout)["self_test"]
+    assert done.returncode == (0 if all(step["passed"] for step in steps) else 2)
+    return steps, done.stderr
+
+
+def test_describes_the_gpu(run, gpu):
+    done = run("devices")
+    assert done.returncode == 0
+    assert f"GPU 0:   {gpu['name']}, compute capability {gpu['compute_capability']}" in done.stdout
+
+
+def test_the_self_test_passes(run, gpu):
+    steps, stderr = self_test(run)
+    assert stderr == ""
+    assert [step["step"] for step in steps if step["device"] == "gpu:0"] == GPU_STEPS
+
+
+def test_the_self_test_tries_each_gpu(run):
+    done = run("devices", "--self-test", standin="devices=2")
+    assert all(f"ok       gpu:{n}: {step}\n" in done.stdout for n in (0, 1) for step in GPU_STEPS)
+
+
+@pytest.mark.parametrize(
+    ("settings", "step", "remedy"),
+    [
+        ("devices=0", "driver", "CUDA_VISIBLE_DEVICES"),
+        ("driver=11080", "driver", "install driver 580"),
+        ("memory=1000", "string table", "free some memory"),
+        ("driver=12020", "JIT vector addition", "install driver 550"),
+        ("lose_launch=1", "JIT vector addition", "compute-sanitizer"),
+    ],
+)
+def test_the_self_test_names_the_step_and_the_remedy(run, settings, step, remedy):
+    steps, stderr = self_test(run, standin=settings)
+    assert (steps[-1]["step"], steps[-1]["passed"]) == (step, False)
+    assert remedy in steps[-1]["problem"]
+    assert f"failed at '{step}'" in stderr
+
+
+def test_says_that_there_is_no_driver(run, no_driver):
+    done = run("devices")
+    assert done.returncode == 0
+    assert "no NVIDIA driver" in done.stdout
+    assert "no NVIDIA driver" in self_test(run)[1]
