@@ -196,3 +196,18 @@ struct gn_ptx_outline gn_ptx_outline(const char *text)
     outline.ends_early = depth > 0 || !ends_a_statement;
     return outline;
 }
+
+bool gn_ptx_next_kernel(const char **cursor, struct gn_ptx_kernel *out)
+{
+    gillnet_bytes token = next_token((gillnet_bytes){*cursor, 0});
+    while (token.length && !is_token(token, ".entry"))
+        token = next_token(token);
+    *out = (struct gn_ptx_kernel){.name = next_token(token)};
+    token = next_token(out->name);
+    if (is_token(token, "("))
+        for (token = next_token(token); token.length && !is_token(token, ")");
+             token = next_token(token))
+            out->parameter_count += out->parameter_count == 0 || is_token(token, ",");
+    *cursor = token.bytes;
+    return out->name.length > 0;
+}

@@ -26,4 +26,12 @@ struct gn_ptx_outline {
 
 struct gn_ptx_outline gn_ptx_outline(const char *text);
 
+struct gn_ptx_kernel {
+    gillnet_bytes name;
+    size_t parameter_count;
+};
+
+/* Reads the next kernel's declaration from PTX that the driver has accepted. False at the end. */
+bool gn_ptx_next_kernel(const char **cursor, struct gn_ptx_kernel *out);
+
 #endif

@@ -2,6 +2,7 @@
 #include "gpu/module.h"
 
 #include "base/status.h"
+#include "gpu/image.h"
 
 #include <limits.h>
 #include <stdio.h>
@@ -39,11 +40,12 @@ static CUresult read_resources(const gillnet_gpu *gpu, CUfunction function,
                                            (int)kernel->max_dynamic_shared_bytes);
 }
 
-/* The driver gives no count: it refuses the first index past the end. */
+/* The driver gives no count: it refuses the first index past the end. compute-sanitizer reports
+ * that as an error, so it is not asked where the PTX has told. */
 static gillnet_status read_parameters(struct gn_module_kernel *kernel, gillnet_error *error)
 {
     gillnet_gpu_kernel *described = &kernel->described;
-    for (;;) {
+    while (described->parameter_count < kernel->most_parameters) {
         size_t offset;
         size_t size;
         const size_t count = described->parameter_count;
@@ -60,6 +62,7 @@ static gillnet_status read_parameters(struct gn_module_kernel *kernel, gillnet_e
         sizes[described->parameter_count++] = size;
         described->parameter_sizes = sizes;
     }
+    return GILLNET_OK;
 }
 
 static int compare_names(const void *left, const void *right)
@@ -68,7 +71,26 @@ static int compare_names(const void *left, const void *right)
                   ((const gillnet_gpu_kernel *)right)->name);
 }
 
-gillnet_status gn_module_describe_kernels(gillnet_gpu_module *module, gillnet_error *error)
+static int compare_with_declared(const void *declared, const void *kernel)
+{
+    const gillnet_bytes wanted = ((const struct gn_ptx_kernel *)declared)->name;
+    const char *name = ((const gillnet_gpu_kernel *)kernel)->name;
+    const int order = strncmp(wanted.bytes, name, wanted.length);
+    return order ? order : -(name[wanted.length] != '\0');
+}
+
+static void count_declared_parameters(gillnet_gpu_module *module, const char *ptx)
+{
+    for (struct gn_ptx_kernel declared; gn_ptx_next_kernel(&ptx, &declared);) {
+        struct gn_module_kernel *kernel = bsearch(&declared, module->kernels, module->kernel_count,
+                                                  sizeof *kernel, compare_with_declared);
+        if (kernel)
+            kernel->most_parameters = declared.parameter_count;
+    }
+}
+
+gillnet_status gn_module_describe_kernels(gillnet_gpu_module *module, const char *ptx,
+                                          gillnet_error *error)
 {
     gillnet_gpu *gpu = module->gpu;
     unsigned count = 0;
@@ -89,14 +111,17 @@ gillnet_status gn_module_describe_kernels(gillnet_gpu_module *module, gillnet_er
         struct gn_module_kernel *kernel = &module->kernels[module->kernel_count++];
         kernel->gpu = gpu;
         kernel->function = functions[i];
+        kernel->most_parameters = SIZE_MAX;
         status = gn_gpu_check(gpu, read_resources(gpu, functions[i], &kernel->described), error,
                               "preparing kernel %u of a module", i + 1);
-        if (status == GILLNET_OK)
-            status = read_parameters(kernel, error);
     }
     free(functions);
-    if (status == GILLNET_OK)
-        qsort(module->kernels, count, sizeof *module->kernels, compare_names);
+    if (status != GILLNET_OK)
+        return status;
+    qsort(module->kernels, count, sizeof *module->kernels, compare_names);
+    count_declared_parameters(module, ptx);
+    for (unsigned i = 0; i < count && status == GILLNET_OK; i++)
+        status = read_parameters(&module->kernels[i], error);
     return status;
 }
 

@@ -135,7 +135,7 @@ static gillnet_status load_image(gillnet_gpu_module *module, const struct gn_ima
     if (status == GILLNET_OK)
         status = compile(module, image, options, error);
     if (status == GILLNET_OK)
-        status = gn_module_describe_kernels(module, error);
+        status = gn_module_describe_kernels(module, image->is_ptx ? image->bytes : "", error);
     if (status == GILLNET_OK && module->kernel_count == 0)
         status = gn_fail(error, GILLNET_BAD_FORMAT,
                          "%s has no kernels: it is truncated, or its source has no __global__ "

@@ -8,6 +8,7 @@ struct gn_module_kernel {
     gillnet_gpu_kernel described; /* first, so that a pointer to it leads back here */
     gillnet_gpu *gpu;
     CUfunction function;
+    size_t most_parameters; /* as its PTX declares, or SIZE_MAX */
 };
 
 struct gillnet_gpu_module {
@@ -21,7 +22,9 @@ struct gillnet_gpu_module {
 /* What messages call a module that has no path. */
 #define GN_MODULE_IN_MEMORY "the module in memory"
 
-/* Fills in the kernels, with the context pushed. Freeing the module undoes any part of it. */
-gillnet_status gn_module_describe_kernels(gillnet_gpu_module *module, gillnet_error *error);
+/* Fills in the kernels, with the context pushed. `ptx` is empty for a binary. Freeing the module
+ * undoes any part of it. */
+gillnet_status gn_module_describe_kernels(gillnet_gpu_module *module, const char *ptx,
+                                          gillnet_error *error);
 
 #endif

@@ -52,6 +52,16 @@ def test_each_mistake_has_its_own_message(run, gpu, tmp_path, text, words):
     assert "compile for" not in words or "JIT error log:\n  ptxas" in done.stderr
 
 
+def test_parameters_are_counted_for_each_kernel(run, gpu):
+    kernels = """
+.visible .entry layer() { ret; }
+.visible .entry layer_store_3(.param .u32 a, .param .align 8 .b8 b[24] /* c, d */, .param .u16 e)
+{ ret; }"""
+    lines = run("ptx", stdin=STORE + kernels).stdout.splitlines()
+    counts = [line.split(":")[1].strip() for line in lines if "parameters:" in line]
+    assert counts == ["0", "2 (8, 4 bytes)", "3 (4, 24, 2 bytes)"]
+
+
 def test_an_unknown_kernel_lists_those_there_are(run, gpu):
     mangled = STORE[STORE.index(".visible") :].replace("layer_store", "_Z3addPjj")
     done = run("ptx", "--kernel", "add", stdin=STORE + mangled)
