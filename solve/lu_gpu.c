@@ -127,8 +127,10 @@ static void free_engine(lu_engine *engine)
 {
     gpu_engine *solver = (gpu_engine *)engine;
     gillnet_error ignored;
-    if (solver->handle && enter(solver, &ignored))
-        leave(solver, "cusolverDnDestroy", solver->destroy(solver->handle), &ignored);
+    const bool entered = enter(solver, &ignored);
+    solver->destroy(solver->handle); /* it has host memory too, even if the GPU is lost */
+    if (entered)
+        gillnet_gpu_pop(solver->gpu);
     for (int i = 0; i < BUFFERS; i++)
         gillnet_gpu_buffer_free(solver->buffers[i]);
     free(solver);

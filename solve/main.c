@@ -41,7 +41,7 @@ enum { BLOCK_SIZE = 256 << 10 };
 #define ILL_CONDITIONED 1e10
 
 /* Where a GPU, with its start-up, overtakes 16 cores; docs/gpu-tools.md has the measurements. */
-#define GPU_ORDER_AGAINST_16_CORES 12000
+#define GPU_ORDER_AGAINST_16_CORES 5500
 
 typedef struct request {
     const char *input;
