@@ -23,8 +23,8 @@ from workloads import CLIFFS, MANIFEST, Workload, read_manifest
 
 BENCH = Path(__file__).resolve().parent
 REFERENCE_WORKLOADS = BENCH.parent.parent / "shared/bench/workloads.py"
-SCRIPTS = ["commands", "ids", "python"]
-PARTS = ["matching", "cliffs", "rows", "auto", "start-up", *SCRIPTS]
+SCRIPTS = ["commands", "ids", "python", "solve"]
+PARTS = ["matching", "cliffs", "rows", "auto", "start-up", "string-table", *SCRIPTS]
 # Hyperscan needs many minutes and gigabytes for a longer list, and then refuses it.
 HYPERSCAN_MOST_PATTERNS = 2_000_000
 
@@ -194,6 +194,10 @@ class Bench:
         large = [w for w in self.workloads if w.patterns.stat().st_size > 1e6]
         headings = ["workload", "from the list, s", "MB", "from an index, s", "MB"]
         print_table("Start-up, to the first byte scanned, on two cores", headings, map(row, large))
+
+    def string_table(self) -> None:
+        print("\n## String tables\n", flush=True)
+        self.failed |= subprocess.run([self.args.build / "bin/bench_string_table"]).returncode != 0
 
     def script(self, name: str) -> None:
         print(f"\n## bench/{name}.py\n", flush=True)
