@@ -1,0 +1,126 @@
+/* From an occurrence of a core to a match: ragged ends, ownership, rows and boundaries. */
+#ifndef GILLNET_DICTIONARY_ACCEPT_H
+#define GILLNET_DICTIONARY_ACCEPT_H
+
+#include "dictionary/layout.h"
+#include "dictionary/text.h"
+
+#include <gillnet/gillnet.h>
+
+enum { GN_OUTSIDE = 256 }; /* in place of a byte beyond the row */
+
+GN_INLINE uint32_t gn_terminator(uint32_t flags)
+{
+    return flags & GILLNET_NUL_ENDS_LINES ? '\0' : '\n';
+}
+
+GN_INLINE bool gn_is_digit(uint32_t byte)
+{
+    return byte - '0' < 10;
+}
+
+GN_INLINE bool gn_is_alphanumeric(uint32_t byte)
+{
+    return gn_is_digit(byte) | ((byte | 0x20) - 'a' < 26);
+}
+
+GN_INLINE uint32_t gn_byte_in_row(const struct gn_text *text, struct gn_span row, uint32_t at)
+{
+    /* A position before the text wraps round to a large one. */
+    return at - row.begin < row.end - row.begin ? (uint32_t)text->bytes[at] : (uint32_t)GN_OUTSIDE;
+}
+
+/* The flags of the character that ends at `edge`, or that begins there; 0 if there is none. */
+GN_INLINE uint32_t gn_flags_beside(const struct gn_view *view, const struct gn_text *text,
+                                   struct gn_span row, uint32_t edge, bool before)
+{
+    const uint32_t byte = gn_byte_in_row(text, row, edge - before);
+    if (!(byte & 0x80))
+        return gn_is_alphanumeric(byte) | (byte == '_') ? GN_WORD_CHARACTER : 0;
+    uint32_t code = 0;
+    const uint32_t length = before ? gn_decode_before(text->bytes + edge, edge - row.begin, &code)
+                                   : gn_decode(text->bytes + edge, row.end - edge, &code);
+    const uint32_t flags = length ? gn_character_flags(view->unicode, code) : 0;
+    return text->flags & GILLNET_ASCII_WORDS ? flags & ~(uint32_t)GN_WORD_CHARACTER : flags;
+}
+
+GN_INLINE bool gn_is_word_edge(const struct gn_view *view, const struct gn_text *text,
+                               struct gn_span row, uint32_t edge, bool is_start)
+{
+    const uint32_t outer = gn_flags_beside(view, text, row, edge, is_start);
+    if (!(outer & GN_WORD_CHARACTER))
+        return true;
+    return view->traits.boundary == GILLNET_BOUNDARY_TEXT &&
+           (outer | gn_flags_beside(view, text, row, edge, !is_start)) & GN_SPACELESS;
+}
+
+GN_INLINE bool gn_is_whole_line(const struct gn_text *text, struct gn_span row,
+                                struct gn_span match)
+{
+    const uint32_t terminator = gn_terminator(text->flags);
+    const uint32_t before = gn_byte_in_row(text, row, match.begin - 1);
+    uint32_t after = gn_byte_in_row(text, row, match.end);
+    if (after == '\r' && !(text->flags & GILLNET_CR_IS_TEXT))
+        after = gn_byte_in_row(text, row, match.end + 1);
+    return (before == GN_OUTSIDE || before == terminator) &&
+           (after == GN_OUTSIDE || after == terminator);
+}
+
+GN_INLINE bool gn_is_whole_indicator(const struct gn_text *text, struct gn_span row,
+                                     struct gn_span match, uint32_t kind)
+{
+    const uint32_t before = gn_byte_in_row(text, row, match.begin - 1);
+    const uint32_t after = gn_byte_in_row(text, row, match.end);
+    if (gn_is_alphanumeric(before) || gn_is_alphanumeric(after))
+        return false;
+    if (kind == GN_INDICATOR_ADDRESS)
+        return before != '.' || !gn_is_digit(gn_byte_in_row(text, row, match.begin - 2));
+    if (kind != GN_INDICATOR_HOST)
+        return true;
+    return before != '-' && before != '_' && after != '-' && after != '_' &&
+           (after != '.' || !gn_is_alphanumeric(gn_byte_in_row(text, row, match.end + 1)));
+}
+
+/* Widens `match` from the core to the whole pattern, if the text has its ragged ends. */
+GN_INLINE bool gn_add_ragged_ends(const struct gn_view *view, const struct gn_text *text,
+                                  struct gn_entry entry, struct gn_span *match)
+{
+    const uint32_t head = gn_trait(entry, GN_HEAD_SHIFT), tail = gn_trait(entry, GN_TAIL_SHIFT);
+    if (head > match->begin || tail > text->size - match->end)
+        return false;
+    const uint8_t *core = view->search + entry.offset;
+    for (uint32_t i = 1; i <= head; i++)
+        if (text->bytes[--match->begin] != *(core - i))
+            return false;
+    for (uint32_t i = 0; i < tail; i++)
+        if (text->bytes[match->end++] != core[gn_core_length(entry) + i])
+            return false;
+    return true;
+}
+
+/* Whether the entry, whose core lies at `match`, gives a match that starts in `owned`. If so,
+ * `match` becomes all of it. */
+GN_INLINE bool gn_accept(const struct gn_view *view, const struct gn_text *text,
+                         struct gn_span owned, struct gn_entry entry, struct gn_span *match)
+{
+    if (entry.shape >> GN_HEAD_SHIFT && !gn_add_ragged_ends(view, text, entry, match))
+        return false;
+    if (match->begin - owned.begin >= owned.end - owned.begin)
+        return false;
+    const struct gn_span row = gn_row_around(text, match->begin);
+    if (match->end > row.end)
+        return false;
+    switch (view->traits.boundary) {
+    case GILLNET_BOUNDARY_NONE:
+        return true;
+    case GILLNET_BOUNDARY_LINE:
+        return gn_is_whole_line(text, row, *match);
+    case GILLNET_BOUNDARY_INDICATOR:
+        return gn_is_whole_indicator(text, row, *match, gn_trait(entry, GN_KIND_SHIFT));
+    default:
+        return gn_is_word_edge(view, text, row, match->begin, true) &&
+               gn_is_word_edge(view, text, row, match->end, false);
+    }
+}
+
+#endif

@@ -1,0 +1,107 @@
+/* The exact step: from a position where a key may lie to the cores that occur round it.
+ * The engine that includes this defines `struct gn_sink` and gn_found(). */
+#ifndef GILLNET_DICTIONARY_CONFIRM_H
+#define GILLNET_DICTIONARY_CONFIRM_H
+
+#include "dictionary/layout.h"
+
+struct gn_sink;
+
+/* The core of `entry` occurs at `start`. */
+GN_INLINE void gn_found(struct gn_sink *sink, struct gn_entry entry, uint32_t start);
+
+/* The text that cores are compared with: folded, except for a raw class. */
+struct gn_haystack {
+    const uint8_t *bytes;
+    uint32_t size;
+};
+
+GN_INLINE uint64_t gn_hash_key_at(const struct gn_class *c, struct gn_haystack text, uint32_t at)
+{
+    const uint64_t high = c->key_length > 8 ? gn_load8_within(text.bytes, text.size, at + 8) : 0;
+    return gn_key_hash(c, gn_load8_within(text.bytes, text.size, at), high);
+}
+
+/* How many of the core's bytes the text has from `start` on. *sorts_after says whether the core
+ * then goes on with a greater byte than the text does, or past the text's end. */
+GN_INLINE uint32_t gn_common_length(const struct gn_view *view, struct gn_entry entry,
+                                    struct gn_haystack text, uint32_t start, bool caseless,
+                                    bool *sorts_after)
+{
+    const uint8_t *core = view->search + entry.offset;
+    const uint32_t length = GN_MIN(gn_core_length(entry), text.size - start);
+    for (uint32_t at = 0; at < length; at += 8) {
+        uint64_t ours = gn_load8(core + at);
+        uint64_t theirs = gn_load8_within(text.bytes, text.size, start + at);
+        if (caseless) {
+            ours = gn_fold_ascii(ours);
+            theirs = gn_fold_ascii(theirs);
+        }
+        if (ours == theirs)
+            continue;
+        const uint32_t shift = gn_lowest_bit(ours ^ theirs) & ~7u;
+        if (at + shift / 8 >= length)
+            break;
+        *sorts_after = (uint8_t)(ours >> shift) > (uint8_t)(theirs >> shift);
+        return at + shift / 8;
+    }
+    *sorts_after = length < gn_core_length(entry);
+    return length;
+}
+
+GN_INLINE bool gn_core_occurs(const struct gn_view *view, struct gn_entry entry,
+                              struct gn_haystack text, uint32_t start)
+{
+    bool sorts_after;
+    return gn_common_length(view, entry, text, start, entry.shape & GN_CASELESS, &sorts_after) ==
+           gn_core_length(entry);
+}
+
+/* A group's cores share an anchor and are sorted. Any that occurs is a prefix of the last one that
+ * sorts no later than the text, so one search and that entry's links find them all. */
+GN_INLINE void gn_confirm_group(const struct gn_view *view, uint32_t first, uint32_t end,
+                                struct gn_haystack text, uint32_t start, struct gn_sink *sink)
+{
+    const bool folded = view->traits.has_caseless;
+    uint32_t last = GN_NO_ENTRY, common = 0;
+    for (uint32_t low = first, high = end; low < high;) {
+        const uint32_t middle = low + (high - low) / 2;
+        bool sorts_after;
+        const uint32_t length =
+            gn_common_length(view, view->entries[middle], text, start, folded, &sorts_after);
+        high = sorts_after ? middle : high;
+        low = sorts_after ? low : middle + 1;
+        last = sorts_after ? last : middle;
+        common = sorts_after ? common : length;
+    }
+    for (; last != GN_NO_ENTRY; last = last == first ? GN_NO_ENTRY : view->links[last]) {
+        const struct gn_entry entry = view->entries[last];
+        if (gn_core_length(entry) <= common &&
+            (!folded || entry.shape & GN_CASELESS || gn_core_occurs(view, entry, text, start)))
+            gn_found(sink, entry, start);
+    }
+}
+
+/* Calls gn_found() for each core of the class whose key lies at `key_at`, below the text's size.
+ * `hash` is that of the text's bytes there. */
+GN_INLINE void gn_confirm(const struct gn_view *view, const struct gn_class *c,
+                          struct gn_haystack text, uint32_t key_at, uint64_t hash,
+                          struct gn_sink *sink)
+{
+    const uint32_t bucket = gn_key_bucket(c, hash), tag = gn_key_tag(hash);
+    const uint32_t first = view->buckets[bucket], end = view->buckets[bucket + 1];
+    const bool sorted = end - first > GN_LIGHT_BUCKET;
+    for (uint32_t at = first, next; at < end; at = next) {
+        const struct gn_entry entry = view->entries[at];
+        next = sorted ? view->links[at] : at + 1;
+        if (entry.group >> GN_LENGTH_BITS != tag || gn_anchor(entry) > key_at)
+            continue;
+        const uint32_t start = key_at - gn_anchor(entry);
+        if (next - at > 1)
+            gn_confirm_group(view, at, next, text, start, sink);
+        else if (gn_core_occurs(view, entry, text, start))
+            gn_found(sink, entry, start);
+    }
+}
+
+#endif

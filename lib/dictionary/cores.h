@@ -1,0 +1,24 @@
+/* The first step in building tables: what to look for in the text, for each pattern. */
+#ifndef GILLNET_DICTIONARY_CORES_H
+#define GILLNET_DICTIONARY_CORES_H
+
+#include "dictionary/layout.h"
+#include "dictionary/patterns.h"
+
+struct gn_cores {
+    /* One for each pattern, then for some odd characters. Until a group is chosen, that field
+     * says whether the entry is for a raw class. */
+    struct gn_entry *entries;
+    size_t count, capacity;
+    const uint8_t *search; /* the patterns' bytes, or `folded` */
+    uint8_t *folded;
+    size_t folded_size, folded_capacity;
+    struct gn_traits traits; /* but for `lookahead` and `class_count` */
+};
+
+/* Free `out` whether or not this succeeds. */
+gillnet_status gn_cores_make(struct gn_cores *out, const struct gn_patterns *patterns,
+                             gillnet_error *error);
+void gn_cores_free(struct gn_cores *cores);
+
+#endif

@@ -1,0 +1,136 @@
+#include "dictionary/dict.h"
+
+#include "base/memory.h"
+#include "base/status.h"
+#include "base/threads.h"
+
+#include <stdlib.h>
+
+enum { ARRAY_ALIGNMENT = 64 };
+
+struct gn_places gn_place_arrays(const struct gn_tables *tables)
+{
+    const size_t word = sizeof(uint32_t);
+    struct gn_places at;
+    at.entries = gn_round_up(sizeof *tables, ARRAY_ALIGNMENT);
+    at.links = at.entries + tables->entry_count * sizeof(struct gn_entry);
+    at.buckets = at.links + tables->entry_count * word;
+    at.filters = gn_round_up(at.buckets + (tables->bucket_count + 1) * word, ARRAY_ALIGNMENT);
+    at.search = at.filters + tables->filter_words * word;
+    at.end = at.search + tables->search_size + GN_LOAD_REACH;
+    return at;
+}
+
+struct gn_view gn_view_tables(const struct gn_tables *tables, const uint8_t *image,
+                              const uint8_t *pattern_bytes, const struct gn_unicode *unicode)
+{
+    const struct gn_places at = gn_place_arrays(tables);
+    struct gn_view view = {.entries = (const void *)(image + at.entries),
+                           .links = (const void *)(image + at.links),
+                           .buckets = (const void *)(image + at.buckets),
+                           .filters = (const void *)(image + at.filters),
+                           .search = tables->search_size ? image + at.search : pattern_bytes,
+                           .unicode = unicode,
+                           .traits = tables->traits};
+    memcpy(view.classes, tables->classes, sizeof view.classes);
+    return view;
+}
+
+gillnet_status gillnet_dict_compile(const gillnet_bytes *patterns, size_t count,
+                                    const gillnet_compile_options *options, gillnet_dict **out,
+                                    gillnet_error *error)
+{
+    *out = NULL;
+    gillnet_compile_options ours;
+    gillnet_status status =
+        gn_import_struct(&ours, sizeof ours, options, "gillnet_compile_options", error);
+    if (status != GILLNET_OK)
+        return status;
+    ours.threads = gn_thread_count(ours.threads);
+    gillnet_dict *dict = calloc(1, sizeof *dict);
+    if (!dict)
+        return gn_fail_memory(error, "a dictionary");
+    status = gn_patterns_copy(&dict->patterns, patterns, count, &ours, error);
+    if (status == GILLNET_OK)
+        status = gn_build_tables(dict, ours.threads, error);
+    if (status == GILLNET_OK)
+        *out = dict;
+    else
+        gillnet_dict_free(dict);
+    return status;
+}
+
+void gillnet_dict_free(gillnet_dict *dict)
+{
+    if (!dict)
+        return;
+    for (struct gn_attachment *attachment = dict->attachments, *next; attachment;
+         attachment = next) {
+        next = attachment->next;
+        attachment->free(attachment);
+    }
+    gn_patterns_free(&dict->patterns);
+    gn_pages_free(dict->tables, dict->tables_size);
+    free(dict);
+}
+
+void gillnet_dict_describe(const gillnet_dict *dict, gillnet_dict_info *info)
+{
+    const struct gn_patterns *patterns = &dict->patterns;
+    const gillnet_dict_info ours = {.pattern_count = patterns->count,
+                                    .pattern_bytes = patterns->strings.offsets[patterns->count],
+                                    .table_bytes = dict->tables_size,
+                                    .shortest_pattern = patterns->shortest,
+                                    .longest_pattern = patterns->longest,
+                                    .letter_case = patterns->letter_case,
+                                    .boundary = patterns->boundary,
+                                    .metadata = patterns->metadata,
+                                    .unicode_version = gn_unicode.version,
+                                    .format_version = dict->format_version,
+                                    .has_labels = patterns->labels.offsets != NULL};
+    gn_export_struct(info, &ours, sizeof ours);
+}
+
+static gillnet_bytes string_or_empty(const gillnet_dict *dict, struct gn_strings strings, size_t id)
+{
+    return strings.offsets && id < dict->patterns.count ? gn_string(strings, id)
+                                                        : (gillnet_bytes){"", 0};
+}
+
+gillnet_bytes gillnet_dict_pattern(const gillnet_dict *dict, size_t id)
+{
+    return string_or_empty(dict, dict->patterns.strings, id);
+}
+
+gillnet_bytes gillnet_dict_label(const gillnet_dict *dict, size_t id)
+{
+    return string_or_empty(dict, dict->patterns.labels, id);
+}
+
+static struct gn_attachment *find_attachment(struct gn_attachment *attachment, int key)
+{
+    while (attachment && attachment->key != key)
+        attachment = attachment->next;
+    return attachment;
+}
+
+struct gn_attachment *gn_dict_attachment(const gillnet_dict *dict, int key)
+{
+    return find_attachment(atomic_load(&((gillnet_dict *)dict)->attachments), key);
+}
+
+/* Without a lock, which a fork could leave held. */
+struct gn_attachment *gn_dict_attach(const gillnet_dict *dict, struct gn_attachment *attachment)
+{
+    _Atomic(struct gn_attachment *) *head = &((gillnet_dict *)dict)->attachments;
+    struct gn_attachment *first = atomic_load(head);
+    do {
+        struct gn_attachment *earlier = find_attachment(first, attachment->key);
+        if (earlier) {
+            attachment->free(attachment);
+            return earlier;
+        }
+        attachment->next = first;
+    } while (!atomic_compare_exchange_weak(head, &first, attachment));
+    return attachment;
+}

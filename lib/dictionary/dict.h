@@ -1,0 +1,54 @@
+/* A dictionary: the caller's patterns, and the tables built from them. */
+#ifndef GILLNET_DICTIONARY_DICT_H
+#define GILLNET_DICTIONARY_DICT_H
+
+#include "dictionary/layout.h"
+#include "dictionary/patterns.h"
+
+#include <stdatomic.h>
+
+/* Something that a later stage derives from a dictionary once, for all scanners to share. */
+struct gn_attachment {
+    struct gn_attachment *next;
+    int key; /* GN_SORTED_CORES, or the ordinal of the GPU that it is for */
+    void (*free)(struct gn_attachment *attachment);
+};
+
+enum { GN_SORTED_CORES = -1 };
+
+struct gillnet_dict {
+    struct gn_patterns patterns;
+    struct gn_tables *tables;
+    size_t tables_size;
+    struct gn_view view;
+    uint32_t format_version;
+    _Atomic(struct gn_attachment *) attachments;
+};
+
+/* Where each array begins in the tables' image, and where that ends. */
+struct gn_places {
+    size_t entries, links, buckets, filters, search, end;
+};
+
+struct gn_places gn_place_arrays(const struct gn_tables *tables);
+
+/* Addresses an image that lies at `image`, on the host or not. `pattern_bytes` is used if it has
+ * no search bytes of its own. */
+struct gn_view gn_view_tables(const struct gn_tables *tables, const uint8_t *image,
+                              const uint8_t *pattern_bytes, const struct gn_unicode *unicode);
+
+/* Gives tables and a view to a dictionary that has only patterns. */
+gillnet_status gn_build_tables(gillnet_dict *dict, size_t threads, gillnet_error *error);
+
+/* Whether no scan can be led outside tables that were read from a file. */
+bool gn_tables_are_sound(const gillnet_dict *dict);
+
+/* Orders two cores as gn_confirm() compares them with text; a prefix comes first. */
+int gn_compare_cores(const struct gn_view *view, struct gn_entry a, struct gn_entry b);
+
+struct gn_attachment *gn_dict_attachment(const gillnet_dict *dict, int key);
+
+/* Returns the attachment to use: this one, or one with its key that another thread added first. */
+struct gn_attachment *gn_dict_attach(const gillnet_dict *dict, struct gn_attachment *attachment);
+
+#endif

@@ -1,0 +1,323 @@
+/* Saving and loading a dictionary. docs/index-format.md describes the bytes. */
+#include "base/memory.h"
+#include "base/status.h"
+#include "base/threads.h"
+#include "dictionary/dict.h"
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { FORMAT_VERSION = 1, PERMANENT = 0, TABLES = 1, SECTIONS = 2 };
+enum { READ_SIZE = 256 << 10, LEAST_THREADED = 4 << 20 };
+
+static const char magic[8] = "\x89GILL\r\n\x1A";
+
+struct header {
+    char magic[8];
+    uint32_t version;
+    uint32_t zero;
+    struct {
+        uint64_t size, checksum;
+    } sections[SECTIONS];
+    uint64_t checksum; /* of the fields before it */
+};
+
+static uint64_t header_checksum(const struct header *header)
+{
+    return XXH3_64bits(header, offsetof(struct header, checksum));
+}
+
+static gillnet_status fail_on_file(gillnet_error *error, const char *path, int number)
+{
+    errno = number;
+    return gn_fail(error, GILLNET_IO_ERROR, "%s: %m", path);
+}
+
+/* ---- Saving ---- */
+
+/* The header, and then the sections. */
+static void list_parts(const gillnet_dict *dict, struct header *header, gillnet_bytes *parts)
+{
+    parts[0] = (gillnet_bytes){header, sizeof *header};
+    parts[1 + PERMANENT] = (gillnet_bytes){dict->patterns.image, dict->patterns.image_size};
+    parts[1 + TABLES] = (gillnet_bytes){dict->tables, dict->tables_size};
+    *header = (struct header){.version = FORMAT_VERSION};
+    memcpy(header->magic, magic, sizeof magic);
+    for (size_t i = 0; i < SECTIONS; i++) {
+        header->sections[i].size = parts[1 + i].length;
+        header->sections[i].checksum = XXH3_64bits(parts[1 + i].bytes, parts[1 + i].length);
+    }
+    header->checksum = header_checksum(header);
+}
+
+size_t gillnet_dict_serialized_size(const gillnet_dict *dict)
+{
+    return sizeof(struct header) + dict->patterns.image_size + dict->tables_size;
+}
+
+gillnet_status gillnet_dict_serialize(const gillnet_dict *dict, void *bytes, size_t capacity,
+                                      gillnet_error *error)
+{
+    if (capacity < gillnet_dict_serialized_size(dict))
+        return gn_fail(error, GILLNET_INVALID_ARGUMENT,
+                       "the index needs %zu bytes, but there is room for %zu",
+                       gillnet_dict_serialized_size(dict), capacity);
+    struct header header;
+    gillnet_bytes parts[1 + SECTIONS];
+    list_parts(dict, &header, parts);
+    for (size_t i = 0; i <= SECTIONS; i++)
+        bytes = mempcpy(bytes, parts[i].bytes, parts[i].length);
+    return GILLNET_OK;
+}
+
+static bool write_index(const gillnet_dict *dict, int fd)
+{
+    struct header header;
+    gillnet_bytes parts[1 + SECTIONS];
+    list_parts(dict, &header, parts);
+    for (size_t i = 0; i <= SECTIONS; i++) {
+        for (size_t done = 0; done < parts[i].length;) {
+            const ssize_t written = TEMP_FAILURE_RETRY(
+                write(fd, (const char *)parts[i].bytes + done, parts[i].length - done));
+            if (written < 0)
+                return false;
+            done += (size_t)written;
+        }
+    }
+    return true;
+}
+
+/* Returns 0 or errno. */
+static int write_and_close(const gillnet_dict *dict, int fd, bool sync)
+{
+    if (fd < 0)
+        return errno;
+    const int number = write_index(dict, fd) && (!sync || fsync(fd) == 0) ? 0 : errno;
+    return close(fd) == 0 || number ? number : errno;
+}
+
+static int replace_file(const gillnet_dict *dict, const char *path, const struct stat *old)
+{
+    /* Not mkstemp(), whose file would ignore the umask. */
+    char temporary[PATH_MAX + 32];
+    const char *slash = strrchr(path, '/');
+    const int folder_length = slash ? (int)(slash + 1 - path) : 0;
+    int fd = -1;
+    for (unsigned attempt = 0; fd < 0; attempt++) {
+        snprintf(temporary, sizeof temporary, "%.*s.gillnet-%d-%u", folder_length, path,
+                 (int)getpid(), attempt);
+        fd = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, old ? 0600 : 0666);
+        if (fd < 0 && errno != EEXIST)
+            return errno;
+    }
+    if (old)
+        fchmod(fd, old->st_mode & 0777);
+    int number = write_and_close(dict, fd, true);
+    if (!number && rename(temporary, path) != 0)
+        number = errno;
+    if (number)
+        unlink(temporary);
+    return number;
+}
+
+gillnet_status gillnet_dict_save(const gillnet_dict *dict, const char *path, gillnet_error *error)
+{
+    struct stat old;
+    char target[PATH_MAX];
+    int number;
+    if (stat(path, &old) != 0)
+        number = errno == ENOENT ? replace_file(dict, path, NULL) : errno;
+    else if (!S_ISREG(old.st_mode)) /* a device or a pipe is written to, not replaced */
+        number = write_and_close(dict, open(path, O_WRONLY | O_CLOEXEC), false);
+    else
+        number = realpath(path, target) ? replace_file(dict, target, &old) : errno;
+    return number ? fail_on_file(error, path, number) : GILLNET_OK;
+}
+
+/* ---- Loading ---- */
+
+struct loader {
+    const char *name;
+    const uint8_t *bytes; /* NULL: read from `fd` */
+    int fd;
+    uint64_t size;
+    struct header header;
+    uint8_t *images[SECTIONS];
+    int errors[SECTIONS];
+    bool intact[SECTIONS];
+};
+
+/* Returns 0 or errno. What a file that has shrunk no longer has stays zero. */
+static int fetch(const struct loader *loader, void *to, size_t size, uint64_t offset)
+{
+    if (loader->bytes) {
+        memcpy(to, loader->bytes + offset, size);
+        return 0;
+    }
+    for (size_t done = 0; done < size;) {
+        const ssize_t got = TEMP_FAILURE_RETRY(
+            pread(loader->fd, (char *)to + done, size - done, (off_t)(offset + done)));
+        if (got <= 0)
+            return got ? errno : 0;
+        done += (size_t)got;
+    }
+    return 0;
+}
+
+static void load_section(void *context, size_t section)
+{
+    struct loader *loader = context;
+    const struct header *header = &loader->header;
+    const uint64_t size = header->sections[section].size;
+    const uint64_t offset = sizeof *header + (section ? header->sections[PERMANENT].size : 0);
+    XXH3_state_t state;
+    XXH3_INITSTATE(&state);
+    XXH3_64bits_reset(&state);
+    /* In pieces, so that each is summed while it is in the cache. */
+    for (size_t at = 0; at < size && !loader->errors[section]; at += READ_SIZE) {
+        const size_t piece = GN_MIN(size - at, (size_t)READ_SIZE);
+        loader->errors[section] = fetch(loader, loader->images[section] + at, piece, offset + at);
+        XXH3_64bits_update(&state, loader->images[section] + at, piece);
+    }
+    loader->intact[section] = XXH3_64bits_digest(&state) == header->sections[section].checksum;
+}
+
+static gillnet_status refuse(const struct loader *loader, const char *fault, gillnet_error *error)
+{
+    return gn_fail(error, GILLNET_BAD_FORMAT, "%s: the index is damaged: %s; compile it again",
+                   loader->name, fault);
+}
+
+static gillnet_status load_header(struct loader *loader, gillnet_error *error)
+{
+    struct header *header = &loader->header;
+    const int number = fetch(loader, header, GN_MIN(loader->size, sizeof *header), 0);
+    if (number)
+        return fail_on_file(error, loader->name, number);
+    if (memcmp(header->magic, magic, sizeof magic) != 0)
+        return gn_fail(error, GILLNET_BAD_FORMAT, "%s: not a gillnet index", loader->name);
+    if (loader->size < sizeof *header)
+        return refuse(loader, "it is cut short", error);
+    if (header->checksum != header_checksum(header) || header->version == 0)
+        return refuse(loader, "its header's checksum is wrong", error);
+    if (header->version > FORMAT_VERSION)
+        return gn_fail(error, GILLNET_BAD_FORMAT,
+                       "%s: the index has format version %u, and this release of gillnet reads up "
+                       "to version %d",
+                       loader->name, header->version, FORMAT_VERSION);
+    uint64_t left = loader->size - sizeof *header;
+    for (size_t i = 0; i < SECTIONS; left -= header->sections[i++].size)
+        if (header->sections[i].size > left)
+            return refuse(loader, "it is cut short", error);
+    return left ? refuse(loader, "it has bytes after its end", error) : GILLNET_OK;
+}
+
+static bool tables_are_current(const gillnet_dict *dict)
+{
+    return dict->tables_size >= offsetof(struct gn_tables, entry_count) &&
+           dict->tables->layout == GN_LAYOUT &&
+           memcmp(dict->tables->unicode_version, gn_unicode.version, sizeof gn_unicode.version) ==
+               0;
+}
+
+static gillnet_status load_sections(struct loader *loader, gillnet_dict *dict, gillnet_error *error)
+{
+    dict->format_version = loader->header.version;
+    dict->tables_size = loader->header.sections[TABLES].size;
+    dict->tables = gn_pages_alloc(dict->tables_size);
+    if (!dict->tables ||
+        !gn_patterns_allocate(&dict->patterns, loader->header.sections[PERMANENT].size))
+        return gn_fail_memory(error, "the index");
+    loader->images[PERMANENT] = dict->patterns.image;
+    loader->images[TABLES] = (uint8_t *)dict->tables;
+    gn_parallel(loader->size < LEAST_THREADED ? 1 : SECTIONS, SECTIONS, load_section, loader);
+    for (size_t i = 0; i < SECTIONS; i++) {
+        if (loader->errors[i])
+            return fail_on_file(error, loader->name, loader->errors[i]);
+        if (!loader->intact[i])
+            return refuse(loader, "its checksum is wrong", error);
+    }
+    const char *fault = gn_patterns_parse(&dict->patterns);
+    if (fault)
+        return gn_fail(error, GILLNET_BAD_FORMAT, "%s: the index cannot be read: %s", loader->name,
+                       fault);
+
+    if (!tables_are_current(dict)) {
+        gn_pages_free(dict->tables, dict->tables_size);
+        dict->tables = NULL;
+        return gn_build_tables(dict, gn_thread_count(0), error);
+    }
+    if (!gn_tables_are_sound(dict))
+        return refuse(loader, "its tables contradict themselves", error);
+    dict->view = gn_view_tables(dict->tables, loader->images[TABLES], dict->patterns.strings.bytes,
+                                &gn_unicode);
+    return GILLNET_OK;
+}
+
+static gillnet_status load(struct loader *loader, gillnet_dict **out, gillnet_error *error)
+{
+    gillnet_status status = load_header(loader, error);
+    if (status != GILLNET_OK)
+        return status;
+    gillnet_dict *dict = calloc(1, sizeof *dict);
+    status = dict ? load_sections(loader, dict, error) : gn_fail_memory(error, "a dictionary");
+    if (status == GILLNET_OK)
+        *out = dict;
+    else
+        gillnet_dict_free(dict);
+    return status;
+}
+
+gillnet_status gillnet_dict_deserialize(const void *bytes, size_t size, gillnet_dict **out,
+                                        gillnet_error *error)
+{
+    *out = NULL;
+    struct loader loader = {.name = "the bytes given", .bytes = size ? bytes : "", .size = size};
+    return load(&loader, out, error);
+}
+
+/* A pipe has no size to check the header against until it has all been read. */
+static gillnet_status load_from_pipe(struct loader *loader, gillnet_dict **out,
+                                     gillnet_error *error)
+{
+    uint8_t *bytes = NULL;
+    size_t capacity = 0;
+    ssize_t got = 1;
+    /* What does not begin as an index is refused at once: it may never end. */
+    while (got > 0 && (loader->size < sizeof magic || memcmp(bytes, magic, sizeof magic) == 0)) {
+        if (!gn_reserve(&bytes, &capacity, loader->size + READ_SIZE, 1)) {
+            free(bytes);
+            return gn_fail_memory(error, "the index");
+        }
+        got = TEMP_FAILURE_RETRY(read(loader->fd, bytes + loader->size, READ_SIZE));
+        loader->size += got > 0 ? (size_t)got : 0;
+    }
+    loader->bytes = bytes;
+    const gillnet_status status =
+        got < 0 ? fail_on_file(error, loader->name, errno) : load(loader, out, error);
+    free(bytes);
+    return status;
+}
+
+gillnet_status gillnet_dict_load(const char *path, gillnet_dict **out, gillnet_error *error)
+{
+    *out = NULL;
+    struct loader loader = {.name = path, .fd = open(path, O_RDONLY | O_CLOEXEC)};
+    if (loader.fd < 0)
+        return fail_on_file(error, path, errno);
+    struct stat file;
+    const bool is_regular = fstat(loader.fd, &file) == 0 && S_ISREG(file.st_mode);
+    loader.size = is_regular ? (uint64_t)file.st_size : 0;
+    const gillnet_status status =
+        is_regular ? load(&loader, out, error) : load_from_pipe(&loader, out, error);
+    close(loader.fd);
+    return status;
+}

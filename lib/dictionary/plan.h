@@ -1,0 +1,26 @@
+/* Dividing patterns into classes by length, and sizing each class's tables. */
+#ifndef GILLNET_DICTIONARY_PLAN_H
+#define GILLNET_DICTIONARY_PLAN_H
+
+#include "dictionary/rarity.h"
+
+/* Rough costs, in a core's cycles, by which filters are chosen. */
+#define GN_COST_PROBE 1.2             /* of a sieve in the first cache */
+#define GN_COST_CANDIDATE 25.0        /* a rare one, with its mispredicted branch */
+#define GN_COST_SHUFFLE_POSITION 0.02 /* for each byte of text */
+
+enum { GN_MOST_SHUFFLED = 256 }; /* no larger class gets a shuffle filter */
+
+/* Sets the classes, shortest key first and any raw class last, and the tables' counts. */
+void gn_plan_tables(struct gn_tables *tables, const struct gn_cores *cores,
+                    const struct gn_rarity *rarity);
+
+/* The masks of a class that has these lengths. */
+void gn_set_masks(struct gn_class *c, bool caseless);
+
+/* Fills the shuffle filter of a class that has these entries, with their anchors. */
+void gn_plan_shuffle(struct gn_shuffle *out, const struct gn_class *c,
+                     const struct gn_entry *entries, const struct gn_cores *cores,
+                     const struct gn_rarity *rarity);
+
+#endif

@@ -1,0 +1,25 @@
+/* Guesses at how seldom bytes occur in the input, to choose each pattern's key by. A wrong guess
+ * costs time, never a match. A rarity is -log2(probability), in quarters of a bit. */
+#ifndef GILLNET_DICTIONARY_RARITY_H
+#define GILLNET_DICTIONARY_RARITY_H
+
+#include "dictionary/cores.h"
+
+struct gn_rarity {
+    uint8_t of_byte[256];
+    /* By hash, of four bytes in a row. What is common in a list is common in its input too. */
+    uint8_t *of_gram;
+    uint32_t gram_bits;
+    uint32_t gram_mask;
+};
+
+bool gn_rarity_learn(struct gn_rarity *out, const struct gn_cores *cores);
+void gn_rarity_free(struct gn_rarity *rarity);
+
+double gn_probability(double rarity);
+
+/* The offset of the core's rarest key. */
+uint32_t gn_choose_anchor(const struct gn_rarity *rarity, const struct gn_class *c,
+                          const uint8_t *core, uint32_t length);
+
+#endif

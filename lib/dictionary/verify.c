@@ -1,0 +1,98 @@
+/* Checking tables that come from a file. Its checksum finds damage; this makes sure that even a
+ * file made to mislead cannot send a scan outside its memory or round a loop. */
+#include "dictionary/dict.h"
+#include "dictionary/plan.h"
+
+static bool part_fits(uint32_t first, uint32_t bits, uint64_t total)
+{
+    return bits >= 1 && bits < 32 && first + ((uint64_t)1 << bits) <= total;
+}
+
+static bool class_is_sound(const struct gn_tables *tables, uint32_t number)
+{
+    const struct gn_class *c = &tables->classes[number];
+    const struct gn_shuffle *shuffle = &tables->shuffles[number];
+    for (size_t i = 0; i < GN_SHUFFLE_POSITIONS; i++)
+        if (shuffle->offsets[i] >= GN_LONGEST_KEY)
+            return false;
+    if (c->window < 1 || c->window > GN_LONGEST_WINDOW || c->stride < 1 ||
+        c->stride > GN_LONGEST_STRIDE || c->stride & (c->stride - 1) ||
+        c->key_length != c->window + c->stride - 1)
+        return false;
+    struct gn_class expected = *c;
+    gn_set_masks(&expected, tables->traits.has_caseless);
+    return memcmp(c, &expected, sizeof expected) == 0 &&
+           shuffle->wide_positions <= GN_SHUFFLE_POSITIONS &&
+           shuffle->nibble_positions <= GN_SHUFFLE_POSITIONS &&
+           c->last_anchor <= tables->traits.lookahead &&
+           part_fits(c->sieve, c->sieve_bits, tables->filter_words) &&
+           part_fits(c->key_filter, c->key_filter_bits, tables->filter_words) &&
+           part_fits(c->first_bucket, c->bucket_bits, tables->bucket_count);
+}
+
+static bool head_is_sound(const gillnet_dict *dict)
+{
+    const struct gn_tables *tables = dict->tables;
+    const struct gn_traits *traits = &tables->traits;
+    const size_t most_reach = 2 * gn_folded_room(dict->patterns.longest);
+    if (dict->tables_size < sizeof *tables || tables->entry_count > INT32_MAX ||
+        tables->bucket_count > INT32_MAX || tables->filter_words > INT32_MAX ||
+        tables->search_size > UINT32_MAX || gn_place_arrays(tables).end != dict->tables_size ||
+        traits->class_count > GN_MAX_CLASSES || traits->boundary != dict->patterns.boundary ||
+        traits->reach > most_reach || traits->lookahead > traits->reach + GN_LONGEST_RAGGED_END)
+        return false;
+    for (uint32_t i = 0; i < traits->class_count; i++)
+        if (!class_is_sound(tables, i))
+            return false;
+    return true;
+}
+
+static bool entries_are_sound(const gillnet_dict *dict, const struct gn_view *view)
+{
+    const struct gn_patterns *patterns = &dict->patterns;
+    const uint64_t search_size = dict->tables->search_size
+                                     ? dict->tables->search_size
+                                     : patterns->strings.offsets[patterns->count];
+    bool sound = true;
+    for (size_t i = 0; i < dict->tables->entry_count; i++) {
+        const struct gn_entry entry = view->entries[i];
+        const uint32_t length = gn_core_length(entry);
+        const uint32_t head = gn_trait(entry, GN_HEAD_SHIFT), tail = gn_trait(entry, GN_TAIL_SHIFT);
+        const bool is_odd = (entry.pattern == GN_ODD_PATTERN) & (view->traits.has_odd != 0);
+        sound &= (gn_anchor(entry) < length) & (head <= entry.offset) &
+                 ((uint64_t)entry.offset + length + tail <= search_size) &
+                 (is_odd | ((entry.pattern < patterns->count) &
+                            (head + length + tail <= view->traits.reach)));
+    }
+    return sound;
+}
+
+static bool links_are_sound(const uint32_t *links, uint32_t begin, uint32_t end)
+{
+    for (uint32_t first = begin; first < end; first = links[first]) {
+        if (links[first] <= first || links[first] > end)
+            return false;
+        for (uint32_t at = first + 1; at < links[first]; at++)
+            if (links[at] != GN_NO_ENTRY && (links[at] < first || links[at] >= at))
+                return false;
+    }
+    return true;
+}
+
+bool gn_tables_are_sound(const gillnet_dict *dict)
+{
+    if (!head_is_sound(dict))
+        return false;
+    const struct gn_tables *tables = dict->tables;
+    const struct gn_view view =
+        gn_view_tables(tables, (const uint8_t *)tables, dict->patterns.strings.bytes, &gn_unicode);
+    if (view.buckets[tables->bucket_count] != tables->entry_count)
+        return false;
+    for (size_t bucket = 0; bucket < tables->bucket_count; bucket++) {
+        const uint32_t begin = view.buckets[bucket], end = view.buckets[bucket + 1];
+        if (begin > end || end > tables->entry_count ||
+            (end - begin > GN_LIGHT_BUCKET && !links_are_sound(view.links, begin, end)))
+            return false;
+    }
+    return entries_are_sound(dict, &view);
+}

@@ -1,0 +1,39 @@
+#include "unicode/unicode.h"
+
+const struct gn_unicode gn_unicode = {
+#include "unicode/tables.inc"
+};
+
+size_t gn_fold_fully(const uint8_t *bytes, size_t size, uint8_t *to, uint32_t *origins)
+{
+    size_t written = 0;
+    for (size_t at = 0; at < size;) {
+        uint8_t folded[GN_LONGEST_CHARACTER] = {bytes[at]};
+        uint32_t code, length = 1, folded_length = 1;
+        if (bytes[at] >= 0x80 && gn_decode(bytes + at, (uint32_t)(size - at), &code)) {
+            length = gn_encoded_length(code);
+            folded_length = gn_encode(gn_upper(&gn_unicode, code), folded);
+        }
+        for (uint32_t i = 0; i < folded_length; i++, written++) {
+            if (to)
+                to[written] = folded[i];
+            if (origins)
+                origins[written] = (uint32_t)at + GN_MIN(i, length - 1);
+        }
+        at += length;
+    }
+    if (origins)
+        origins[written] = (uint32_t)size;
+    return written;
+}
+
+bool gn_has_odd_character(const uint8_t *bytes, size_t size)
+{
+    for (size_t at = 0; at < size; at++) {
+        uint32_t code;
+        if (bytes[at] >= 0xC0 && gn_decode(bytes + at, (uint32_t)(size - at), &code) &&
+            gn_encoded_length(gn_upper(&gn_unicode, code)) != gn_encoded_length(code))
+            return true;
+    }
+    return false;
+}
