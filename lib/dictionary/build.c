@@ -221,8 +221,6 @@ static void fill_tables(struct builder *b, size_t threads)
     }
     if (traits->has_ragged)
         traits->lookahead += GN_LONGEST_RAGGED_END;
-    if (traits->has_odd)
-        traits->lookahead = GN_MAX(traits->lookahead, traits->reach);
 }
 
 static void view_own_tables(gillnet_dict *dict)

@@ -3,58 +3,17 @@
 #ifndef GILLNET_DICTIONARY_CONFIRM_H
 #define GILLNET_DICTIONARY_CONFIRM_H
 
-#include "dictionary/layout.h"
+#include "dictionary/compare.h"
 
 struct gn_sink;
 
 /* The core of `entry` occurs at `start`. */
 GN_INLINE void gn_found(struct gn_sink *sink, struct gn_entry entry, uint32_t start);
 
-/* The text that cores are compared with: folded, except for a raw class. */
-struct gn_haystack {
-    const uint8_t *bytes;
-    uint32_t size;
-};
-
 GN_INLINE uint64_t gn_hash_key_at(const struct gn_class *c, struct gn_haystack text, uint32_t at)
 {
     const uint64_t high = c->key_length > 8 ? gn_load8_within(text.bytes, text.size, at + 8) : 0;
     return gn_key_hash(c, gn_load8_within(text.bytes, text.size, at), high);
-}
-
-/* How many of the core's bytes the text has from `start` on. *sorts_after says whether the core
- * then goes on with a greater byte than the text does, or past the text's end. */
-GN_INLINE uint32_t gn_common_length(const struct gn_view *view, struct gn_entry entry,
-                                    struct gn_haystack text, uint32_t start, bool caseless,
-                                    bool *sorts_after)
-{
-    const uint8_t *core = view->search + entry.offset;
-    const uint32_t length = GN_MIN(gn_core_length(entry), text.size - start);
-    for (uint32_t at = 0; at < length; at += 8) {
-        uint64_t ours = gn_load8(core + at);
-        uint64_t theirs = gn_load8_within(text.bytes, text.size, start + at);
-        if (caseless) {
-            ours = gn_fold_ascii(ours);
-            theirs = gn_fold_ascii(theirs);
-        }
-        if (ours == theirs)
-            continue;
-        const uint32_t shift = gn_lowest_bit(ours ^ theirs) & ~7u;
-        if (at + shift / 8 >= length)
-            break;
-        *sorts_after = (uint8_t)(ours >> shift) > (uint8_t)(theirs >> shift);
-        return at + shift / 8;
-    }
-    *sorts_after = length < gn_core_length(entry);
-    return length;
-}
-
-GN_INLINE bool gn_core_occurs(const struct gn_view *view, struct gn_entry entry,
-                              struct gn_haystack text, uint32_t start)
-{
-    bool sorts_after;
-    return gn_common_length(view, entry, text, start, entry.shape & GN_CASELESS, &sorts_after) ==
-           gn_core_length(entry);
 }
 
 /* A group's cores share an anchor and are sorted. Any that occurs is a prefix of the last one that

@@ -4,7 +4,7 @@
 #include "base/status.h"
 #include "dictionary/accept.h"
 
-enum { SHORTEST_HASH = 16, ODD_BYTES = GN_ODD_COUNT * GN_LONGEST_CHARACTER };
+enum { SHORTEST_HASH = 16 };
 
 static bool is_address(const uint8_t *bytes, size_t length)
 {
@@ -84,31 +84,26 @@ static bool trim_ragged_ends(struct gn_entry *entry, const uint8_t *bytes)
     return true;
 }
 
-/* Adds an entry for each odd character whose upper case some pattern has. */
-static void add_odd_entries(struct gn_cores *cores)
+/* Whether some pattern has the upper case of an odd character. */
+static bool needs_odd_characters(const struct gn_cores *cores)
 {
     const size_t size = cores->folded_size;
     for (size_t i = 0; i < GN_ODD_COUNT; i++) {
         uint8_t upper[GN_LONGEST_CHARACTER];
         const uint32_t length = gn_encode(gn_upper(&gn_unicode, gn_unicode.odd[i]), upper);
-        if (length == 1 ? !memchr(cores->folded, upper[0] | 0x20, size) &&
-                              !memchr(cores->folded, upper[0], size)
-                        : !cores->traits.folds_text || !memmem(cores->folded, size, upper, length))
-            continue;
-        const uint32_t odd_length =
-            gn_encode(gn_unicode.odd[i], cores->folded + cores->folded_size);
-        cores->entries[cores->count++] = (struct gn_entry){
-            (uint32_t)cores->folded_size, odd_length | GN_CASELESS, GN_ODD_PATTERN, 0};
-        cores->folded_size += odd_length;
-        cores->traits.has_odd = true;
+        if (length == 1 ? memchr(cores->folded, upper[0] | 0x20, size) ||
+                              memchr(cores->folded, upper[0], size)
+                        : cores->traits.folds_text && memmem(cores->folded, size, upper, length))
+            return true;
     }
+    return false;
 }
 
 static gillnet_status fold_cores(struct gn_cores *cores, size_t pattern_bytes, gillnet_error *error)
 {
     const bool all_ascii = is_ascii(cores->search, pattern_bytes);
     cores->folded_capacity =
-        (all_ascii ? pattern_bytes : gn_folded_room(pattern_bytes)) + ODD_BYTES + GN_LOAD_REACH;
+        (all_ascii ? pattern_bytes : gn_folded_room(pattern_bytes)) + GN_LOAD_REACH;
     cores->folded = gn_pages_alloc(cores->folded_capacity);
     if (!cores->folded)
         return gn_fail_memory(error, "the folded patterns");
@@ -134,7 +129,7 @@ static gillnet_status fold_cores(struct gn_cores *cores, size_t pattern_bytes, g
                            GILLNET_MAX_TOTAL_LENGTH);
     }
     cores->search = cores->folded;
-    add_odd_entries(cores);
+    cores->traits.has_odd = needs_odd_characters(cores);
     /* An odd character is at most twice as long as its upper case. */
     if (cores->traits.has_odd)
         cores->traits.reach *= 2;
@@ -147,13 +142,12 @@ gillnet_status gn_cores_make(struct gn_cores *out, const struct gn_patterns *pat
     const struct gn_strings strings = patterns->strings;
     const size_t size = strings.offsets[patterns->count];
     *out = (struct gn_cores){.count = patterns->count,
-                             .capacity = patterns->count + GN_ODD_COUNT,
                              .search = strings.bytes,
                              .traits = {.boundary = patterns->boundary,
                                         .has_line_feed = memchr(strings.bytes, '\n', size) != NULL,
                                         .has_nul = memchr(strings.bytes, '\0', size) != NULL,
                                         .reach = (uint32_t)patterns->longest}};
-    out->entries = gn_pages_alloc(out->capacity * sizeof *out->entries);
+    out->entries = gn_pages_alloc(out->count * sizeof *out->entries);
     if (!out->entries)
         return gn_fail_memory(error, "the dictionary's entries");
     for (uint32_t id = 0; id < patterns->count; id++) {
@@ -169,6 +163,6 @@ gillnet_status gn_cores_make(struct gn_cores *out, const struct gn_patterns *pat
 
 void gn_cores_free(struct gn_cores *cores)
 {
-    gn_pages_free(cores->entries, cores->capacity * sizeof *cores->entries);
+    gn_pages_free(cores->entries, cores->count * sizeof *cores->entries);
     gn_pages_free(cores->folded, cores->folded_capacity);
 }

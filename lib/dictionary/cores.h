@@ -6,10 +6,10 @@
 #include "dictionary/patterns.h"
 
 struct gn_cores {
-    /* One for each pattern, then for some odd characters. Until a group is chosen, that field
+    /* One for each pattern. Until a group is chosen, that field
      * says whether the entry is for a raw class. */
     struct gn_entry *entries;
-    size_t count, capacity;
+    size_t count;
     const uint8_t *search; /* the patterns' bytes, or `folded` */
     uint8_t *folded;
     size_t folded_size, folded_capacity;

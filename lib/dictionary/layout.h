@@ -17,8 +17,6 @@ enum {
     GN_LONGEST_RAGGED_END = GN_LONGEST_CHARACTER - 1
 };
 
-/* The pattern id of the entries that find odd characters in the text. */
-#define GN_ODD_PATTERN UINT32_MAX
 #define GN_NO_ENTRY UINT32_MAX
 
 enum gn_indicator_kind { GN_INDICATOR_OTHER, GN_INDICATOR_ADDRESS, GN_INDICATOR_HOST };

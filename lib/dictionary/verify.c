@@ -58,11 +58,9 @@ static bool entries_are_sound(const gillnet_dict *dict, const struct gn_view *vi
         const struct gn_entry entry = view->entries[i];
         const uint32_t length = gn_core_length(entry);
         const uint32_t head = gn_trait(entry, GN_HEAD_SHIFT), tail = gn_trait(entry, GN_TAIL_SHIFT);
-        const bool is_odd = (entry.pattern == GN_ODD_PATTERN) & (view->traits.has_odd != 0);
         sound &= (gn_anchor(entry) < length) & (head <= entry.offset) &
                  ((uint64_t)entry.offset + length + tail <= search_size) &
-                 (is_odd | ((entry.pattern < patterns->count) &
-                            (head + length + tail <= view->traits.reach)));
+                 (entry.pattern < patterns->count) & (head + length + tail <= view->traits.reach);
     }
     return sound;
 }

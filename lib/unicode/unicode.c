@@ -29,11 +29,9 @@ size_t gn_fold_fully(const uint8_t *bytes, size_t size, uint8_t *to, uint32_t *o
 
 bool gn_has_odd_character(const uint8_t *bytes, size_t size)
 {
-    for (size_t at = 0; at < size; at++) {
-        uint32_t code;
-        if (bytes[at] >= 0xC0 && gn_decode(bytes + at, (uint32_t)(size - at), &code) &&
-            gn_encoded_length(gn_upper(&gn_unicode, code)) != gn_encoded_length(code))
+    for (size_t at = 0; at < size; at++)
+        if (bytes[at] >= GN_ODD_PAIR_LOW &&
+            gn_is_odd_character(&gn_unicode, bytes + at, (uint32_t)(size - at)))
             return true;
-    }
     return false;
 }

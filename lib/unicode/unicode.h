@@ -118,6 +118,22 @@ GN_INLINE void gn_fold_in_place(const struct gn_unicode *unicode, const uint8_t 
         gn_encode(upper, to);
 }
 
+/* Odd characters begin with a byte in one of these two ranges. */
+enum {
+    GN_ODD_PAIR_LOW = 0xC4,
+    GN_ODD_PAIR_HIGH = 0xCA,
+    GN_ODD_TRIPLE_LOW = 0xE1,
+    GN_ODD_TRIPLE_HIGH = 0xE2
+};
+
+GN_INLINE bool gn_is_odd_character(const struct gn_unicode *unicode, const uint8_t *at,
+                                   uint32_t room)
+{
+    uint32_t code = 0;
+    const uint32_t length = gn_decode(at, room, &code);
+    return length && gn_encoded_length(gn_upper(unicode, code)) != length;
+}
+
 /* Eight bytes with their ASCII letters in upper case. */
 GN_INLINE uint64_t gn_fold_ascii(uint64_t bytes)
 {

@@ -1,0 +1,169 @@
+/* For x86 with AVX-512 and its byte permutations (VBMI and VBMI2): Ice Lake, Zen 4 and later. */
+#include "cpu/isa.h"
+
+#ifdef __x86_64__
+#include <immintrin.h>
+
+GN_INLINE __m512i load(const void *bytes)
+{
+    return _mm512_loadu_si512(bytes);
+}
+
+GN_INLINE __m512i byte_numbers(void)
+{
+    return _mm512_setr_epi64(0x0706050403020100, 0x0F0E0D0C0B0A0908, 0x1716151413121110,
+                             0x1F1E1D1C1B1A1918, 0x2726252423222120, 0x2F2E2D2C2B2A2928,
+                             0x3736353433323130, 0x3F3E3D3C3B3A3938);
+}
+
+GN_INLINE uint64_t in_range(const uint8_t *bytes, uint8_t low, uint8_t high)
+{
+    return _mm512_cmple_epu8_mask(_mm512_sub_epi8(load(bytes), _mm512_set1_epi8((char)low)),
+                                  _mm512_set1_epi8((char)(high - low)));
+}
+
+/* One round for each first byte that occurs: a script has few. */
+GN_INLINE void fold_pairs(const uint8_t *bytes, uint64_t leads, uint8_t *to)
+{
+    const __m512i firsts = load(bytes), seconds = load(bytes + 1);
+    const __m512i even = _mm512_add_epi8(seconds, seconds), odd = even | _mm512_set1_epi8(1);
+    __m512i new_firsts = firsts, new_seconds = seconds;
+    for (uint64_t left = leads; left;) {
+        const uint8_t lead = bytes[gn_lowest_bit(left)];
+        const uint64_t same = _mm512_mask_cmpeq_epi8_mask(left, firsts, _mm512_set1_epi8((char)lead));
+        const uint16_t *row = &gn_unicode.folded_pairs[(lead & 31) << 6];
+        const __m512i a = load(row), b = load(row + 32);
+        new_firsts = _mm512_mask_mov_epi8(new_firsts, same, _mm512_permutex2var_epi8(a, even, b));
+        new_seconds = _mm512_mask_mov_epi8(new_seconds, same, _mm512_permutex2var_epi8(a, odd, b));
+        left &= ~same;
+    }
+    _mm512_mask_storeu_epi8(to, leads, new_firsts);
+    _mm512_mask_storeu_epi8(to + 1, leads, new_seconds);
+}
+
+/* ---- Shuffles ---- */
+
+GN_INLINE uint32_t shuffle_positions(const struct gn_shuffle *shuffle)
+{
+    return shuffle->wide_positions;
+}
+
+GN_INLINE void shuffle_with(const struct gn_shuffle *shuffle, uint32_t positions,
+                            const uint8_t *bytes, uint32_t count, uint64_t *marks)
+{
+    __m512i lower[GN_SHUFFLE_POSITIONS], upper[GN_SHUFFLE_POSITIONS];
+    const uint8_t *texts[GN_SHUFFLE_POSITIONS];
+#pragma GCC unroll 6
+    for (uint32_t p = 0; p < positions; p++) {
+        lower[p] = load(shuffle->wide[p]);
+        upper[p] = load(shuffle->wide[p] + 64);
+        texts[p] = bytes + shuffle->offsets[p];
+    }
+    for (size_t at = 0; at < count; at += 64) {
+        gn_fetch_ahead(bytes + at);
+        __m512i bits = _mm512_set1_epi8(-1);
+#pragma GCC unroll 6
+        for (uint32_t p = 0; p < positions; p++)
+            bits &= _mm512_permutex2var_epi8(lower[p], load(texts[p] + at), upper[p]);
+        marks[at / 64] = _mm512_test_epi8_mask(bits, bits);
+    }
+}
+
+static void mark_by_shuffle(const struct gn_shuffle *shuffle, uint32_t positions,
+                            const uint8_t *bytes, uint32_t count, uint64_t *marks)
+{
+#pragma GCC unroll 6
+    for (uint32_t constant = 1; constant <= GN_SHUFFLE_POSITIONS; constant++)
+        if (positions == constant)
+            shuffle_with(shuffle, constant, bytes, count, marks);
+}
+
+/* ---- Sieves ---- */
+
+GN_INLINE __m512i times(__m512i words, uint32_t factor)
+{
+    return _mm512_mullo_epi32(words, _mm512_set1_epi32((int)factor));
+}
+
+/* The first four bytes of 16 windows. */
+GN_INLINE __m512i window_words(const uint8_t *bytes, uint32_t stride)
+{
+    const __m512i lanes = _mm512_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
+    if (stride == 8)
+        return _mm512_permutex2var_epi32(load(bytes), times(lanes, 2), load(bytes + 64));
+    if (stride == 4)
+        return load(bytes);
+    const __m512i indices =
+        _mm512_add_epi32(times(lanes, stride * 0x01010101), _mm512_set1_epi32(0x03020100));
+    return _mm512_permutexvar_epi8(indices, load(bytes));
+}
+
+GN_INLINE void sieve_with(const struct gn_class *c, const uint32_t *sieve, const uint8_t *bytes,
+                          uint32_t count, uint64_t *marks, uint32_t stride, bool is_long)
+{
+    const __m512i low_mask = _mm512_set1_epi32((int)c->window_mask);
+    const __m512i high_mask = _mm512_set1_epi32((int)(c->window_mask >> 32));
+    const __m512i shift = _mm512_set1_epi32(32 - (int)c->sieve_bits);
+    for (size_t group = 0; group * 16 < count; group++, bytes += (size_t)16 * stride) {
+        gn_fetch_ahead(bytes);
+        if (stride == 8)
+            gn_fetch_ahead(bytes + 64);
+        const __m512i low = window_words(bytes, stride) & low_mask;
+        __m512i place = times(low, GN_SIEVE_WORD_LOW), hash = times(low, GN_SIEVE_BITS_LOW);
+        if (is_long) {
+            const __m512i high = window_words(bytes + 4, stride) & high_mask;
+            place = _mm512_add_epi32(place, times(high, GN_SIEVE_WORD_HIGH));
+            hash = _mm512_add_epi32(hash, times(high, GN_SIEVE_BITS_HIGH));
+        }
+        const __m512i words = _mm512_i32gather_epi32(_mm512_srlv_epi32(place, shift), sieve, 4);
+        /* A rotation uses only the low five bits of its count. */
+        const __m512i has = _mm512_rorv_epi32(words, _mm512_srli_epi32(hash, GN_FIRST_BIT)) &
+                            _mm512_rorv_epi32(words, _mm512_srli_epi32(hash, GN_SECOND_BIT)) &
+                            _mm512_rorv_epi32(words, _mm512_srli_epi32(hash, GN_THIRD_BIT));
+        const uint16_t passed = _mm512_test_epi32_mask(has, _mm512_set1_epi32(1));
+        memcpy((uint8_t *)marks + 2 * group, &passed, sizeof passed);
+    }
+}
+
+static void mark_by_sieve(const struct gn_class *c, const uint32_t *sieve, const uint8_t *bytes,
+                          uint32_t count, uint64_t *marks)
+{
+#pragma GCC unroll 4
+    for (uint32_t stride = 1; stride <= GN_LONGEST_STRIDE; stride *= 2) {
+        if (c->stride == stride && c->window > 4)
+            sieve_with(c, sieve, bytes, count, marks, stride, true);
+        else if (c->stride == stride)
+            sieve_with(c, sieve, bytes, count, marks, stride, false);
+    }
+}
+
+GN_INLINE size_t list_marks(const uint64_t *marks, uint32_t words, uint16_t *out)
+{
+    size_t count = 0;
+    for (uint32_t first = 0; first < words; first += 64) {
+        uint64_t marked = 0;
+        for (uint32_t i = 0; i < 64 && first + i < words; i += 8) {
+            const __m512i some = load(marks + first + i);
+            marked |= (uint64_t)_mm512_test_epi64_mask(some, some) << i;
+        }
+        for (marked = _bzhi_u64(marked, GN_MIN(words - first, 64)); marked; marked &= marked - 1) {
+            const uint32_t word = first + gn_lowest_bit(marked);
+            const __m512i bits = _mm512_maskz_compress_epi8(marks[word], byte_numbers());
+            const __m512i base = _mm512_set1_epi16((short)(64 * word));
+            const size_t more = (size_t)__builtin_popcountll(marks[word]);
+            _mm512_storeu_si512(out + count,
+                                _mm512_cvtepu8_epi16(_mm512_castsi512_si256(bits)) | base);
+            if (more > 32)
+                _mm512_storeu_si512(out + count + 32,
+                                    _mm512_cvtepu8_epi16(_mm512_extracti64x4_epi64(bits, 1)) | base);
+            count += more;
+        }
+    }
+    return count;
+}
+
+#include "cpu/sift.h"
+#include "cpu/sweeps.h"
+
+const struct gn_isa gn_avx512 = {"avx512", sift, fold, next_odd, number_lines};
+#endif

@@ -1,0 +1,106 @@
+#include "base/memory.h"
+#include "cpu/isa.h"
+#include "dictionary/accept.h"
+
+#include <stdlib.h>
+
+struct gn_cpu *gn_cpu_create(const gillnet_dict *dict, const struct gn_isa *isa)
+{
+    /* The arrays stay untouched until a scan needs them. */
+    struct gn_cpu *cpu = malloc(sizeof *cpu);
+    if (!cpu)
+        return NULL;
+    memset(cpu, 0, offsetof(struct gn_cpu, probes));
+    cpu->dict = dict;
+    cpu->isa = isa;
+    return cpu;
+}
+
+void gn_cpu_free(struct gn_cpu *cpu)
+{
+    if (!cpu)
+        return;
+    free(cpu->folded);
+    free(cpu->odd_text);
+    free(cpu->origins);
+    free(cpu);
+}
+
+bool gn_cpu_fold(struct gn_cpu *cpu, struct gn_text *text)
+{
+    text->folded = text->bytes;
+    if (!cpu->dict->view.traits.folds_text || text->size == 0)
+        return true;
+    if (!gn_reserve(&cpu->folded, &cpu->folded_capacity, text->size, 1))
+        return false;
+    cpu->isa->fold(text->bytes, text->size, cpu->folded);
+    text->folded = cpu->folded;
+    return true;
+}
+
+void gn_note_answered_line(struct gn_sink *sink, uint32_t start)
+{
+    const struct gn_text *text = sink->text;
+    uint32_t end = GN_MIN(sink->tile_end, gn_row_around(text, start).end);
+    const uint8_t *terminator =
+        memchr(text->bytes + start, (int)gn_terminator(text->flags), end - start);
+    if (terminator)
+        end = (uint32_t)(terminator - text->bytes) + 1;
+    if (sink->answered_count < GN_MOST_ANSWERED)
+        sink->answered[sink->answered_count++] = (struct gn_span){start + 1, end};
+}
+
+/* A tile too near the haystack's end for a pass to read beyond it is copied. */
+static struct gn_tile cut_tile(struct gn_cpu *cpu, const uint8_t *haystack, uint32_t size,
+                               struct gn_span keys)
+{
+    struct gn_tile tile = {haystack + keys.begin, keys.begin, keys.end - keys.begin, haystack, size};
+    if (size - keys.end < GN_TILE_PADDING) {
+        const uint32_t rest = size - keys.begin;
+        tile.bytes = memcpy(cpu->padded, tile.bytes, rest);
+        memset(cpu->padded + rest, 0, tile.size + GN_TILE_PADDING - rest);
+    }
+    return tile;
+}
+
+void gn_sift_haystack(struct gn_cpu *cpu, const uint8_t *folded, const uint8_t *raw, uint32_t size,
+                      struct gn_span keys)
+{
+    struct gn_sink *sink = &cpu->sink;
+    const struct gn_view *view = sink->view;
+    for (uint32_t at = keys.begin; at < keys.end && sink->found->room == GN_HAS_ROOM;
+         at += GN_TILE) {
+        const struct gn_span part = {at, GN_MIN(keys.end, at + GN_TILE)};
+        struct gn_tile tile = cut_tile(cpu, folded, size, part);
+        sink->answered_count = 0;
+        sink->tile_end = part.end;
+        for (uint32_t i = 0; i < view->traits.class_count; i++) {
+            if (view->classes[i].is_raw && !raw)
+                break;
+            if (view->classes[i].is_raw)
+                tile = cut_tile(cpu, raw, size, part);
+            cpu->isa->sift(cpu, i, &tile);
+        }
+    }
+}
+
+void gn_cpu_find(struct gn_cpu *cpu, const struct gn_text *text, struct gn_span owned,
+                 struct gn_findings *found)
+{
+    const struct gn_view *view = &cpu->dict->view;
+    cpu->sink = (struct gn_sink){
+        .view = view,
+        .text = text,
+        .owned = owned,
+        .found = found,
+        .answered = found->detail == GN_LIST_FIRST_IN_LINE ? cpu->answered : NULL};
+    const struct gn_span keys = {owned.begin,
+                                 GN_MIN(text->size, owned.end + view->traits.lookahead)};
+    gn_sift_haystack(cpu, text->folded, text->bytes, text->size, keys);
+}
+
+void gn_cpu_number_lines(const struct gn_cpu *cpu, const struct gn_text *text,
+                         struct gn_findings *found)
+{
+    cpu->isa->number_lines(text, found);
+}

@@ -1,0 +1,92 @@
+/* What each instruction set provides, and the state that it works on. */
+#ifndef GILLNET_CPU_ISA_H
+#define GILLNET_CPU_ISA_H
+
+#include "cpu/cpu.h"
+
+enum {
+    /* Every class passes over a tile while it is in the first cache. */
+    GN_TILE = 8192,
+    GN_TILE_PADDING = 192, /* that a pass may read beyond its keys' starts */
+    GN_MOST_ANSWERED = GN_TILE / 4
+};
+
+/* Where keys may begin: `size` places, which are those from `at` on in the haystack. */
+struct gn_tile {
+    const uint8_t *bytes;
+    uint32_t at, size;
+    const uint8_t *haystack;
+    uint32_t haystack_size;
+};
+
+/* One call's search. */
+struct gn_sink {
+    const struct gn_view *view;
+    const struct gn_text *text;
+    struct gn_span owned;
+    struct gn_findings *found;
+    /* NULL, or the haystack is a fully folded copy of the text from owned.begin on, and this says
+     * where each of its bytes came from. */
+    const uint32_t *origins;
+    /* For GN_LIST_FIRST_IN_LINE: the runs of starts, up to `tile_end`, that follow a hit in their
+     * line. */
+    struct gn_span *answered;
+    size_t answered_count;
+    uint32_t tile_end;
+};
+
+struct gn_cpu {
+    const gillnet_dict *dict;
+    const struct gn_isa *isa;
+    struct gn_sink sink;
+    uint8_t *folded, *odd_text;
+    uint32_t *origins;
+    size_t folded_capacity, odd_text_capacity, origin_capacity;
+
+    uint64_t marks[GN_TILE / 64 + 8]; /* a bit for each probe of the first filter */
+    uint16_t probes[GN_TILE + 64];    /* those that passed */
+    uint16_t keys[GN_TILE + 1];       /* the places that passed the key filter too */
+    uint64_t hashes[GN_TILE + 1];
+    uint8_t padded[GN_TILE + GN_TILE_PADDING];
+    struct gn_span answered[GN_MOST_ANSWERED];
+};
+
+struct gn_isa {
+    const char *name;
+    /* Reports to cpu->sink the cores of one class whose keys begin in the tile. */
+    void (*sift)(struct gn_cpu *cpu, uint32_t class_number, const struct gn_tile *tile);
+    /* Applies gn_fold_in_place() to every character beyond ASCII, and copies the rest. */
+    void (*fold)(const uint8_t *bytes, uint32_t size, uint8_t *to);
+    /* The first odd character that begins in `span`, or its end. */
+    uint32_t (*next_odd)(const struct gn_text *text, struct gn_span span);
+    void (*number_lines)(const struct gn_text *text, struct gn_findings *found);
+};
+
+extern const struct gn_isa gn_avx512, gn_avx2, gn_neon, gn_portable;
+
+/* Brings the next tile near while this one keeps the core busy. It need not exist. */
+GN_INLINE void gn_fetch_ahead(const uint8_t *bytes)
+{
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): a pointer may not leave its array */
+    __builtin_prefetch((const void *)((uintptr_t)bytes + GN_TILE), 0, 2);
+}
+
+/* The rare ways of reporting a core, kept out of the loops. */
+void gn_found_in_odd_text(struct gn_sink *sink, struct gn_entry entry, uint32_t start);
+void gn_note_answered_line(struct gn_sink *sink, uint32_t start);
+
+static inline void gn_add_match(struct gn_findings *found, struct gn_span match, uint32_t pattern)
+{
+    if (found->detail == GN_COUNT)
+        found->count++;
+    else if (found->count < GN_MIN(found->capacity, found->limit) || gn_findings_reserve(found, 1))
+        found->hits[found->count++] =
+            (struct gn_hit){match.begin, match.end - match.begin, pattern, 0};
+}
+
+/* Runs every class over the keys that begin in `keys`. The raw class reads `raw`, or is left out
+ * if that is NULL. */
+void gn_sift_haystack(struct gn_cpu *cpu, const uint8_t *folded, const uint8_t *raw, uint32_t size,
+                      struct gn_span keys);
+
+#endif

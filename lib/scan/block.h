@@ -1,0 +1,38 @@
+/* The piece of input that one thread reads and searches. */
+#ifndef GILLNET_SCAN_BLOCK_H
+#define GILLNET_SCAN_BLOCK_H
+
+#include "cuda/cuda.h"
+
+struct gn_block {
+    struct gn_text text;
+    struct gn_span owned; /* the starts that it answers for */
+    enum gn_place place;
+    void *stream; /* the caller's, for a text on the device */
+    bool is_last;
+    int read_error; /* an errno that follows its results, or 0 */
+
+    struct gn_findings found;
+    bool on_gpu;
+    gillnet_status status;
+    gillnet_error error;
+    double read_seconds, match_seconds;
+
+    uint8_t *buffer; /* for input that is not in memory already */
+    size_t capacity;
+    const struct gn_cuda *pinned_by;
+    const struct gn_worker *last_worker; /* whose caches hold the buffer */
+    bool is_searched;
+};
+
+/* The bytes that a text needs beyond its last start, unless the input ends sooner. */
+static inline uint32_t gn_margin(const gillnet_dict *dict)
+{
+    return dict->view.traits.reach + GN_CONTEXT;
+}
+
+/* Gives the block a buffer of `size` bytes, pinned if `cuda` is given and can. */
+bool gn_block_reserve(struct gn_block *block, size_t size, const struct gn_cuda *cuda);
+void gn_block_release(struct gn_block *block);
+
+#endif

@@ -1,0 +1,156 @@
+#include "scan/input.h"
+
+#include "base/memory.h"
+#include "base/status.h"
+#include "scan/undecided.h"
+
+#include <errno.h>
+
+/* Empty rows take no bytes, but their offsets go to the GPU. */
+enum { MOST_ROWS = 1 << 17 };
+
+struct gn_input gn_input_in_memory(const void *bytes, uint64_t origin, size_t size, uint64_t begin,
+                                   uint64_t end)
+{
+    return (struct gn_input){.kind = GN_INPUT_MEMORY,
+                             .next = begin,
+                             .end = end,
+                             .bytes = bytes,
+                             .origin = origin,
+                             .limit = origin + size};
+}
+
+/* Sets all that is known of a block before it has bytes. */
+static void begin_block(const struct gn_input *input, struct gn_block *block)
+{
+    const uint32_t context = (uint32_t)GN_MIN(input->next - input->origin, (uint64_t)GN_CONTEXT);
+    block->text = (struct gn_text){.offset = input->next - context,
+                                   .flags = input->query->flags,
+                                   .record_size = input->query->record_size};
+    block->owned = (struct gn_span){context, context};
+    block->is_last = block->is_searched = false;
+    block->read_error = 0;
+    block->status = GILLNET_OK;
+    block->read_seconds = block->match_seconds = 0;
+}
+
+/* Gives the text the rows of the starts from `begin` on, and returns where those starts end. */
+static uint64_t take_rows(const gillnet_rows *rows, struct gn_text *text, uint64_t begin,
+                          uint64_t end)
+{
+    const uint32_t width = (uint32_t)rows->offset_size;
+    const uint64_t first = gn_row_holding(rows->offsets, width, 0, rows->count, begin);
+    const uint64_t last = gn_row_holding(rows->offsets, width, first,
+                                         GN_MIN(rows->count, first + MOST_ROWS), end - 1);
+    text->row_offsets = (const uint8_t *)rows->offsets + first * width;
+    text->row_count = last + 1 - first;
+    text->offset_size = width;
+    return GN_MIN(end, gn_row_offset(rows->offsets, width, last + 1));
+}
+
+void gn_input_cut(struct gn_input *input, struct gn_block *block, size_t size)
+{
+    struct gn_text *text = &block->text;
+    begin_block(input, block);
+    uint64_t end = input->next + size, limit = UINT64_MAX;
+    if (input->kind == GN_INPUT_MEMORY) {
+        end = GN_MIN(end, input->end);
+        if (input->rows)
+            end = take_rows(input->rows, text, input->next, end);
+        limit = input->limit;
+        text->bytes = input->bytes + (text->offset - input->origin);
+        block->place = input->place;
+        block->stream = input->stream;
+        block->is_last = input->is_exhausted = end == input->end;
+    }
+    text->size = (uint32_t)(GN_MIN(limit, end + gn_margin(input->dict)) - text->offset);
+    block->owned.end = (uint32_t)(end - text->offset);
+    input->next = end;
+}
+
+/* Makes the block the last, after a read that gave `result`. */
+static void end_input(const struct gn_input *input, struct gn_block *block, ptrdiff_t result)
+{
+    block->is_last = true;
+    block->read_error = result == 0 ? 0 : errno ? errno : EIO;
+    if (block->text.size < block->owned.begin) {
+        block->read_error = block->read_error ? block->read_error : GN_INPUT_SHRANK;
+        block->owned.end = block->owned.begin;
+    } else {
+        block->owned.end = block->read_error
+                               ? gn_decided(input->dict, &block->text, block->owned.begin)
+                               : block->text.size;
+    }
+}
+
+gillnet_status gn_input_fill(const struct gn_input *input, struct gn_block *block,
+                             const struct gn_cuda *cuda)
+{
+    struct gn_text *text = &block->text;
+    const uint32_t wanted = text->size;
+    if (!gn_block_reserve(block, wanted - block->owned.begin + GN_CONTEXT, cuda))
+        return gn_fail_memory(&block->error, "a block of input");
+    for (text->size = 0; text->size < wanted;) {
+        errno = 0;
+        const ptrdiff_t got = input->source.read_at(input->source.context, block->buffer + text->size,
+                                                    wanted - text->size, text->offset + text->size);
+        if (got > 0) {
+            text->size += (uint32_t)got;
+            continue;
+        }
+        end_input(input, block, got);
+        /* The block before this one read its margin in full, and answered by it. */
+        const bool is_first = text->offset + block->owned.begin == 0;
+        if (!block->read_error && !is_first &&
+            text->size < block->owned.begin + gn_margin(input->dict)) {
+            block->read_error = GN_INPUT_SHRANK;
+            block->owned.end = block->owned.begin;
+        }
+        break;
+    }
+    return GILLNET_OK;
+}
+
+gillnet_status gn_input_read(struct gn_input *input, struct gn_block *block, size_t size,
+                             const struct gn_cuda *cuda, bool owes_results, bool *paused)
+{
+    const gillnet_source *source = &input->source;
+    struct gn_text *text = &block->text;
+    struct gn_span *owned = &block->owned;
+    begin_block(input, block);
+    const size_t margin = gn_margin(input->dict), wanted = owned->begin + size + margin;
+    if (!gn_block_reserve(block, GN_CONTEXT + size + margin, cuda))
+        return gn_fail_memory(&block->error, "a block of input");
+    if (input->held_size)
+        memcpy(block->buffer, input->held, input->held_size);
+    text->size = (uint32_t)input->held_size;
+
+    *paused = false;
+    while (text->size < wanted) {
+        if (source->would_block) {
+            owned->end = gn_plainly_decided(input->dict, text, owned->begin);
+            *paused = (owes_results || owned->end > owned->begin) &&
+                      source->would_block(source->context);
+            if (*paused)
+                break;
+        }
+        errno = 0;
+        const ptrdiff_t got =
+            source->read(source->context, block->buffer + text->size, wanted - text->size);
+        if (got <= 0) {
+            end_input(input, block, got);
+            input->is_exhausted = true;
+            return GILLNET_OK;
+        }
+        text->size += (uint32_t)got;
+    }
+    owned->end = gn_plainly_decided(input->dict, text, owned->begin);
+
+    input->next = text->offset + owned->end;
+    const uint32_t first_held = owned->end - GN_MIN(owned->end, (uint32_t)GN_CONTEXT);
+    input->held_size = text->size - first_held;
+    if (!gn_reserve(&input->held, &input->held_capacity, input->held_size + 1, 1))
+        return gn_fail_memory(&block->error, "the end of a block of input");
+    memcpy(input->held, block->buffer + first_held, input->held_size);
+    return GILLNET_OK;
+}

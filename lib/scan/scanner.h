@@ -1,0 +1,30 @@
+#ifndef GILLNET_SCAN_SCANNER_H
+#define GILLNET_SCAN_SCANNER_H
+
+#include "scan/choice.h"
+#include "scan/delivery.h"
+#include "scan/input.h"
+#include "scan/worker.h"
+
+struct gillnet_scanner {
+    const gillnet_dict *dict;
+    size_t threads, block_size;
+    gillnet_stats stats;
+    struct gn_choice choice; /* during a scan with a pipeline, guarded by its lock */
+    struct gn_worker worker; /* the calling thread's */
+    struct gn_block block;   /* for scans without a pipeline */
+    struct gn_pipeline *pipeline;
+};
+
+/* Searches all of the input, and delivers what it holds. */
+gillnet_status gn_scanner_run(gillnet_scanner *scanner, struct gn_input *input,
+                              struct gn_delivery *delivery, gillnet_error *error);
+
+/* The starts to give the next block. */
+size_t gn_scanner_block_size(const gillnet_scanner *scanner, const struct gn_input *input);
+
+/* Adds the block's latest search to the statistics, and delivers it. */
+gillnet_status gn_scanner_deliver(gillnet_scanner *scanner, struct gn_delivery *delivery,
+                                  struct gn_block *block, gillnet_error *error);
+
+#endif

@@ -1,0 +1,127 @@
+#include "scan/undecided.h"
+
+#include "dictionary/accept.h"
+#include "dictionary/compare.h"
+
+#include <stdlib.h>
+
+/* Text that nearly repeats a long pattern could make the comparisons quadratic. */
+enum { COMPARED_PER_BYTE = 1024 };
+
+uint32_t gn_plainly_decided(const gillnet_dict *dict, const struct gn_text *text, uint32_t begin)
+{
+    const struct gn_traits *traits = &dict->view.traits;
+    const uint32_t size = text->size, terminator = gn_terminator(text->flags);
+    uint32_t end = GN_MAX(begin, size - GN_MIN(size, gn_margin(dict)));
+    if (text->record_size) {
+        const uint64_t into_record = (text->offset + size) % text->record_size;
+        if (into_record < size - end)
+            end = size - (uint32_t)into_record;
+    }
+    if (end == size || (terminator ? traits->has_line_feed : traits->has_nul))
+        return end;
+    const uint8_t *last = memrchr(text->bytes + end, (int)terminator, size - end);
+    return last ? (uint32_t)(last - text->bytes) + 1 : end;
+}
+
+struct sorted_cores {
+    struct gn_attachment attachment;
+    uint32_t entries[];
+};
+
+static void free_sorted_cores(struct gn_attachment *attachment)
+{
+    free(attachment);
+}
+
+static int compare_entries(const void *a, const void *b, void *context)
+{
+    const struct gn_view *view = context;
+    return gn_compare_cores(view, view->entries[*(const uint32_t *)a],
+                            view->entries[*(const uint32_t *)b]);
+}
+
+static const uint32_t *sorted_entries(const gillnet_dict *dict)
+{
+    struct gn_attachment *attachment = gn_dict_attachment(dict, GN_SORTED_CORES);
+    if (!attachment) {
+        const size_t count = dict->tables->entry_count;
+        struct sorted_cores *sorted = malloc(sizeof *sorted + count * sizeof *sorted->entries);
+        if (!sorted)
+            return NULL;
+        sorted->attachment = (struct gn_attachment){NULL, GN_SORTED_CORES, free_sorted_cores};
+        for (uint32_t i = 0; i < count; i++)
+            sorted->entries[i] = i;
+        qsort_r(sorted->entries, count, sizeof *sorted->entries, compare_entries,
+                (void *)&dict->view);
+        attachment = gn_dict_attach(dict, &sorted->attachment);
+    }
+    return ((struct sorted_cores *)attachment)->entries;
+}
+
+/* Whether some core begins with all of the text from `start` on, and is longer or `may_equal`. */
+static bool could_grow(const gillnet_dict *dict, const uint32_t *sorted, struct gn_haystack text,
+                       uint32_t start, bool may_equal, int64_t *budget)
+{
+    const struct gn_view *view = &dict->view;
+    for (size_t low = 0, high = dict->tables->entry_count; low < high;) {
+        const size_t middle = low + (high - low) / 2;
+        bool sorts_after;
+        const uint32_t common = gn_common_length(view, view->entries[sorted[middle]], text, start,
+                                                 view->traits.has_caseless, &sorts_after);
+        *budget -= common;
+        if (*budget < 0 || (common == text.size - start && (sorts_after || may_equal)))
+            return true;
+        high = sorts_after ? middle : high;
+        low = sorts_after ? low : middle + 1;
+    }
+    return false;
+}
+
+/* The last bytes whose meaning depends on what follows them. */
+static uint32_t open_ending(const struct gn_traits *traits, const uint8_t *bytes, uint32_t size)
+{
+    const uint32_t boundary = traits->boundary, last = bytes[size - 1];
+    if ((boundary == GILLNET_BOUNDARY_LINE && last == '\r') ||
+        (boundary == GILLNET_BOUNDARY_INDICATOR && last == '.'))
+        return 1;
+    if (!traits->folds_text && !traits->has_odd && boundary != GILLNET_BOUNDARY_WORD &&
+        boundary != GILLNET_BOUNDARY_TEXT)
+        return 0;
+    for (uint32_t length = 1; length < GN_LONGEST_CHARACTER && length <= size; length++)
+        if (!gn_is_continuation(bytes[size - length]))
+            return gn_promised_length(bytes[size - length]) > length ? length : 0;
+    return 0;
+}
+
+uint32_t gn_decided(const gillnet_dict *dict, const struct gn_text *text, uint32_t begin)
+{
+    const struct gn_traits *traits = &dict->view.traits;
+    begin = gn_plainly_decided(dict, text, begin);
+    if (begin == text->size || traits->has_ragged)
+        return begin;
+    const uint8_t *bytes = text->bytes + begin;
+    const uint32_t open = open_ending(traits, bytes, text->size - begin);
+    const uint32_t size = text->size - begin - open;
+    const size_t room = gn_folded_room(size) + 1;
+    const bool folds = traits->folds_text || traits->has_odd;
+    const uint32_t *sorted = sorted_entries(dict);
+    uint32_t *origins = folds ? malloc(room * (sizeof *origins + 1)) : NULL;
+    if (!sorted || (folds && !origins)) {
+        free(origins);
+        return begin;
+    }
+    struct gn_haystack tail = {bytes, size};
+    if (folds) {
+        uint8_t *folded = (uint8_t *)(origins + room);
+        tail = (struct gn_haystack){folded, (uint32_t)gn_fold_fully(bytes, size, folded, origins)};
+    }
+    const bool may_equal = traits->boundary != GILLNET_BOUNDARY_NONE;
+    int64_t budget = (int64_t)COMPARED_PER_BYTE * size;
+    uint32_t start = 0;
+    while (start < tail.size && !could_grow(dict, sorted, tail, start, may_equal, &budget))
+        start++;
+    begin += folds ? origins[start] : start;
+    free(origins);
+    return begin;
+}

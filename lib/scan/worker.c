@@ -1,0 +1,136 @@
+#include "scan/worker.h"
+
+#include "base/status.h"
+
+enum {
+    MOST_HITS = 1 << 18,
+    /* On the CPU, a step's text and hits stay in the cache for the stages that follow. */
+    CPU_STEP = 1 << 16
+};
+
+static gillnet_status load(struct gn_worker *worker, struct gn_block *block,
+                           const struct gn_cuda *cuda)
+{
+    if (!worker->cpu && !(worker->cpu = gn_cpu_create(worker->dict, worker->isa)))
+        return gn_fail_memory(&block->error, "a scanner's working memory");
+    if (!cuda)
+        return gn_cpu_fold(worker->cpu, &block->text)
+                   ? GILLNET_OK
+                   : gn_fail_memory(&block->error, "a block's text in upper case");
+    const gillnet_status status =
+        worker->lane ? GILLNET_OK : gn_lane_create(cuda, &worker->lane, &block->error);
+    if (status != GILLNET_OK)
+        return status;
+    return gn_lane_load(worker->lane, &block->text, block->place, block->stream, &block->error);
+}
+
+static gillnet_status find_odd_on_device(struct gn_worker *worker, struct gn_block *block,
+                                         struct gn_span run)
+{
+    struct gn_findings *found = &block->found;
+    const struct gn_span part = {run.begin - GN_MIN(run.begin, (uint32_t)GN_CONTEXT),
+                                 GN_MIN(block->text.size, run.end + gn_margin(worker->dict))};
+    struct gn_text copy = block->text;
+    copy.offset += part.begin;
+    copy.size = part.end - part.begin;
+    const gillnet_status status = gn_lane_fetch(worker->lane, part, &copy.bytes, &block->error);
+    if (status != GILLNET_OK)
+        return status;
+    const uint64_t before = found->count;
+    gn_cpu_find_odd(worker->cpu, &copy,
+                    (struct gn_span){run.begin - part.begin, run.end - part.begin}, found);
+    for (uint64_t i = before; found->detail != GN_COUNT && i < found->count; i++)
+        found->hits[i].start += part.begin;
+    return GILLNET_OK;
+}
+
+static gillnet_status find_on_gpu(struct gn_worker *worker, struct gn_block *block,
+                                  struct gn_span starts)
+{
+    gillnet_status status = gn_lane_find(worker->lane, starts, &block->found, &block->error);
+    while (worker->dict->view.traits.has_odd && status == GILLNET_OK &&
+           block->found.room == GN_HAS_ROOM) {
+        const struct gn_span run = gn_lane_next_odd_run(worker->lane, starts);
+        if (run.begin == run.end)
+            break;
+        if (block->place == GN_ON_DEVICE)
+            status = find_odd_on_device(worker, block, run);
+        else
+            gn_cpu_find_odd(worker->cpu, &block->text, run, &block->found);
+        starts.begin = run.end;
+    }
+    return status;
+}
+
+static gillnet_status find(struct gn_worker *worker, struct gn_block *block, struct gn_span starts)
+{
+    if (block->on_gpu)
+        return find_on_gpu(worker, block, starts);
+    gn_cpu_find(worker->cpu, &block->text, starts, &block->found);
+    if (worker->dict->view.traits.has_odd)
+        gn_cpu_find_odd(worker->cpu, &block->text, starts, &block->found);
+    return GILLNET_OK;
+}
+
+/* Searches some more of the block's starts, or learns to try fewer. */
+static gillnet_status take_step(struct gn_worker *worker, struct gn_block *block)
+{
+    struct gn_findings *found = &block->found;
+    uint32_t step = block->owned.end - found->searched.end;
+    if (!block->on_gpu)
+        step = GN_MIN(step, GN_MAX((uint32_t)CPU_STEP, 8 * worker->dict->view.traits.lookahead));
+    const bool is_shortened = worker->step && worker->step < step && found->detail != GN_COUNT;
+    step = is_shortened ? worker->step : step;
+    const struct gn_span starts = {found->searched.end, found->searched.end + step};
+    const uint64_t before = found->count;
+    /* One start's hits cannot be divided, and number no more than the patterns. */
+    found->limit = step == 1 ? SIZE_MAX : MOST_HITS;
+    found->room = GN_HAS_ROOM;
+
+    const gillnet_status status = find(worker, block, starts);
+    if (status != GILLNET_OK)
+        return status;
+    const uint64_t added = found->count - before;
+    if (found->room == GN_AT_LIMIT) {
+        worker->step = (uint32_t)(step / GN_MAX(4, 4 * added / MOST_HITS));
+        worker->step += worker->step == 0;
+        found->count = before;
+        return GILLNET_OK;
+    }
+    if (found->room == GN_NO_MEMORY ||
+        (found->detail >= GN_LIST_IN_ORDER && added > 1 &&
+         !gn_sort_hits(&worker->sorter, found->hits + before, added, starts)))
+        return gn_fail_memory(&block->error, "a block's matches");
+    if (is_shortened && added < MOST_HITS / 8)
+        worker->step = 2 * step;
+    found->searched.end = starts.end;
+    return GILLNET_OK;
+}
+
+gillnet_status gn_worker_search(struct gn_worker *worker, struct gn_block *block, uint32_t from,
+                                const struct gn_cuda *cuda, bool is_loaded)
+{
+    struct gn_findings *found = &block->found;
+    found->count = found->terminators = 0;
+    found->searched = (struct gn_span){from, from};
+    block->on_gpu = cuda != NULL;
+    if (from == block->owned.end)
+        return GILLNET_OK;
+    gillnet_status status = is_loaded ? GILLNET_OK : load(worker, block, cuda);
+    while (status == GILLNET_OK && found->searched.end < block->owned.end &&
+           (found->detail == GN_COUNT || found->count < MOST_HITS / 2))
+        status = take_step(worker, block);
+    if (status != GILLNET_OK || found->detail < GN_LIST_WITH_LINES)
+        return status;
+    if (block->place == GN_ON_DEVICE)
+        return gn_lane_number_lines(worker->lane, found, &block->error);
+    gn_cpu_number_lines(worker->cpu, &block->text, found);
+    return GILLNET_OK;
+}
+
+void gn_worker_release(struct gn_worker *worker)
+{
+    gn_cpu_free(worker->cpu);
+    gn_lane_free(worker->lane);
+    gn_sorter_free(&worker->sorter);
+}

@@ -1,0 +1,25 @@
+/* One thread's means of searching blocks, on either engine. */
+#ifndef GILLNET_SCAN_WORKER_H
+#define GILLNET_SCAN_WORKER_H
+
+#include "cpu/cpu.h"
+#include "scan/block.h"
+
+struct gn_worker {
+    const gillnet_dict *dict;
+    const struct gn_isa *isa;
+    struct gn_cpu *cpu;
+    struct gn_lane *lane;
+    struct gn_sorter sorter;
+    uint32_t step; /* how many starts are thought to fit the limit on hits; 0 if all do */
+};
+
+/* Fills block->found for the block's starts from `from` on: for all of them, unless they have too
+ * many hits to hold at once. It uses the GPU if `cuda` is given. `is_loaded` says that this
+ * worker's last search was of the same block on the same engine. */
+gillnet_status gn_worker_search(struct gn_worker *worker, struct gn_block *block, uint32_t from,
+                                const struct gn_cuda *cuda, bool is_loaded);
+
+void gn_worker_release(struct gn_worker *worker);
+
+#endif
