@@ -4,7 +4,7 @@
 #include "cuda/lines.cuh"
 #include "cuda/sieve.cuh"
 
-extern "C" __global__ void __launch_bounds__(GN_FIND_THREADS)
+extern "C" __global__ void __launch_bounds__(GN_FIND_THREADS, 1)
     gn_find(const __grid_constant__ gn_find_arguments arguments)
 {
     find(arguments);

@@ -1,0 +1,29 @@
+/* A dictionary's copy on one GPU, as lanes use it. */
+#ifndef GILLNET_CUDA_RESIDENT_H
+#define GILLNET_CUDA_RESIDENT_H
+
+#include "cuda/arguments.h"
+#include "cuda/cuda.h"
+#include "gpu/device.h"
+
+struct gn_cuda {
+    struct gn_attachment attachment;
+    gillnet_gpu *gpu;
+    struct gn_kernel find, fold, count_lines;
+    CUdeviceptr memory;
+    struct gn_view view;
+    struct gn_pass pass;     /* over the folded text */
+    struct gn_pass raw_pass; /* over the text as given; it has no sets unless a class is raw */
+};
+
+static inline void *gn_device_pointer(CUdeviceptr address)
+{
+    return (void *)(uintptr_t)address; /* NOLINT(performance-no-int-to-ptr) */
+}
+
+static inline unsigned gn_blocks_for(size_t items, size_t in_block)
+{
+    return (unsigned)((items + in_block - 1) / in_block);
+}
+
+#endif

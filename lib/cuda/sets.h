@@ -1,0 +1,16 @@
+/* Chooses how the GPU probes for a dictionary's keys. */
+#ifndef GILLNET_CUDA_SETS_H
+#define GILLNET_CUDA_SETS_H
+
+#include "cuda/arguments.h"
+
+#include <gillnet/gpu.h>
+
+/* Plans a pass for the classes from `first` up to `end`. Its sieves are yet to be allocated. */
+struct gn_pass gn_plan_pass(const struct gn_view *view, uint32_t first, uint32_t end,
+                            const gillnet_gpu_info *gpu);
+
+/* The shared memory that a block needs for it. */
+size_t gn_pass_shared_bytes(const struct gn_pass *pass);
+
+#endif
