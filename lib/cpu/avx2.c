@@ -94,8 +94,9 @@ GN_INLINE __m256i window_words(const uint8_t *bytes, uint32_t stride)
     const __m256i indices = _mm256_add_epi32(starts, _mm256_set1_epi32(0x03020100));
     /* At stride 2 the last window needs byte 17, so the upper half is loaded on its own. */
     if (stride == 2)
-        return _mm256_shuffle_epi8(_mm256_loadu2_m128i((const void *)(bytes + 8), (const void *)bytes),
-                                   _mm256_permute4x64_epi64(indices, 0x44));
+        return _mm256_shuffle_epi8(
+            _mm256_loadu2_m128i((const void *)(bytes + 8), (const void *)bytes),
+            _mm256_permute4x64_epi64(indices, 0x44));
     return _mm256_shuffle_epi8(load_twice(bytes), indices);
 }
 

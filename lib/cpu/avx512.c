@@ -30,7 +30,8 @@ GN_INLINE void fold_pairs(const uint8_t *bytes, uint64_t leads, uint8_t *to)
     __m512i new_firsts = firsts, new_seconds = seconds;
     for (uint64_t left = leads; left;) {
         const uint8_t lead = bytes[gn_lowest_bit(left)];
-        const uint64_t same = _mm512_mask_cmpeq_epi8_mask(left, firsts, _mm512_set1_epi8((char)lead));
+        const uint64_t same =
+            _mm512_mask_cmpeq_epi8_mask(left, firsts, _mm512_set1_epi8((char)lead));
         const uint16_t *row = &gn_unicode.folded_pairs[(lead & 31) << 6];
         const __m512i a = load(row), b = load(row + 32);
         new_firsts = _mm512_mask_mov_epi8(new_firsts, same, _mm512_permutex2var_epi8(a, even, b));
@@ -155,7 +156,8 @@ GN_INLINE size_t list_marks(const uint64_t *marks, uint32_t words, uint16_t *out
                                 _mm512_cvtepu8_epi16(_mm512_castsi512_si256(bits)) | base);
             if (more > 32)
                 _mm512_storeu_si512(out + count + 32,
-                                    _mm512_cvtepu8_epi16(_mm512_extracti64x4_epi64(bits, 1)) | base);
+                                    _mm512_cvtepu8_epi16(_mm512_extracti64x4_epi64(bits, 1)) |
+                                        base);
             count += more;
         }
     }

@@ -54,7 +54,8 @@ void gn_note_answered_line(struct gn_sink *sink, uint32_t start)
 static struct gn_tile cut_tile(struct gn_cpu *cpu, const uint8_t *haystack, uint32_t size,
                                struct gn_span keys)
 {
-    struct gn_tile tile = {haystack + keys.begin, keys.begin, keys.end - keys.begin, haystack, size};
+    struct gn_tile tile = {haystack + keys.begin, keys.begin, keys.end - keys.begin, haystack,
+                           size};
     if (size - keys.end < GN_TILE_PADDING) {
         const uint32_t rest = size - keys.begin;
         tile.bytes = memcpy(cpu->padded, tile.bytes, rest);
@@ -88,12 +89,12 @@ void gn_cpu_find(struct gn_cpu *cpu, const struct gn_text *text, struct gn_span 
                  struct gn_findings *found)
 {
     const struct gn_view *view = &cpu->dict->view;
-    cpu->sink = (struct gn_sink){
-        .view = view,
-        .text = text,
-        .owned = owned,
-        .found = found,
-        .answered = found->detail == GN_LIST_FIRST_IN_LINE ? cpu->answered : NULL};
+    cpu->sink =
+        (struct gn_sink){.view = view,
+                         .text = text,
+                         .owned = owned,
+                         .found = found,
+                         .answered = found->detail == GN_LIST_FIRST_IN_LINE ? cpu->answered : NULL};
     const struct gn_span keys = {owned.begin,
                                  GN_MIN(text->size, owned.end + view->traits.lookahead)};
     gn_sift_haystack(cpu, text->folded, text->bytes, text->size, keys);

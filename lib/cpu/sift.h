@@ -3,8 +3,8 @@
  *
  *   shuffle_positions(shuffle)   how many positions of it to test; 0 to use the sieve
  *   mark_by_shuffle(shuffle, positions, bytes, count, marks)    a bit for each of `count` places
- *   mark_by_sieve(c, sieve, bytes, count, marks)    a bit for each of `count` windows, `stride` apart
- *   list_marks(marks, words, out)    the numbers of the set bits; it may write 64 more
+ *   mark_by_sieve(c, sieve, bytes, count, marks)    a bit for each of `count` windows, `stride`
+ * apart list_marks(marks, words, out)    the numbers of the set bits; it may write 64 more
  *
  * Marks beyond `count` may be anything. */
 #ifndef GILLNET_CPU_SIFT_H
@@ -54,9 +54,8 @@ static void unmark_answered_lines(struct gn_cpu *cpu, const struct gn_class *c,
 }
 
 /* Tries each place that a passing probe stands for. */
-GN_INLINE size_t filter_keys(struct gn_cpu *cpu, const struct gn_class *class,
-                             const uint8_t *bytes, size_t probe_count, uint32_t stride,
-                             bool is_long)
+GN_INLINE size_t filter_keys(struct gn_cpu *cpu, const struct gn_class *class, const uint8_t *bytes,
+                             size_t probe_count, uint32_t stride, bool is_long)
 {
     const struct gn_class c = *class;
     const uint32_t *filters = cpu->dict->view.filters;

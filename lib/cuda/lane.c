@@ -298,10 +298,9 @@ gillnet_status gn_lane_fetch(struct gn_lane *lane, struct gn_span part, const ui
     status = reserve(lane, STAGE, size, error);
     *bytes = lane->buffers[STAGE].pinned;
     if (status == GILLNET_OK) {
-        const CUresult result =
-            lane->gpu->cu->copy_to_host_async(lane->buffers[STAGE].pinned,
-                                              (uintptr_t)lane->text.bytes + part.begin, size,
-                                              lane->stream);
+        const CUresult result = lane->gpu->cu->copy_to_host_async(
+            lane->buffers[STAGE].pinned, (uintptr_t)lane->text.bytes + part.begin, size,
+            lane->stream);
         status = gn_gpu_check(lane->gpu, result, error, "copying part of the input from it");
     }
     status = wait_after(lane, status, "copying part of the input from it", error);

@@ -59,7 +59,8 @@ static gillnet_status upload(struct gn_cuda *cuda, const gillnet_dict *dict, CUs
     struct part parts[PARTS] = {
         [TABLES] = {dict->tables, dict->tables_size, 0},
         [PATTERNS] = {strings->bytes,
-                      searches_patterns ? strings->offsets[dict->patterns.count] + GN_LOAD_REACH : 0,
+                      searches_patterns ? strings->offsets[dict->patterns.count] + GN_LOAD_REACH
+                                        : 0,
                       0},
         [UNICODE] = {&gn_unicode, sizeof gn_unicode, 0},
         [SIEVES] = {NULL, cuda->pass.all_words * sizeof(uint32_t), 0},
@@ -91,7 +92,8 @@ static gillnet_status fill_sieves(const struct gn_cuda *cuda, const struct gn_ke
     if (pass->set_count == 0)
         return GILLNET_OK;
     const struct gn_fill_arguments arguments = {cuda->view, *pass};
-    const unsigned most = FILL_BLOCKS_PER_MULTIPROCESSOR * (unsigned)cuda->gpu->info.multiprocessors;
+    const unsigned most =
+        FILL_BLOCKS_PER_MULTIPROCESSOR * (unsigned)cuda->gpu->info.multiprocessors;
     return gn_gpu_launch(cuda->gpu, fill, GN_MIN(gn_blocks_for(patterns, GN_PLAIN_THREADS), most),
                          GN_PLAIN_THREADS, 0, stream, &arguments, error);
 }

@@ -105,9 +105,10 @@ static void try_sieves(const struct planner *planner, struct choice choice, stru
     const double windows = load.whole + load.partial, met = load.met / (1 + 3 * load.met);
     const double wanted = GN_MAX(4 * load.whole + 1024 * load.partial, LEAST_WORDS);
     const uint32_t near = (uint32_t)GN_MIN(wanted, planner->near_words);
-    const uint32_t far =
-        (uint32_t)GN_MAX(GN_MIN(GN_MAX(wanted / 4, LEAST_WORDS), planner->cached_words), windows / 5);
-    const double missing = far > planner->cached_words ? 1 - (double)planner->cached_words / far : 0;
+    const uint32_t far = (uint32_t)GN_MAX(
+        GN_MIN(GN_MAX(wanted / 4, LEAST_WORDS), planner->cached_words), windows / 5);
+    const double missing =
+        far > planner->cached_words ? 1 - (double)planner->cached_words / far : 0;
     const double read = COST_CACHED_READ + missing * COST_UNCACHED_READ;
     const double keys = choice.set.stride * (choice.set.end_class - choice.set.first_class);
     for (int places = 1; places <= 3; places++) {

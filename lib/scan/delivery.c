@@ -26,7 +26,8 @@ gillnet_status gn_delivery_begin(struct gn_delivery *out, const gillnet_query *q
 {
     *out = (struct gn_delivery){.rows = rows, .line = 1};
     gillnet_query *ours = &out->query;
-    const gillnet_status status = gn_import_struct(ours, sizeof *ours, query, "gillnet_query", error);
+    const gillnet_status status =
+        gn_import_struct(ours, sizeof *ours, query, "gillnet_query", error);
     if (status != GILLNET_OK)
         return status;
     if ((unsigned)ours->selection > GILLNET_MATCH_PER_LINE)
@@ -50,7 +51,8 @@ static uint64_t row_holding(struct gn_delivery *delivery, uint64_t offset)
         return delivery->query.record_size ? offset / delivery->query.record_size : 0;
     const uint32_t width = (uint32_t)rows->offset_size;
     uint64_t low = delivery->row, stride = 1;
-    for (; low + stride < rows->count && gn_row_offset(rows->offsets, width, low + stride) <= offset;
+    for (;
+         low + stride < rows->count && gn_row_offset(rows->offsets, width, low + stride) <= offset;
          stride *= 2)
         low += stride;
     return delivery->row =

@@ -60,8 +60,8 @@ static bool pipe_would_block(void *context)
     if (is_ready(pipe->fd, 0))
         return false;
     const double start = gn_seconds();
-    const bool pauses = pipe->waited > 5e-3 * PATIENCE_MILLISECONDS ||
-                        !is_ready(pipe->fd, PATIENCE_MILLISECONDS);
+    const bool pauses =
+        pipe->waited > 5e-3 * PATIENCE_MILLISECONDS || !is_ready(pipe->fd, PATIENCE_MILLISECONDS);
     pipe->waited = pauses ? 0 : pipe->waited + gn_seconds() - start;
     return pauses;
 }

@@ -92,8 +92,9 @@ gillnet_status gn_input_fill(const struct gn_input *input, struct gn_block *bloc
         return gn_fail_memory(&block->error, "a block of input");
     for (text->size = 0; text->size < wanted;) {
         errno = 0;
-        const ptrdiff_t got = input->source.read_at(input->source.context, block->buffer + text->size,
-                                                    wanted - text->size, text->offset + text->size);
+        const ptrdiff_t got =
+            input->source.read_at(input->source.context, block->buffer + text->size,
+                                  wanted - text->size, text->offset + text->size);
         if (got > 0) {
             text->size += (uint32_t)got;
             continue;
@@ -129,8 +130,8 @@ gillnet_status gn_input_read(struct gn_input *input, struct gn_block *block, siz
     while (text->size < wanted) {
         if (source->would_block) {
             owned->end = gn_plainly_decided(input->dict, text, owned->begin);
-            *paused = (owes_results || owned->end > owned->begin) &&
-                      source->would_block(source->context);
+            *paused =
+                (owes_results || owned->end > owned->begin) && source->would_block(source->context);
             if (*paused)
                 break;
         }

@@ -78,8 +78,8 @@ static struct gn_block *take_block(struct gn_pipeline *p, const struct gn_worker
     if (p->taken == p->cut) {
         if (input->kind == GN_INPUT_IN_ORDER || !can_cut(p))
             return NULL;
-        if (input->kind == GN_INPUT_AT_OFFSETS && input->next + gn_margin(input->dict) > input->end &&
-            input->next)
+        if (input->kind == GN_INPUT_AT_OFFSETS &&
+            input->next + gn_margin(input->dict) > input->end && input->next)
             input->end = 0; /* the guess was too low */
         struct gn_block *block = p->ring[p->cut++ % p->ring_size] = take_spare(p, worker);
         gn_input_cut(input, block, next_block_size(p));
@@ -175,7 +175,9 @@ static void *help(void *context)
 static uint64_t bytes_remaining(const struct gn_input *input)
 {
     /* Input of unknown size is taken to be half read. */
-    return input->is_exhausted ? 0 : input->end >= input->next ? input->end - input->next : input->next;
+    return input->is_exhausted         ? 0
+           : input->end >= input->next ? input->end - input->next
+                                       : input->next;
 }
 
 /* Wakes or starts a helper for each block that is waiting, as far as there are threads. */
@@ -253,10 +255,12 @@ static gillnet_status deliver(struct gn_pipeline *p, struct gn_block *block,
     return block->read_error ? fail_reading(block, error) : GILLNET_OK;
 }
 
-static gillnet_status lead(struct gn_pipeline *p, struct gn_delivery *delivery, gillnet_error *error)
+static gillnet_status lead(struct gn_pipeline *p, struct gn_delivery *delivery,
+                           gillnet_error *error)
 {
     for (bool is_paused = false;;) {
-        struct gn_block *block = p->delivered < p->cut ? p->ring[p->delivered % p->ring_size] : NULL;
+        struct gn_block *block =
+            p->delivered < p->cut ? p->ring[p->delivered % p->ring_size] : NULL;
         if (block && block->is_searched) {
             const gillnet_status status = deliver(p, block, delivery, error);
             if (status != GILLNET_OK || block->is_last)

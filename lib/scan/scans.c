@@ -43,10 +43,10 @@ GN_INLINE bool offsets_decrease(const gillnet_rows *rows, uint32_t width)
 {
     uint32_t decreases = 0;
     for (size_t i = 0; i < rows->count; i++)
-        decreases |= width == 4 ? ((const uint32_t *)rows->offsets)[i + 1] <
-                                      ((const uint32_t *)rows->offsets)[i]
-                                : ((const uint64_t *)rows->offsets)[i + 1] <
-                                      ((const uint64_t *)rows->offsets)[i];
+        decreases |=
+            width == 4
+                ? ((const uint32_t *)rows->offsets)[i + 1] < ((const uint32_t *)rows->offsets)[i]
+                : ((const uint64_t *)rows->offsets)[i + 1] < ((const uint64_t *)rows->offsets)[i];
     return decreases;
 }
 
