@@ -5,6 +5,7 @@
 #include "common/text.h"
 #include "self_test.h"
 
+#include <gillnet/gillnet.h>
 #include <gillnet/gpu.h>
 
 #include <sched.h>
@@ -79,6 +80,8 @@ static void print_line(const char *label, const char *text)
 static void print_text(const machine *found)
 {
     printf("CPU:     %d core%s", found->cores, found->cores == 1 ? "" : "s");
+    for (size_t i = 0; gillnet_instruction_set(i); i++)
+        printf("%s%s", i ? ", " : "; instruction sets: ", gillnet_instruction_set(i));
     printf("\nKernels: %s\n", GILLNET_HAVE_KERNELS ? "built in" : no_kernels);
     if (found->driver_version)
         printf("Driver:  CUDA %d.%d\n", found->driver_version / 1000,
@@ -101,6 +104,8 @@ static void print_text(const machine *found)
 static void print_json(const machine *found)
 {
     printf("{\"cpu\": {\"cores\": %d, \"instruction_sets\": [", found->cores);
+    for (size_t i = 0; gillnet_instruction_set(i); i++)
+        printf("%s\"%s\"", i ? ", " : "", gillnet_instruction_set(i));
     printf("]}, \"kernels_built_in\": %s, \"driver\": ", GILLNET_HAVE_KERNELS ? "true" : "false");
     if (found->driver_version)
         printf("{\"cuda_version\": \"%d.%d\"}", found->driver_version / 1000,

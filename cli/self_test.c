@@ -1,8 +1,10 @@
 #include "self_test.h"
 
+#include <gillnet/gillnet.h>
 #include <gillnet/gpu.h>
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* Old enough for every driver and GPU that gillnet accepts. */
@@ -133,12 +135,78 @@ static gillnet_status add_vectors(int device, gillnet_error *error)
     return status;
 }
 
+enum { TEXT_SIZE = 1 << 18, PATTERNS = 24 };
+
+/* Follows a scan with the naive search. */
+typedef struct naive_search {
+    char text[TEXT_SIZE];
+    gillnet_bytes patterns[PATTERNS];
+    size_t next; /* start * PATTERNS + pattern */
+    size_t agreed;
+} naive_search;
+
+/* False at the end; otherwise `next` is a match. */
+static bool find_next(naive_search *naive)
+{
+    for (; naive->next < (size_t)TEXT_SIZE * PATTERNS; naive->next++) {
+        const size_t start = naive->next / PATTERNS;
+        const gillnet_bytes pattern = naive->patterns[naive->next % PATTERNS];
+        if (pattern.length <= TEXT_SIZE - start &&
+            memcmp(naive->text + start, pattern.bytes, pattern.length) == 0)
+            return true;
+    }
+    return false;
+}
+
+static bool compare_matches(void *context, const gillnet_results *results)
+{
+    naive_search *naive = context;
+    for (size_t i = 0; i < results->count; i++, naive->agreed++) {
+        const gillnet_match *match = &results->matches[i];
+        if (!find_next(naive) || naive->next++ != match->start * PATTERNS + match->pattern)
+            return false;
+    }
+    return true;
+}
+
+static gillnet_status scan(int device, gillnet_error *error)
+{
+    static naive_search naive;
+    naive.next = naive.agreed = 0;
+    unsigned short seed[3] = {0};
+    for (size_t i = 0; i < TEXT_SIZE; i++)
+        naive.text[i] = "acgt"[nrand48(seed) >> 29];
+    for (size_t i = 0; i < PATTERNS; i++)
+        naive.patterns[i] = (gillnet_bytes){naive.text + i * (TEXT_SIZE / PATTERNS), i + 3};
+
+    const bool on_gpu = device != SELF_TEST_CPU;
+    const gillnet_scanner_options options = {.struct_size = sizeof options,
+                                             .engine =
+                                                 on_gpu ? GILLNET_ENGINE_GPU : GILLNET_ENGINE_CPU,
+                                             .device = on_gpu ? device : 0};
+    const gillnet_query query = {
+        .struct_size = sizeof query, .on_results = compare_matches, .context = &naive};
+    gillnet_dict *dict = NULL;
+    gillnet_scanner *scanner = NULL;
+    gillnet_status status = gillnet_dict_compile(naive.patterns, PATTERNS, NULL, &dict, error);
+    if (status == GILLNET_OK)
+        status = gillnet_scanner_create(dict, &options, &scanner, error);
+    if (status == GILLNET_OK)
+        status = gillnet_scan_buffer(scanner, naive.text, TEXT_SIZE, &query, NULL, error);
+    if (status == GILLNET_STOPPED || (status == GILLNET_OK && find_next(&naive)))
+        status = wrong_answer("match", naive.agreed, error);
+    gillnet_scanner_free(scanner);
+    gillnet_dict_free(dict);
+    return status;
+}
+
 const self_test_step *self_test_steps(int device)
 {
-    static const self_test_step on_cpu[] = {{0}};
+    static const self_test_step on_cpu[] = {{"scan", scan}, {0}};
     static const self_test_step on_gpu[] = {{"context", start_context},
                                             {"string table", round_trip_strings},
                                             {"JIT vector addition", add_vectors},
+                                            {"scan", scan},
                                             {0}};
     return device == SELF_TEST_CPU ? on_cpu : on_gpu;
 }

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-GPU_STEPS = ["context", "string table", "JIT vector addition"]
+GPU_STEPS = ["context", "string table", "JIT vector addition", "scan"]
 
 
 def self_test(run, **options):
@@ -10,6 +10,17 @@ def self_test(run, **options):
     steps = json.loads(done.stdout)["self_test"]
     assert done.returncode == (0 if all(step["passed"] for step in steps) else 2)
     return steps, done.stderr
+
+
+def test_describes_and_tests_the_cpu(run, machine):
+    assert machine["cpu"]["instruction_sets"][-1] == "portable"
+    assert ", ".join(machine["cpu"]["instruction_sets"]) in run("devices").stdout
+    assert self_test(run)[0][0] == {
+        "device": "cpu",
+        "step": "scan",
+        "passed": True,
+        "problem": None,
+    }
 
 
 def test_describes_the_gpu(run, gpu):
@@ -37,6 +48,7 @@ def test_the_self_test_tries_each_gpu(run):
         ("memory=1000", "string table", "free some memory"),
         ("driver=12020", "JIT vector addition", "install driver 550"),
         ("lose_launch=1", "JIT vector addition", "compute-sanitizer"),
+        ("lose_launch=2", "scan", "compute-sanitizer"),
     ],
 )
 def test_the_self_test_names_the_step_and_the_remedy(run, settings, step, remedy):
