@@ -9,6 +9,11 @@ list(REMOVE_ITEM sources ${common_sources})
 add_executable(gillnet_cli ${sources})
 set_target_properties(gillnet_cli PROPERTIES OUTPUT_NAME gillnet)
 target_link_libraries(gillnet_cli PRIVATE gillnet_cli_common)
+# Archives are preferred: loading shared libraries would be much of the time of a small search.
+foreach(name csv lzma zstd)
+    find_library(GILLNET_LIB_${name} NAMES lib${name}.a ${name} REQUIRED)
+    target_link_libraries(gillnet_cli PRIVATE ${GILLNET_LIB_${name}})
+endforeach()
 set_source_files_properties(devices.c PROPERTIES COMPILE_DEFINITIONS GILLNET_HAVE_KERNELS=$<BOOL:${GILLNET_HAVE_KERNELS}>)
 
 install(TARGETS gillnet_cli)

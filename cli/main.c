@@ -36,6 +36,11 @@ static const struct command {
     int (*run)(int argc, char **argv);
     const char *summary;
 } commands[] = {
+    {"scan", command_scan, "print each occurrence: where, and which pattern"},
+    {"grep", command_grep, "print the lines that match, as grep -F does"},
+    {"compile", command_compile, "save lists as an index"},
+    {"inspect", command_inspect, "describe an index, or print its patterns"},
+    {"generate", command_generate, "write random records with a known number of occurrences"},
     {"ids", run_sibling, "inspect packets with Snort-style rules or a list"},
     {"devices", command_devices, "show and test the CPU, the driver and the GPUs"},
     {"ptx", command_ptx, "load a GPU module; show its log and kernels"},

@@ -47,6 +47,9 @@ bool parse_size(const char *name, const char *text, uint64_t least, uint64_t mos
 /* Gives the index of `text` in `choices`, which ends in NULL. */
 bool parse_choice(const char *name, const char *text, const char *const *choices, int *out);
 
+/* Takes --color's value, which may be NULL for "auto", and says whether stdout gets colour. */
+bool parse_color(const char *text, bool *out);
+
 bool parse_boundary(const char *text, gillnet_boundary *out);
 const char *boundary_name(gillnet_boundary boundary);
 

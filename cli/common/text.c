@@ -1,5 +1,7 @@
 #include "common/text.h"
 
+#include "common/words.h"
+
 #include <stdbool.h>
 #include <string.h>
 
@@ -22,6 +24,76 @@ size_t utf8_length(const unsigned char *bytes, size_t size)
     return length;
 }
 
+size_t ascii_prefix(const void *bytes, size_t size)
+{
+    const unsigned char *in = bytes;
+    size_t at = 0;
+    while (size - at >= 8 && !(load_word(in + at) & EVERY_BYTE(0x80)))
+        at += 8;
+    if (size >= 8 && size - at < 8 && !(load_word(in + size - 8) & EVERY_BYTE(0x80)))
+        return size;
+    while (at < size && in[at] < 0x80)
+        at++;
+    return at;
+}
+
+size_t utf8_prefix(const void *bytes, size_t size)
+{
+    const unsigned char *in = bytes;
+    size_t at = ascii_prefix(in, size);
+    for (size_t step = 1; at < size && step; at += step)
+        step = in[at] < 0x80 ? ascii_prefix(in + at, size - at) : utf8_length(in + at, size - at);
+    return at;
+}
+
+size_t whole_characters(const void *bytes, size_t size, size_t most)
+{
+    const unsigned char *in = bytes;
+    if (size <= most)
+        return size;
+    for (size_t cut = most; cut + 4 > most; cut--)
+        if ((in[cut] & 0xC0) != 0x80)
+            return cut;
+    return most;
+}
+
+size_t count_byte(const void *bytes, size_t size, char byte)
+{
+    const char *in = bytes;
+    size_t count = 0;
+    size_t at = 0;
+    /* Compilers turn the inner loop, with its fixed length and narrow sum, into vector code. */
+    for (; size - at >= 64; at += 64) {
+        uint8_t found = 0;
+        for (size_t i = 0; i < 64; i++)
+            found += in[at + i] == byte;
+        count += found;
+    }
+    while (at < size)
+        count += in[at++] == byte;
+    return count;
+}
+
+static bool needs_escapes(uint64_t word)
+{
+    return (bytes_special_in_json(word) | bytes_equal(word, 0x7F) | (word & EVERY_BYTE(0x80))) != 0;
+}
+
+/* Most text needs no escapes of either kind. This copies such a beginning, and says how long. */
+static size_t copy_plain(char *out, const unsigned char *in, size_t size)
+{
+    size_t at = 0;
+    for (; size - at >= 8; at += 8) {
+        if (needs_escapes(load_word(in + at)))
+            return at;
+        memcpy(out + at, in + at, 8);
+    }
+    if (size < 8 || needs_escapes(load_word(in + size - 8)))
+        return at;
+    memcpy(out + size - 8, in + size - 8, 8);
+    return size;
+}
+
 /* C0, DEL and C1: terminals obey all three. */
 static bool is_control(const unsigned char *character, size_t length)
 {
@@ -40,7 +112,8 @@ static char *put_hex(char *out, unsigned char byte)
 char *escape_text(char *out, const void *bytes, size_t size, backslashes style)
 {
     const unsigned char *in = bytes;
-    for (size_t i = 0; i < size;) {
+    size_t i = copy_plain(out, in, size);
+    for (out += i; i < size;) {
         const unsigned char byte = in[i];
         if (byte >= 0x20 && byte < 0x7F) {
             if (byte == '\\' && style == DOUBLE_BACKSLASHES)
@@ -66,7 +139,8 @@ char *escape_text(char *out, const void *bytes, size_t size, backslashes style)
 char *escape_json(char *out, const void *bytes, size_t size)
 {
     const unsigned char *in = bytes;
-    for (size_t i = 0; i < size;) {
+    size_t i = copy_plain(out, in, size);
+    for (out += i; i < size;) {
         const unsigned char byte = in[i];
         if (byte >= 0x20 && byte < 0x7F) {
             if (byte == '\\' || byte == '"')

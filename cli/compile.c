@@ -1,0 +1,71 @@
+/* gillnet compile: saves lists as an index. */
+#include "commands.h"
+#include "common/messages.h"
+#include "common/progress.h"
+#include "patterns/patterns.h"
+
+#include <stdio.h>
+#include <string.h>
+
+static const char help[] =
+    "Usage: gillnet compile {-e PATTERN | -f LIST}... [OPTION]... -o FILE\n"
+    "Save patterns as an index, which scan and grep open at once with --index.\n"
+    "The index keeps -i, the boundary and the labels, and suits every engine.\n\n"
+    "  -o, --output FILE         the index; it appears whole or not at all\n" PATTERN_OPTIONS_HELP
+        COMPUTE_OPTIONS_HELP "\n"
+    "Example:\n"
+    "  gillnet compile -f indicators.txt --boundary indicator -o indicators.gnx\n"
+    "  gillnet scan --index indicators.gnx proxy.log\n";
+
+static int compile(const pattern_options *options, const compute_options *compute, const char *path)
+{
+    pattern_set patterns;
+    bool saved = patterns_load(options, compute->threads, &patterns);
+    const double started = seconds_now();
+    gillnet_error error;
+    if (saved && gillnet_dict_save(patterns.dict, path, &error) != GILLNET_OK) {
+        complain("%s", error.message);
+        saved = false;
+    }
+    if (saved && compute->stats)
+        fprintf(stderr,
+                "patterns  %zu (%zu bytes, and %zu of tables)\n"
+                "lists     %.3f s\ncompile   %.3f s\nsave      %.3f s\n",
+                patterns.info.pattern_count, patterns.info.pattern_bytes, patterns.info.table_bytes,
+                patterns.read_seconds, patterns.compile_seconds, seconds_now() - started);
+    gillnet_dict_free(patterns.dict);
+    return saved ? 0 : EXIT_TROUBLE;
+}
+
+static int parse_and_compile(int argc, char **argv, pattern_options *patterns)
+{
+    static const struct option long_options[] = {PATTERN_LONG_OPTIONS,
+                                                 COMPUTE_LONG_OPTIONS,
+                                                 {"output", required_argument, NULL, 'o'},
+                                                 {"help", no_argument, NULL, 'h'},
+                                                 {0}};
+    compute_options compute = {0};
+    const char *path = NULL;
+    for (int option;
+         (option = next_option(argc, argv, ":o:h" PATTERN_SHORT_OPTIONS, long_options)) != -1;) {
+        if (option == 'h')
+            return show_help(help);
+        if (option == 'o')
+            path = optarg;
+        else if (!parse_search_option(patterns, &compute, option, optarg))
+            return EXIT_TROUBLE;
+    }
+    if (optind < argc)
+        return usage_error("unexpected argument '%s'; name a list with -f", argv[optind]);
+    if (!patterns_given(patterns) || !path)
+        return usage_error("give the patterns with -e or -f, and the index to write with -o");
+    return compile(patterns, &compute, strcmp(path, "-") == 0 ? "/dev/stdout" : path);
+}
+
+int command_compile(int argc, char **argv)
+{
+    pattern_options patterns = {0};
+    const int status = parse_and_compile(argc, argv, &patterns);
+    pattern_options_free(&patterns);
+    return status;
+}

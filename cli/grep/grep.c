@@ -1,0 +1,89 @@
+/* gillnet grep: GNU grep -F's output and status. */
+#include "commands.h"
+#include "common/messages.h"
+#include "grep/select.h"
+#include "search/diagnose.h"
+
+#include <stdlib.h>
+
+typedef struct grep_command {
+    grep_options options;
+    pattern_set patterns;
+    line_matcher *matchers; /* one for each thread */
+} grep_command;
+
+static bool grep_input(void *context, search_job *job)
+{
+    const grep_command *command = context;
+    const grep_options *options = &command->options;
+    line_matcher *matcher = &command->matchers[job->worker];
+    if (!matcher->patterns)
+        matcher_start(matcher, options, &command->patterns);
+    /* Whoever passes -a, -I or -z knows what the files hold. */
+    if (!options->plan.hide_file_errors && options->report != PRINT_NOTHING &&
+        options->binary == BINARY_WITHHELD && options->terminator)
+        warn_of_hidden_text(job, &command->patterns,
+                            matcher->flags & GILLNET_CR_IS_TEXT ? LINES_END_IN_LF
+                                                                : LINES_MAY_END_IN_CRLF);
+
+    line_printer printer = printer_for(options, matcher, job);
+    const uint64_t selected = select_lines(job, &printer);
+    print_file_summary(&printer, selected);
+    job->out->marks.ends_run = selected && options->report == PRINT_NOTHING;
+    return selected != 0;
+}
+
+/* GNU grep then opens no file, and prints no count. */
+static bool can_select_nothing(const grep_command *command)
+{
+    const grep_options *options = &command->options;
+    const gillnet_dict_info *info = &command->patterns.info;
+    if (options->report == PRINT_FILES_WITHOUT_MATCH)
+        return false;
+    if (!options->max_count || info->pattern_count)
+        return !options->max_count;
+    if (command->patterns.traits & PATTERNS_HAVE_EMPTY)
+        return options->invert && info->boundary == GILLNET_BOUNDARY_NONE;
+    return !options->invert;
+}
+
+static int run_grep(grep_command *command)
+{
+    const grep_options *options = &command->options;
+    search_plan *plan = &command->options.plan;
+    if (!search_prepare(plan, &command->patterns))
+        return EXIT_TROUBLE;
+    if (can_select_nothing(command))
+        return EXIT_NO_MATCH;
+
+    const size_t workers = search_worker_limit(plan);
+    command->matchers = calloc(workers, sizeof *command->matchers);
+    char *separator = options->group_separator ? format_group_separator(options) : NULL;
+    search_outcome outcome = {.trouble = true};
+    if (command->matchers && (separator || !options->group_separator)) {
+        plan->group_separator = (gillnet_bytes){separator, separator ? strlen(separator) : 0};
+        plan->search = grep_input;
+        plan->context = command;
+        outcome = search_all(plan, &command->patterns);
+    } else {
+        out_of_memory();
+    }
+    for (size_t i = 0; command->matchers && i < workers; i++)
+        gillnet_scanner_free(command->matchers[i].scanner);
+    free(command->matchers);
+    free(separator);
+    if (outcome.trouble && !(outcome.matched && options->report == PRINT_NOTHING))
+        return EXIT_TROUBLE;
+    return outcome.matched ? EXIT_MATCH : EXIT_NO_MATCH;
+}
+
+int command_grep(int argc, char **argv)
+{
+    grep_command command = {0};
+    int status = 0;
+    if (parse_grep_options(argc, argv, &command.options, &status))
+        status = run_grep(&command);
+    gillnet_dict_free(command.patterns.dict);
+    search_plan_free(&command.options.plan);
+    return status;
+}

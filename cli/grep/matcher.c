@@ -1,0 +1,130 @@
+#include "grep/matcher.h"
+
+#include <wchar.h>
+#include <wctype.h>
+
+void matcher_start(line_matcher *matcher, const grep_options *options, const pattern_set *patterns)
+{
+    const unsigned traits = patterns->traits;
+    *matcher =
+        (line_matcher){.patterns = patterns,
+                       .flags = (options->terminator ? 0 : GILLNET_NUL_ENDS_LINES) |
+                                (traits & PATTERNS_HAD_CRLF ? 0 : GILLNET_CR_IS_TEXT) |
+                                (options->is_utf8 ? 0 : GILLNET_ASCII_WORDS),
+                       .is_utf8 = options->is_utf8,
+                       .has_empty = traits & PATTERNS_HAVE_EMPTY,
+                       .checks_lines = traits & PATTERNS_HAVE_LF_OR_NUL ||
+                                       (options->is_utf8 && traits & PATTERNS_HAVE_STRAY_BYTES)};
+}
+
+/* True if some place in the line has no word character on either side. */
+static bool has_gap_between_words(const text_line *line)
+{
+    bool after_word = false;
+    for (size_t at = 0; at < line->length;) {
+        wchar_t character = 0;
+        const size_t length =
+            mbrtowc(&character, line->bytes + at, line->length - at, &(mbstate_t){0});
+        const bool is_text = length && length <= line->length - at;
+        const bool is_word = is_text && (character == L'_' || iswalnum((wint_t)character));
+        if (!is_word && !after_word)
+            return true;
+        after_word = is_word;
+        at += is_text ? length : 1;
+    }
+    return !after_word;
+}
+
+static bool matches_empty_pattern(const line_matcher *matcher, const text_line *line)
+{
+    const gillnet_boundary boundary = matcher->patterns->info.boundary;
+    if (boundary == GILLNET_BOUNDARY_LINE)
+        return !line->length || (line->length == 1 && *line->bytes == '\r' &&
+                                 !(matcher->flags & GILLNET_CR_IS_TEXT));
+    return boundary == GILLNET_BOUNDARY_NONE || has_gap_between_words(line);
+}
+
+static bool is_inside_character(const text_line *line, size_t place)
+{
+    const unsigned char *bytes = (const unsigned char *)line->bytes;
+    for (size_t back = 1; back <= 3 && back <= place; back++)
+        if (utf8_length(bytes + place - back, line->length - place + back) > back)
+            return true;
+    return false;
+}
+
+/* Picks the leftmost longest of matches that come in the order of their starts. */
+typedef struct picker {
+    const text_line *line;
+    bool whole_characters;
+    match_taker *take;
+    void *context;
+    size_t start; /* of the best so far, which is not given until a later start comes */
+    size_t length;
+} picker;
+
+static bool pick(void *context, const gillnet_results *results)
+{
+    picker *best = context;
+    for (size_t i = 0; i < results->count; i++) {
+        const size_t start = results->matches[i].start;
+        const size_t length = results->matches[i].length;
+        if (best->whole_characters && (is_inside_character(best->line, start) ||
+                                       is_inside_character(best->line, start + length)))
+            continue;
+        if (start == best->start) {
+            best->length = length > best->length ? length : best->length;
+        } else if (start >= best->start + best->length) {
+            if (best->length && !best->take(best->context, best->start, best->length))
+                return false;
+            best->start = start;
+            best->length = length;
+        }
+    }
+    return true;
+}
+
+void each_match(line_matcher *matcher, const text_line *line, match_taker *take, void *context)
+{
+    const gillnet_scanner_options options = {sizeof options, GILLNET_ENGINE_CPU, .threads = 1};
+    picker best = {line, matcher->is_utf8 && matcher->checks_lines, take, context, 0, 0};
+    const gillnet_query query = {.struct_size = sizeof query,
+                                 .selection = best.whole_characters ? GILLNET_MATCH_ALL
+                                                                    : GILLNET_MATCH_LONGEST,
+                                 .flags = matcher->flags,
+                                 .on_results = pick,
+                                 .context = &best};
+    gillnet_status status = GILLNET_OK;
+    if (!matcher->scanner)
+        status = gillnet_scanner_create(matcher->patterns->dict, &options, &matcher->scanner,
+                                        &matcher->error);
+    gillnet_error error;
+    if (status == GILLNET_OK) {
+        status =
+            gillnet_scan_buffer(matcher->scanner, line->bytes, line->length, &query, NULL, &error);
+        if (status != GILLNET_OK && status != GILLNET_STOPPED)
+            matcher->error = error;
+    }
+    if (status == GILLNET_OK && best.length)
+        take(context, best.start, best.length);
+    matcher->failed |= status != GILLNET_OK && status != GILLNET_STOPPED;
+}
+
+static bool note_match(void *context, size_t start, size_t length)
+{
+    (void)start;
+    (void)length;
+    *(bool *)context = true;
+    return false;
+}
+
+bool line_matches(line_matcher *matcher, const text_line *line, bool offered)
+{
+    if (matcher->has_empty && matches_empty_pattern(matcher, line))
+        return true;
+    if (!offered || !matcher->checks_lines)
+        return offered;
+    bool found = false;
+    each_match(matcher, line, note_match, &found);
+    return found;
+}

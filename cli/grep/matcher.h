@@ -1,0 +1,38 @@
+/* Matches one line at a time, for what the scan of the whole input leaves open: the empty pattern,
+ * patterns that grep reads differently from the library, and the places of matches in a line whose
+ * own were not kept. */
+#ifndef GILLNET_CLI_GREP_MATCHER_H
+#define GILLNET_CLI_GREP_MATCHER_H
+
+#include "grep/options.h"
+
+typedef struct text_line {
+    const char *bytes;
+    size_t length;   /* without the terminator, which follows */
+    uint64_t offset; /* in the input */
+    uint64_t number;
+} text_line;
+
+typedef struct line_matcher {
+    const pattern_set *patterns;
+    uint32_t flags; /* for every query */
+    bool is_utf8;
+    bool has_empty;
+    /* The library would find a pattern that holds a line's end, or one that is not UTF-8 in the
+     * middle of a character. grep does not, so each line that the scan offers is checked. */
+    bool checks_lines;
+    gillnet_scanner *scanner; /* made when first needed; the owner frees it */
+    bool failed;
+    gillnet_error error;
+} line_matcher;
+
+void matcher_start(line_matcher *matcher, const grep_options *options, const pattern_set *patterns);
+
+/* `offered` says that the scan found a match in the line. */
+bool line_matches(line_matcher *matcher, const text_line *line, bool offered);
+
+/* Gives the line's leftmost longest matches, by their place in it, until `take` returns false. */
+typedef bool match_taker(void *context, size_t start, size_t length);
+void each_match(line_matcher *matcher, const text_line *line, match_taker *take, void *context);
+
+#endif

@@ -1,0 +1,75 @@
+#include "input/buffer.h"
+
+#include "common/messages.h"
+
+#include <gillnet/gillnet.h>
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { LEAST_CAPACITY = 256, READ_SIZE = 1 << 16 };
+
+bool buffer_reserve(byte_buffer *buffer, size_t more)
+{
+    if (buffer->bytes && more <= buffer->capacity - buffer->size)
+        return true;
+    const size_t capacity = buffer->size + buffer->size / 2 + more + LEAST_CAPACITY;
+    char *grown = realloc(buffer->bytes, capacity);
+    if (!grown)
+        return false;
+    buffer->bytes = grown;
+    buffer->capacity = capacity;
+    return true;
+}
+
+bool buffer_append(byte_buffer *buffer, const void *bytes, size_t size)
+{
+    if (!buffer_reserve(buffer, size))
+        return false;
+    if (size)
+        memcpy(buffer->bytes + buffer->size, bytes, size);
+    buffer->size += size;
+    return true;
+}
+
+void buffer_drop_front(byte_buffer *buffer, size_t size)
+{
+    buffer->size -= size;
+    if (size)
+        memmove(buffer->bytes, buffer->bytes + size, buffer->size);
+}
+
+static bool read_to_end(byte_buffer *buffer, int fd, const char *path)
+{
+    while (buffer->size <= GILLNET_MAX_TOTAL_LENGTH) {
+        if (!buffer_reserve(buffer, READ_SIZE))
+            return out_of_memory();
+        const ssize_t got = read(fd, buffer->bytes + buffer->size, buffer->capacity - buffer->size);
+        if (got == 0)
+            return true;
+        if (got < 0 && errno != EINTR) {
+            complain("%s: %s", path, strerror(errno));
+            return false;
+        }
+        buffer->size += got > 0 ? (size_t)got : 0;
+    }
+    complain("%s: past the limit of %zu bytes for a list", path, GILLNET_MAX_TOTAL_LENGTH);
+    return false;
+}
+
+bool buffer_read_file(byte_buffer *buffer, const char *path)
+{
+    if (strcmp(path, "-") == 0)
+        return read_to_end(buffer, STDIN_FILENO, path);
+    const int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0) {
+        complain("%s: %s", path, strerror(errno));
+        return false;
+    }
+    const bool done = read_to_end(buffer, fd, path);
+    close(fd);
+    return done;
+}

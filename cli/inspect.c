@@ -1,0 +1,58 @@
+/* gillnet inspect: describes a saved index, or prints its patterns again. */
+#include "commands.h"
+#include "common/messages.h"
+#include "patterns/listing.h"
+
+#include <stdio.h>
+
+static const char help[] =
+    "Usage: gillnet inspect FILE [--patterns] [--json]\n"
+    "Check a saved index, and show its options, sizes and format version.\n\n"
+    "      --patterns            print its patterns instead, one a line, in order\n"
+    "      --json                as JSON; with --patterns, ids and labels too\n\n"
+    "Examples:\n"
+    "  gillnet inspect indicators.gnx\n"
+    "  gillnet inspect --patterns indicators.gnx > indicators.txt\n";
+
+static void describe(const gillnet_dict_info *info, bool json)
+{
+    static const char *const case_names[] = {"sensitive", "ignore-ascii", "ignore"};
+    printf(json ? "{\"format_version\":%u,\"patterns\":%zu,\"case\":\"%s\",\"boundary\":\"%s\","
+                  "\"labels\":%s,\"shortest\":%zu,\"longest\":%zu,\"pattern_bytes\":%zu,"
+                  "\"table_bytes\":%zu,\"unicode_version\":\"%s\"}\n"
+                : "format version:  %u\npatterns:        %zu\ncase:            %s\n"
+                  "boundary:        %s\nlabels:          %s\nshortest:        %zu\n"
+                  "longest:         %zu\npattern bytes:   %zu\ntable bytes:     %zu\n"
+                  "Unicode version: %s\n",
+           (unsigned)info->format_version, info->pattern_count, case_names[info->letter_case],
+           boundary_name(info->boundary), info->has_labels ? "true" : "false",
+           info->shortest_pattern, info->longest_pattern, info->pattern_bytes, info->table_bytes,
+           info->unicode_version);
+}
+
+int command_inspect(int argc, char **argv)
+{
+    static const struct option long_options[] = {{"patterns", no_argument, NULL, 'p'},
+                                                 {"json", no_argument, NULL, 'j'},
+                                                 {"help", no_argument, NULL, 'h'},
+                                                 {0}};
+    bool list = false;
+    bool json = false;
+    for (int option; (option = next_option(argc, argv, ":h", long_options)) != -1;) {
+        if (option == 'h' || option == '?')
+            return option == 'h' ? show_help(help) : EXIT_TROUBLE;
+        list |= option == 'p';
+        json |= option == 'j';
+    }
+    if (argc - optind != 1)
+        return usage_error("name one index");
+
+    pattern_set patterns;
+    const bool loaded = patterns_load(&(pattern_options){.index = argv[optind]}, 0, &patterns);
+    if (loaded && !list)
+        describe(&patterns.info, json);
+    for (size_t id = 0; loaded && list && id < patterns.info.pattern_count && !ferror(stdout); id++)
+        list_pattern(&patterns, id, 0, json ? LISTING_JSON : LISTING_ENTRIES);
+    gillnet_dict_free(patterns.dict);
+    return loaded ? 0 : EXIT_TROUBLE;
+}

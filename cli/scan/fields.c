@@ -1,0 +1,178 @@
+#include "scan/fields.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { BATCH_SIZE = 512 << 10, MAX_LINE_LENGTH = 128 << 20, MATCHES_AT_ONCE = 256 };
+
+/* One place in a string, before and after decoding. */
+typedef struct string_cursor {
+    const char *raw;
+    uint64_t decoded;
+} string_cursor;
+
+typedef struct field_scan {
+    search_job *job;
+    const gillnet_query *query;
+    json_search search;
+    byte_buffer text; /* a batch of whole lines, then the start of the next line */
+    uint64_t offset;  /* of `text` in the input */
+    byte_buffer decoded;
+    byte_buffer row_offsets;
+    uint64_t cursor_row;
+    string_cursor cursor; /* at the last match's start: the next one's is no earlier */
+} field_scan;
+
+/* A target inside an escape's bytes stops the cursor before the escape, or after it. */
+static void move_cursor(string_cursor *cursor, uint64_t target, bool round_up)
+{
+    while (cursor->decoded < target) {
+        string_cursor next = *cursor;
+        char unused[4];
+        if (*next.raw == '\\')
+            next.decoded += json_decode_escape(&next.raw, unused);
+        else
+            next = (string_cursor){next.raw + 1, next.decoded + 1};
+        if (next.decoded > target && !round_up)
+            return;
+        *cursor = next;
+    }
+}
+
+static gillnet_match place_in_input(field_scan *scan, gillnet_match match)
+{
+    const json_string *string = (const json_string *)scan->search.strings.bytes + match.row;
+    const char *start = string->raw + match.start;
+    if (string->has_escapes) {
+        if (scan->cursor_row != match.row)
+            scan->cursor = (string_cursor){string->raw, 0};
+        scan->cursor_row = match.row;
+        move_cursor(&scan->cursor, match.start, false);
+        string_cursor end = scan->cursor;
+        move_cursor(&end, match.start + match.length, true);
+        start = scan->cursor.raw;
+        match.length = (uint32_t)(end.raw - start);
+    }
+    match.start = scan->offset + (uint64_t)(start - scan->text.bytes);
+    match.line = string->line;
+    match.row = 0;
+    return match;
+}
+
+static bool deliver(const field_scan *scan, const gillnet_match *matches, size_t count, size_t size)
+{
+    const gillnet_results results = {matches,      count, (const unsigned char *)scan->text.bytes,
+                                     scan->offset, size,  0};
+    return !scan->query->on_results || scan->query->on_results(scan->query->context, &results);
+}
+
+static bool deliver_matches(void *context, const gillnet_results *results)
+{
+    gillnet_match placed[MATCHES_AT_ONCE];
+    for (size_t done = 0; done < results->count;) {
+        size_t count = 0;
+        while (count < MATCHES_AT_ONCE && done < results->count)
+            placed[count++] = place_in_input(context, results->matches[done++]);
+        if (!deliver(context, placed, count, 0))
+            return false;
+    }
+    return true;
+}
+
+static void find_strings(field_scan *scan, size_t size)
+{
+    json_search *search = &scan->search;
+    search->strings.size = 0;
+    for (const char *line = scan->text.bytes, *next; line < scan->text.bytes + size; line = next) {
+        search->line++;
+        next = json_search_line(search, line);
+        if (next)
+            continue;
+        char why[128];
+        snprintf(why, sizeof why, "%s (byte %td)", search->problem, search->problem_at - line + 1);
+        job_fail(scan->job, search->line, why);
+        next = (const char *)rawmemchr(search->problem_at, '\n') + 1;
+    }
+}
+
+/* Searches the first `size` bytes of the text, whose last line has an LF at or after its end. */
+static bool search_batch(field_scan *scan, size_t size, uint64_t *total)
+{
+    find_strings(scan, size);
+    const json_string *strings = (const json_string *)scan->search.strings.bytes;
+    const size_t count = scan->search.strings.size / sizeof *strings;
+    if (!buffer_reserve(&scan->decoded, size) ||
+        !buffer_reserve(&scan->row_offsets, (count + 1) * sizeof(uint32_t))) {
+        job_fail(scan->job, 0, "out of memory");
+        return false;
+    }
+    uint32_t *offsets = (uint32_t *)scan->row_offsets.bytes;
+    char *decoded = scan->decoded.bytes;
+    offsets[0] = 0;
+    for (size_t i = 0; i < count; i++)
+        offsets[i + 1] = (uint32_t)(json_decode(&strings[i], decoded + offsets[i]) - decoded);
+
+    gillnet_query query = *scan->query;
+    query.flags &= ~(uint32_t)GILLNET_LINE_NUMBERS;
+    query.on_results = query.on_results ? deliver_matches : NULL;
+    query.context = scan;
+    scan->cursor_row = UINT64_MAX;
+    uint64_t found = 0;
+    gillnet_error error;
+    const gillnet_status status = gillnet_scan_rows(
+        scan->job->scanner, &(gillnet_rows){decoded, offsets, sizeof *offsets, count}, &query,
+        &found, &error);
+    *total += found;
+    if (status != GILLNET_OK && status != GILLNET_STOPPED)
+        job_fail(scan->job, 0, error.message);
+    return status == GILLNET_OK && deliver(scan, NULL, 0, size);
+}
+
+/* Reads until there is a batch, or the input pauses or ends. Returns the size of the whole lines
+ * at hand, and says whether more may come. */
+static size_t read_batch(field_scan *scan, bool *has_more)
+{
+    byte_buffer *text = &scan->text;
+    input *in = scan->job->input;
+    size_t whole = 0;
+    while (!whole || (text->size < BATCH_SIZE && !input_would_block(in))) {
+        const bool too_long = text->size - whole > MAX_LINE_LENGTH;
+        if (too_long || !buffer_reserve(text, BATCH_SIZE + 1 + JSON_PADDING)) {
+            job_fail(scan->job, scan->search.line + 1,
+                     too_long ? "this line is past the limit of 128 MiB for JSON"
+                              : "out of memory");
+            *has_more = false;
+            return 0;
+        }
+        const ptrdiff_t got = input_read(in, text->bytes + text->size, BATCH_SIZE);
+        const char *newline = got > 0 ? memrchr(text->bytes + text->size, '\n', (size_t)got) : NULL;
+        whole = newline ? (size_t)(newline + 1 - text->bytes) : whole;
+        text->size += got > 0 ? (size_t)got : 0;
+        memset(text->bytes + text->size, '\n', 1 + JSON_PADDING);
+        if (got <= 0) {
+            *has_more = false;
+            return got == 0 ? text->size : whole;
+        }
+    }
+    return whole;
+}
+
+void scan_fields(search_job *job, const json_paths *paths, const gillnet_query *query,
+                 uint64_t *total, uint64_t *paths_seen)
+{
+    field_scan scan = {job, query, .search.paths = paths};
+    for (bool has_more = true; has_more;) {
+        const size_t size = read_batch(&scan, &has_more);
+        if (size && (!search_batch(&scan, size, total) || !job_advance(job, scan.offset + size)))
+            break;
+        buffer_drop_front(&scan.text, size);
+        scan.offset += size;
+        if (!has_more && *job->input->failure)
+            job_fail(job, 0, job->input->failure);
+    }
+    *paths_seen |= scan.search.paths_seen;
+    free(scan.search.strings.bytes);
+    free(scan.text.bytes);
+    free(scan.decoded.bytes);
+    free(scan.row_offsets.bytes);
+}

@@ -1,0 +1,134 @@
+#include "scan/printer.h"
+
+#include "common/words.h"
+#include "patterns/listing.h"
+
+enum {
+    /* Looking patterns up in runs lets their cache misses overlap. */
+    LOOKUP_RUN = 32,
+    NUMBERS_ROOM = 5 * NUMBER_ROOM + 128
+};
+
+#define PUT(out, literal) ((char *)mempcpy(out, literal, sizeof(literal) - 1))
+
+void match_printer_start(match_printer *printer, const search_job *job, const pattern_set *patterns,
+                         match_format format, bool by_record, bool decoded)
+{
+    static const char *const before_path[] = {"", "", "\033[35m", "{\"path\":\""};
+    static const char *const after_path[] = {"\t", ":", "\033[m:\033[32m", "\",\"offset\":"};
+    printer->out = job->out;
+    printer->patterns = patterns;
+    printer->format = format;
+    printer->by_record = by_record;
+    printer->text_is_pattern = !decoded && !patterns->info.format_version &&
+                               patterns->info.letter_case == GILLNET_CASE_SENSITIVE &&
+                               patterns->info.boundary != GILLNET_BOUNDARY_INDICATOR;
+    char *at = stpcpy(printer->opening, before_path[format]);
+    const size_t length = strlen(job->name);
+    at = format == FORMAT_JSON ? escape_json(at, job->name, length)
+                               : escape_text(at, job->name, length, KEEP_BACKSLASHES);
+    printer->opening_length = (size_t)(stpcpy(at, after_path[format]) - printer->opening);
+}
+
+static char *put_json_numbers(const match_printer *printer, char *at, const gillnet_match *match)
+{
+    at = put_number(at, match->start);
+    at = put_number(PUT(at, ",\"length\":"), match->length);
+    at = put_number(PUT(at, ",\"line\":"), match->line);
+    if (printer->by_record)
+        at = put_number(PUT(at, ",\"record\":"), match->row);
+    at = put_number(PUT(at, ",\"id\":"), match->pattern);
+    return PUT(at, ",\"pattern\":\"");
+}
+
+static void print_json(const match_printer *printer, gillnet_bytes pattern, gillnet_bytes label)
+{
+    sink *out = printer->out;
+    sink_json(out, pattern);
+    if (label.length) {
+        sink_string(out, "\",\"label\":\"");
+        sink_json(out, label);
+    }
+    sink_string(out, "\"}\n");
+}
+
+static char *put_place(const match_printer *printer, char *at, const gillnet_match *match)
+{
+    at = put_number(at, printer->by_record ? match->row : match->line);
+    if (printer->format == FORMAT_TABS)
+        return PUT(put_number(PUT(at, "\t"), match->start), "\t");
+    if (printer->format == FORMAT_TERMINAL)
+        return PUT(put_number(PUT(at, ":"), match->start), ": ");
+    return PUT(put_number(PUT(at, "\033[m:\033[36m"), match->start), "\033[m: \033[1;31m");
+}
+
+static void print_text(const match_printer *printer, gillnet_bytes pattern, gillnet_bytes label)
+{
+    sink *out = printer->out;
+    const bool tabs = printer->format == FORMAT_TABS;
+    sink_text(out, pattern, backslashes_for(printer->patterns));
+    if (printer->format == FORMAT_COLOR)
+        sink_string(out, "\033[m");
+    if (tabs ? printer->patterns->info.has_labels : label.length) {
+        sink_string(out, tabs ? "\t" : "  [");
+        sink_text(out, label, KEEP_BACKSLASHES);
+        sink_string(out, tabs ? "" : "]");
+    }
+    sink_byte(out, '\n');
+}
+
+bool print_matches(void *context, const gillnet_results *results)
+{
+    const match_printer *printer = context;
+    const gillnet_dict *dict = printer->patterns->dict;
+    const bool json = printer->format == FORMAT_JSON;
+    sink *out = printer->out;
+    for (size_t first = 0; first < results->count; first += LOOKUP_RUN) {
+        const gillnet_match *run = results->matches + first;
+        const size_t count =
+            results->count - first < LOOKUP_RUN ? results->count - first : LOOKUP_RUN;
+        gillnet_bytes patterns[LOOKUP_RUN];
+        for (size_t i = 0; i < count; i++) {
+            patterns[i] = printer->text_is_pattern
+                              ? (gillnet_bytes){results->bytes + (run[i].start - results->offset),
+                                                run[i].length}
+                              : gillnet_dict_pattern(dict, run[i].pattern);
+            __builtin_prefetch(patterns[i].bytes);
+        }
+        for (size_t i = 0; i < count; i++) {
+            char *at = sink_reserve(out, printer->opening_length + NUMBERS_ROOM);
+            at = mempcpy(at, printer->opening, printer->opening_length);
+            out->at = (json ? put_json_numbers : put_place)(printer, at, &run[i]);
+            const gillnet_bytes label = printer->patterns->info.has_labels
+                                            ? gillnet_dict_label(dict, run[i].pattern)
+                                            : (gillnet_bytes){0};
+            (json ? print_json : print_text)(printer, patterns[i], label);
+        }
+    }
+    return true;
+}
+
+static void copy_up_to(replacer *copier, const gillnet_results *results, uint64_t end)
+{
+    if (end <= copier->copied_to)
+        return;
+    sink_write(copier->out, results->bytes + (copier->copied_to - results->offset),
+               end - copier->copied_to);
+    copier->copied_to = end;
+}
+
+bool replace_matches(void *context, const gillnet_results *results)
+{
+    replacer *copier = context;
+    for (size_t i = 0; i < results->count; i++) {
+        const gillnet_match *match = &results->matches[i];
+        copy_up_to(copier, results, match->start);
+        if (copier->in_json)
+            sink_json(copier->out, copier->replacement);
+        else
+            sink_write(copier->out, copier->replacement.bytes, copier->replacement.length);
+        copier->copied_to = match->start + match->length;
+    }
+    copy_up_to(copier, results, results->offset + results->size);
+    return true;
+}

@@ -1,0 +1,33 @@
+/* What scan prints as it goes: each occurrence, or the input with its matches replaced. */
+#ifndef GILLNET_CLI_SCAN_PRINTER_H
+#define GILLNET_CLI_SCAN_PRINTER_H
+
+#include "search/search.h"
+
+typedef enum match_format { FORMAT_TABS, FORMAT_TERMINAL, FORMAT_COLOR, FORMAT_JSON } match_format;
+
+typedef struct match_printer {
+    sink *out;
+    const pattern_set *patterns;
+    match_format format;
+    bool by_record;
+    bool text_is_pattern; /* a match's own bytes are its pattern's */
+    size_t opening_length;
+    char opening[WALK_PATH_SIZE * JSON_TEXT_GROWTH + 64]; /* what starts each of a file's lines */
+} match_printer;
+
+void match_printer_start(match_printer *printer, const search_job *job, const pattern_set *patterns,
+                         match_format format, bool by_record, bool decoded);
+
+typedef struct replacer {
+    sink *out;
+    gillnet_bytes replacement;
+    bool in_json; /* the replacement goes inside a JSON string */
+    uint64_t copied_to;
+} replacer;
+
+/* Callbacks for gillnet_query.on_results; the context is a match_printer or a replacer. */
+bool print_matches(void *context, const gillnet_results *results);
+bool replace_matches(void *context, const gillnet_results *results);
+
+#endif

@@ -1,0 +1,58 @@
+#include "search/diagnose.h"
+
+static bool starts_with(const input *in, const char *start)
+{
+    return in->head_size >= strlen(start) && memcmp(in->head, start, strlen(start)) == 0;
+}
+
+/* A run of ASCII letters in UTF-16 has a NUL in every other byte, and in none of the rest. */
+static bool looks_like_utf16(const input *in)
+{
+    enum { SAMPLE = 16 };
+    if (starts_with(in, "\xFF\xFE") || starts_with(in, "\xFE\xFF"))
+        return true;
+    for (size_t i = 1; i < SAMPLE && in->head_size >= SAMPLE; i++)
+        if (!in->head[i] == !in->head[i - 1])
+            return false;
+    return in->head_size >= SAMPLE;
+}
+
+static const char *find_problem(const input *in, const pattern_set *patterns, line_kind lines)
+{
+    const size_t size = in->head_size;
+    const unsigned char *newline = memchr(in->head, '\n', size);
+    const bool whole_lines =
+        patterns->info.boundary == GILLNET_BOUNDARY_LINE && lines != LINES_ARE_JSON;
+    /* Binary signatures are meant for any bytes. */
+    if (patterns->traits & PATTERNS_HAD_ESCAPES)
+        return NULL;
+    if (find_codec(in->head, size))
+        return in->codec ? "this is compressed twice, and only the outer layer is undone"
+                         : "this is compressed, and is searched as it is; see --decompress";
+    if (starts_with(in, "PK\3\4") || starts_with(in, "BZh91AY&SY") ||
+        starts_with(in, "\x04\x22\x4D\x18") || starts_with(in, "7z\xBC\xAF"))
+        return "zip, bzip2, lz4 and 7z files are searched as they are; unpack this one first";
+    if (looks_like_utf16(in))
+        return "this looks like UTF-16, in which patterns do not match; convert it with iconv";
+    if (whole_lines && starts_with(in, "\xEF\xBB\xBF"))
+        return "a UTF-8 BOM starts the first line, so that line cannot match whole";
+    if (whole_lines && lines == LINES_END_IN_LF && newline && newline > in->head &&
+        newline[-1] == '\r')
+        return "lines end in CRLF, and the CR keeps them from matching whole";
+    if (memchr(in->head, '\0', size))
+        return NULL;
+    if (!newline && size > 1 && memchr(in->head, '\r', size - 1))
+        return "lines seem to end in CR alone, so all of it counts as one line";
+    /* The head may stop inside a character. */
+    if (patterns->traits & PATTERNS_HAVE_WIDE_TEXT &&
+        utf8_prefix(in->head, size) + (in->ended ? 0 : 3) < size)
+        return "not all of this is UTF-8; patterns beyond ASCII do not match in another encoding";
+    return NULL;
+}
+
+void warn_of_hidden_text(search_job *job, const pattern_set *patterns, line_kind lines)
+{
+    const char *problem = job->in_folder ? NULL : find_problem(job->input, patterns, lines);
+    if (problem)
+        job_warn(job, problem);
+}

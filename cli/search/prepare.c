@@ -1,0 +1,41 @@
+/* Loads the patterns while the GPU's driver starts: each takes about a quarter of a second. */
+#include "search/search.h"
+
+#include <gillnet/gpu.h>
+
+#include <stdlib.h>
+
+/* Under `auto`, the driver is started this early only where the CPU alone is sure to take longer:
+ * for a list whose tables outgrow a core's cache, over this much input. */
+#define LARGE_LIST (UINT64_C(8) << 20)
+#define LARGE_INPUT (UINT64_C(4) << 30)
+
+static void *start_gpu(void *context)
+{
+    /* The scanner meets any failure again, and reports it. */
+    gillnet_gpu *gpu = NULL;
+    gillnet_gpu_open(*(const int *)context, &gpu, NULL);
+    return NULL;
+}
+
+static bool will_use_gpu(const search_plan *plan)
+{
+    if (plan->compute.engine != GILLNET_ENGINE_AUTO)
+        return plan->compute.engine == GILLNET_ENGINE_GPU;
+    return patterns_file_size(&plan->patterns) >= LARGE_LIST &&
+           size_of_operands(&plan->walk) >= LARGE_INPUT;
+}
+
+bool search_prepare(const search_plan *plan, pattern_set *patterns)
+{
+    /* Halves the time to make a context. It cannot be set once there are other threads. */
+    setenv("CUDA_DEVICE_MAX_CONNECTIONS", "1", false);
+    int device = plan->compute.device;
+    pthread_t starter;
+    const bool starting =
+        will_use_gpu(plan) && pthread_create(&starter, NULL, start_gpu, &device) == 0;
+    const bool loaded = patterns_load(&plan->patterns, plan->compute.threads, patterns);
+    if (starting)
+        pthread_join(starter, NULL);
+    return loaded;
+}

@@ -1,0 +1,13 @@
+/* What --stats prints. */
+#ifndef GILLNET_CLI_REPORT_H
+#define GILLNET_CLI_REPORT_H
+
+#include "patterns/patterns.h"
+
+/* `scanner` may be NULL. The sum's warning lives as long as the scanner that gave it. */
+void add_scanner_stats(gillnet_stats *sum, const gillnet_scanner *scanner);
+
+void print_stats(const gillnet_stats *stats, const pattern_set *patterns, uint64_t inputs,
+                 double seconds);
+
+#endif

@@ -1,0 +1,193 @@
+#include "search/sink.h"
+
+#include "common/messages.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum {
+    /* With the turn in hand, a sink uses only as much as stays in the cache. */
+    CACHED_SIZE = 128 << 10,
+    PARKING_LIMIT = 32 << 20,
+    TEXT_PIECE = SINK_RESERVE_LIMIT / JSON_TEXT_GROWTH
+};
+
+static void write_stdout(ordered_output *output, const char *bytes, size_t size)
+{
+    if (size && output->is_terminal)
+        show_status_line(NULL);
+    output->has_written |= size != 0;
+    while (size && !output->failed) {
+        const ssize_t written = write(STDOUT_FILENO, bytes, size);
+        if (written >= 0) {
+            bytes += written;
+            size -= (size_t)written;
+        } else if (errno == EAGAIN) {
+            poll(&(struct pollfd){.fd = STDOUT_FILENO, .events = POLLOUT}, 1, -1);
+        } else if (errno != EINTR) {
+            if (errno != EPIPE)
+                complain("cannot write the output: %s", strerror(errno));
+            output->closed = output->failed = true;
+        }
+    }
+}
+
+static void flush_buffer(ordered_output *output)
+{
+    write_stdout(output, output->buffer, output->buffered);
+    output->buffered = 0;
+}
+
+static void put(ordered_output *output, const char *bytes, size_t size)
+{
+    if (!size || output->closed)
+        return;
+    if (size > OUTPUT_BUFFER_SIZE - output->buffered)
+        flush_buffer(output);
+    if (size > OUTPUT_BUFFER_SIZE / 2 && !output->buffered) {
+        write_stdout(output, bytes, size);
+        return;
+    }
+    memcpy(output->buffer + output->buffered, bytes, size);
+    output->buffered += size;
+}
+
+static void emit(ordered_output *output, output_marks *marks, const char *bytes, size_t size)
+{
+    if (marks->starts_with_group && output->group_seen)
+        put(output, output->group_separator.bytes, output->group_separator.length);
+    marks->starts_with_group = false;
+    output->group_seen |= marks->has_group;
+    put(output, bytes, size);
+}
+
+void sink_start(sink *out, ordered_output *output, uint64_t ticket)
+{
+    out->output = output;
+    out->ticket = ticket;
+    out->marks = (output_marks){0};
+    out->at = out->bytes;
+    out->limit = out->bytes + (sink_has_turn(out) ? CACHED_SIZE : SINK_SIZE);
+}
+
+bool sink_has_turn(const sink *out)
+{
+    return out->output->turn == out->ticket;
+}
+
+bool sink_drain(sink *out)
+{
+    ordered_output *output = out->output;
+    if (!sink_has_turn(out)) {
+        pthread_mutex_lock(&output->lock);
+        while (!sink_has_turn(out))
+            pthread_cond_wait(&output->turn_passed, &output->lock);
+        pthread_mutex_unlock(&output->lock);
+    }
+    emit(output, &out->marks, out->bytes, (size_t)(out->at - out->bytes));
+    out->at = out->bytes;
+    out->limit = out->bytes + CACHED_SIZE;
+    return !output->closed;
+}
+
+bool sink_flush(sink *out)
+{
+    sink_drain(out);
+    flush_buffer(out->output);
+    return !out->output->closed;
+}
+
+void sink_write_large(sink *out, const void *bytes, size_t size)
+{
+    sink_drain(out);
+    if (size > SINK_RESERVE_LIMIT)
+        put(out->output, bytes, size);
+    else
+        out->at = mempcpy(out->at, bytes, size);
+}
+
+static void write_escaped(sink *out, gillnet_bytes text, bool json, backslashes style)
+{
+    for (size_t at = 0, size; at < text.length; at += size) {
+        const char *piece = (const char *)text.bytes + at;
+        size = whole_characters(piece, text.length - at, TEXT_PIECE);
+        char *room = sink_reserve(out, size * JSON_TEXT_GROWTH);
+        out->at = json ? escape_json(room, piece, size) : escape_text(room, piece, size, style);
+    }
+}
+
+void sink_text(sink *out, gillnet_bytes text, backslashes style)
+{
+    write_escaped(out, text, false, style);
+}
+
+void sink_json(sink *out, gillnet_bytes text)
+{
+    write_escaped(out, text, true, DOUBLE_BACKSLASHES);
+}
+
+/* Leaves the output for whoever has the turn, so that this thread can take another file. */
+static bool try_to_park(sink *out)
+{
+    ordered_output *output = out->output;
+    const size_t size = (size_t)(out->at - out->bytes);
+    char *copy = size ? malloc(size) : NULL;
+    if (size && !copy)
+        return false;
+    if (copy)
+        memcpy(copy, out->bytes, size);
+    pthread_mutex_lock(&output->lock);
+    while (!sink_has_turn(out) && (out->ticket - output->turn >= PARKING_PLACES ||
+                                   output->parked_size + size > PARKING_LIMIT))
+        pthread_cond_wait(&output->turn_passed, &output->lock);
+    const bool parks = !sink_has_turn(out);
+    if (parks) {
+        output->parked[out->ticket % PARKING_PLACES] =
+            (parked_output){copy, size, out->marks, true};
+        output->parked_size += size;
+    }
+    pthread_mutex_unlock(&output->lock);
+    if (!parks)
+        free(copy);
+    return parks;
+}
+
+/* Moves the turn on. If the next file has finished, the turn stays with the caller, who gets its
+ * output. */
+static parked_output pass_turn(ordered_output *output)
+{
+    pthread_mutex_lock(&output->lock);
+    parked_output *place = &output->parked[++output->turn % PARKING_PLACES];
+    const parked_output next = *place;
+    *place = (parked_output){0};
+    output->parked_size -= next.size;
+    pthread_mutex_unlock(&output->lock);
+    if (!next.present)
+        pthread_cond_broadcast(&output->turn_passed);
+    return next;
+}
+
+void sink_finish(sink *out)
+{
+    ordered_output *output = out->output;
+    if (!sink_has_turn(out) && try_to_park(out))
+        return;
+    sink_drain(out);
+    for (parked_output done = {.marks = out->marks, .present = true}; done.present;
+         done = pass_turn(output)) {
+        emit(output, &done.marks, done.bytes, done.size);
+        free(done.bytes);
+        if (done.marks.ends_run)
+            output->closed = true;
+        if (output->is_terminal)
+            flush_buffer(output);
+    }
+}
+
+bool output_finish(ordered_output *output)
+{
+    flush_buffer(output);
+    return !output->failed;
+}

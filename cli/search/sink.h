@@ -1,0 +1,114 @@
+/* Standard output, shared by threads that each search a file. Every file has a ticket, and its
+ * output and messages appear in the tickets' order. Nothing here can run out of memory. */
+#ifndef GILLNET_CLI_SINK_H
+#define GILLNET_CLI_SINK_H
+
+#include "common/text.h"
+
+#include <gillnet/status.h>
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+
+enum {
+    SINK_SIZE = 4 << 20, /* what a file may print before it must wait for its turn */
+    SINK_RESERVE_LIMIT = 64 << 10,
+    OUTPUT_BUFFER_SIZE = 64 << 10,
+    PARKING_PLACES = 1024
+};
+
+/* How a file's output bears on the others'. */
+typedef struct output_marks {
+    bool starts_with_group; /* the separator goes first, if an earlier file had a group */
+    bool has_group;
+    bool ends_run; /* later files are not wanted */
+} output_marks;
+
+/* A finished file's output, waiting for its turn. */
+typedef struct parked_output {
+    char *bytes;
+    size_t size;
+    output_marks marks;
+    bool present;
+} parked_output;
+
+/* Starts zeroed, but for the lock and the condition. */
+typedef struct ordered_output {
+    pthread_mutex_t lock;
+    pthread_cond_t turn_passed;
+    _Atomic uint64_t turn;
+    size_t parked_size;
+    atomic_bool closed; /* a write failed or a file ended the run: all else is dropped */
+
+    /* Only the thread whose turn it is uses these. */
+    gillnet_bytes group_separator;
+    bool is_terminal;
+    bool group_seen;
+    bool has_written;
+    bool failed;
+    size_t buffered;
+    char buffer[OUTPUT_BUFFER_SIZE];
+
+    parked_output parked[PARKING_PLACES];
+} ordered_output;
+
+typedef struct sink {
+    ordered_output *output;
+    uint64_t ticket;
+    output_marks marks;
+    char *at;
+    char *limit;
+    char bytes[SINK_SIZE];
+} sink;
+
+/* Every ticket, from 0 on, must be started and finished. */
+void sink_start(sink *out, ordered_output *output, uint64_t ticket);
+void sink_finish(sink *out);
+
+bool sink_has_turn(const sink *out);
+
+/* Both wait for the turn, and return false once the output is closed. Draining passes the sink's
+ * bytes on; flushing makes sure that they, and all before them, have left the process. */
+bool sink_drain(sink *out);
+bool sink_flush(sink *out);
+
+/* Returns room for `size` bytes, at most SINK_RESERVE_LIMIT. Move out->at past those used. */
+static inline char *sink_reserve(sink *out, size_t size)
+{
+    if (size > (size_t)(out->limit - out->at))
+        sink_drain(out);
+    return out->at;
+}
+
+void sink_write_large(sink *out, const void *bytes, size_t size);
+
+static inline void sink_write(sink *out, const void *bytes, size_t size)
+{
+    if (size > (size_t)(out->limit - out->at))
+        sink_write_large(out, bytes, size);
+    else
+        out->at = mempcpy(out->at, bytes, size);
+}
+
+static inline void sink_byte(sink *out, char byte)
+{
+    *sink_reserve(out, 1) = byte;
+    out->at++;
+}
+
+static inline void sink_string(sink *out, const char *text)
+{
+    sink_write(out, text, strlen(text));
+}
+
+/* Text of any length, through escape_text() or escape_json(). */
+void sink_text(sink *out, gillnet_bytes text, backslashes style);
+void sink_json(sink *out, gillnet_bytes text);
+
+/* After the last sink has finished. Returns false if any write failed, which was reported. */
+bool output_finish(ordered_output *output);
+
+#endif
