@@ -17,3 +17,6 @@ endforeach()
 set_source_files_properties(devices.c PROPERTIES COMPILE_DEFINITIONS GILLNET_HAVE_KERNELS=$<BOOL:${GILLNET_HAVE_KERNELS}>)
 
 install(TARGETS gillnet_cli)
+install(FILES manual/gillnet.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+install(FILES manual/gillnet.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME gillnet)
+install(FILES manual/_gillnet DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/site-functions)

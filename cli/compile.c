@@ -14,8 +14,8 @@ static const char help[] =
     "  -o, --output FILE         the index; it appears whole or not at all\n" PATTERN_OPTIONS_HELP
         COMPUTE_OPTIONS_HELP "\n"
     "Example:\n"
-    "  gillnet compile -f indicators.txt --boundary indicator -o indicators.gnx\n"
-    "  gillnet scan --index indicators.gnx proxy.log\n";
+    "  gillnet compile -f indicators.txt --boundary indicator -o indicators.gillnet\n"
+    "  gillnet scan --index indicators.gillnet proxy.log\n";
 
 static int compile(const pattern_options *options, const compute_options *compute, const char *path)
 {

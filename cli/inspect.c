@@ -11,8 +11,8 @@ static const char help[] =
     "      --patterns            print its patterns instead, one a line, in order\n"
     "      --json                as JSON; with --patterns, ids and labels too\n\n"
     "Examples:\n"
-    "  gillnet inspect indicators.gnx\n"
-    "  gillnet inspect --patterns indicators.gnx > indicators.txt\n";
+    "  gillnet inspect indicators.gillnet\n"
+    "  gillnet inspect --patterns indicators.gillnet > indicators.txt\n";
 
 static void describe(const gillnet_dict_info *info, bool json)
 {

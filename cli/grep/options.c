@@ -69,7 +69,7 @@ static const char help[] =
     "Examples:\n"
     "  gillnet grep -n -i -w -f words.txt book.txt\n"
     "  gillnet grep -c --boundary indicator --decompress -f blocklist.txt /var/log/*.gz\n"
-    "  tail -f access.log | gillnet grep --index indicators.gnx\n";
+    "  tail -f access.log | gillnet grep --index indicators.gillnet\n";
 
 static const char short_options[] =
     ":0123456789A:B:C:D:EFGHILPRTUVZabcd:hlm:noqrsvyz" PATTERN_SHORT_OPTIONS;

@@ -165,7 +165,11 @@ static bool take_partial_line(selector *state, uint64_t number)
 static bool extend_partial_line(selector *state, const char *bytes, size_t size, bool offered)
 {
     state->partial_offered |= offered;
-    state->out_of_memory |= size && !buffer_append(&state->partial, bytes, size);
+    /* Unless a line is printed or matched again, its length is all that counts. */
+    if (!state->prints && !state->matcher->has_empty && !state->matcher->checks_lines)
+        state->partial.size += size;
+    else
+        state->out_of_memory |= size && !buffer_append(&state->partial, bytes, size);
     return !state->out_of_memory;
 }
 
@@ -176,9 +180,8 @@ static bool take_results(void *context, const gillnet_results *results)
     const char *bytes = (const char *)results->bytes;
     const char *last = results->size ? memrchr(bytes, terminator, results->size) : NULL;
     state->next_number = results->line;
-    if (!last) {
+    if (!last)
         return extend_partial_line(state, bytes, results->size, results->count);
-    }
     const gillnet_match *matches = results->matches;
     size_t start = 0;
     size_t first = 0;

@@ -74,7 +74,7 @@ size_t json_decode_escape(const char **raw, char *out)
     return length;
 }
 
-char *json_decode(const json_string *string, char *out)
+char *json_decode(const found_string *string, char *out)
 {
     const char *at = string->raw;
     const char *end = at + string->length;
@@ -87,9 +87,9 @@ char *json_decode(const json_string *string, char *out)
     return mempcpy(out, at, (size_t)(end - at));
 }
 
-static inline const char *read_string(json_search *search, const char *at, json_string *string)
+static inline const char *read_string(json_search *search, const char *at, found_string *string)
 {
-    *string = (json_string){.raw = ++at, .line = search->line};
+    *string = (found_string){.raw = ++at, .line = search->line};
     for (;;) {
         const uint64_t special = bytes_special_in_json(load_word(at));
         if (!special) {
@@ -111,7 +111,7 @@ static inline const char *read_string(json_search *search, const char *at, json_
 }
 
 /* What follows the key in `path`, or NULL if the path does not start with it. */
-static const char *after_key(const char *path, const json_string *key)
+static const char *after_key(const char *path, const found_string *key)
 {
     for (const char *at = key->raw; at < key->raw + key->length;) {
         char bytes[4] = {*at};
@@ -127,7 +127,7 @@ static const char *after_key(const char *path, const json_string *key)
     return path;
 }
 
-static route follow_key(const json_search *search, route way, const json_string *key)
+static route follow_key(const json_search *search, route way, const found_string *key)
 {
     route next = {0};
     for (uint64_t left = way.onward; left; left &= left - 1) {
@@ -148,7 +148,7 @@ static const char *read_member(json_search *search, const char *at, route way, i
 {
     if (*at != '"')
         return fail(search, at, "not JSON: a key in double quotes should come");
-    json_string key;
+    found_string key;
     at = read_string(search, at, &key);
     if (!at)
         return NULL;
@@ -202,7 +202,7 @@ static const char *read_number(json_search *search, const char *at)
 static const char *read_value(json_search *search, const char *at, route way, int depth)
 {
     if (*at == '"') {
-        json_string string;
+        found_string string;
         const char *after = read_string(search, at, &string);
         if (!after || !way.arrived)
             return after;

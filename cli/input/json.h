@@ -18,17 +18,17 @@ typedef struct json_paths {
     size_t count;
 } json_paths;
 
-typedef struct json_string {
+typedef struct found_string {
     const char *raw; /* what lies between the quotes */
     size_t length;
     uint64_t line;
     bool has_escapes;
-} json_string;
+} found_string;
 
 typedef struct json_search {
     const json_paths *paths;
     uint64_t line;       /* the caller's number for the next line, given to its strings */
-    byte_buffer strings; /* of json_string: those found so far */
+    byte_buffer strings; /* of found_string: those found so far */
     uint64_t paths_seen; /* a bit for each path that has led to a string */
     const char *problem; /* after a failure: what is wrong, and where */
     const char *problem_at;
@@ -43,6 +43,6 @@ const char *json_search_line(json_search *search, const char *line);
 size_t json_decode_escape(const char **raw, char *out);
 
 /* Returns the end of what it wrote: at most string->length bytes. */
-char *json_decode(const json_string *string, char *out);
+char *json_decode(const found_string *string, char *out);
 
 #endif

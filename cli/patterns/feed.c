@@ -27,6 +27,7 @@ typedef struct feed {
     unsigned char delimiter;
     bool has_quoting;
     bool header_is_comment; /* then the other lines that start with # are comments */
+    gillnet_bytes header;   /* feeds joined with cat repeat it */
     size_t column_count;
     size_t entry_column;
     size_t label_column;
@@ -170,6 +171,7 @@ static bool find_header(feed *table, line_cursor *lines)
         const bool is_comment = starts_with(line, "#");
         if (!first.length && !is_comment)
             first = trim(line.bytes, line.length);
+        table->header = trim(line.bytes, line.length);
         found = read_header(table, line);
         /* abuse.ch, among others, writes its header as a comment. */
         if (!found && is_comment) {
@@ -252,6 +254,15 @@ static void end_row(int terminator, void *context)
     table->row_line = 0;
 }
 
+static bool is_between_rows(const feed *table, gillnet_bytes line)
+{
+    const gillnet_bytes text = trim(line.bytes, line.length);
+    return starts_with(line, table->options->comment) ||
+           (table->header_is_comment && starts_with(line, "#")) ||
+           (text.length == table->header.length &&
+            memcmp(text.bytes, table->header.bytes, text.length) == 0);
+}
+
 static bool read_rows(feed *table, line_cursor lines)
 {
     struct csv_parser parser;
@@ -260,8 +271,7 @@ static bool read_rows(feed *table, line_cursor lines)
     csv_set_opts(&parser, (unsigned char)(csv_get_opts(&parser) | CSV_REPALL_NL));
     table->failed = false;
     for (gillnet_bytes line; !table->failed && take_line(&lines, &line);) {
-        if (!table->row_line && (starts_with(line, table->options->comment) ||
-                                 (table->header_is_comment && starts_with(line, "#"))))
+        if (!table->row_line && is_between_rows(table, line))
             continue;
         if (!table->row_line)
             table->row_line = lines.number;

@@ -14,6 +14,7 @@ typedef struct string_cursor {
 typedef struct field_scan {
     search_job *job;
     const gillnet_query *query;
+    bool redacts;
     json_search search;
     byte_buffer text; /* a batch of whole lines, then the start of the next line */
     uint64_t offset;  /* of `text` in the input */
@@ -41,7 +42,7 @@ static void move_cursor(string_cursor *cursor, uint64_t target, bool round_up)
 
 static gillnet_match place_in_input(field_scan *scan, gillnet_match match)
 {
-    const json_string *string = (const json_string *)scan->search.strings.bytes + match.row;
+    const found_string *string = (const found_string *)scan->search.strings.bytes + match.row;
     const char *start = string->raw + match.start;
     if (string->has_escapes) {
         if (scan->cursor_row != match.row)
@@ -79,7 +80,7 @@ static bool deliver_matches(void *context, const gillnet_results *results)
     return true;
 }
 
-static void find_strings(field_scan *scan, size_t size)
+static bool find_strings(field_scan *scan, size_t size)
 {
     json_search *search = &scan->search;
     search->strings.size = 0;
@@ -92,16 +93,21 @@ static void find_strings(field_scan *scan, size_t size)
         snprintf(why, sizeof why, "%s (byte %td)", search->problem, search->problem_at - line + 1);
         job_fail(scan->job, search->line, why);
         next = (const char *)rawmemchr(search->problem_at, '\n') + 1;
+        /* The line is still copied, so it loses at least the matches that it shows plainly. */
+        const found_string whole = {line, (size_t)(next - 1 - line), search->line, false};
+        if (scan->redacts && !buffer_append(&search->strings, &whole, sizeof whole))
+            return false;
     }
+    return true;
 }
 
 /* Searches the first `size` bytes of the text, whose last line has an LF at or after its end. */
 static bool search_batch(field_scan *scan, size_t size, uint64_t *total)
 {
-    find_strings(scan, size);
-    const json_string *strings = (const json_string *)scan->search.strings.bytes;
+    const bool found_all = find_strings(scan, size);
+    const found_string *strings = (const found_string *)scan->search.strings.bytes;
     const size_t count = scan->search.strings.size / sizeof *strings;
-    if (!buffer_reserve(&scan->decoded, size) ||
+    if (!found_all || !buffer_reserve(&scan->decoded, size) ||
         !buffer_reserve(&scan->row_offsets, (count + 1) * sizeof(uint32_t))) {
         job_fail(scan->job, 0, "out of memory");
         return false;
@@ -157,10 +163,10 @@ static size_t read_batch(field_scan *scan, bool *has_more)
     return whole;
 }
 
-void scan_fields(search_job *job, const json_paths *paths, const gillnet_query *query,
+void scan_fields(search_job *job, const json_paths *paths, bool redacts, const gillnet_query *query,
                  uint64_t *total, uint64_t *paths_seen)
 {
-    field_scan scan = {job, query, .search.paths = paths};
+    field_scan scan = {job, query, redacts, .search.paths = paths};
     for (bool has_more = true; has_more;) {
         const size_t size = read_batch(&scan, &has_more);
         if (size && (!search_batch(&scan, size, total) || !job_advance(job, scan.offset + size)))

@@ -1,0 +1,25 @@
+if(NOT TARGET gillnet_cli)
+    return()
+endif()
+
+gillnet_add_faulty_program(gillnet-faulty gillnet_cli)
+
+foreach(suite archives corpus faults fields grep grep_differential lists manual scan)
+    gillnet_add_pytest(cli_${suite} test_${suite}.py)
+endforeach()
+set_property(TEST cli_archives cli_scan PROPERTY LABELS threads)
+
+# The searches again on the GPU engine, where each run pays for starting the driver.
+foreach(suite corpus fields grep grep_differential scan)
+    gillnet_add_pytest(cli_${suite}_gpu test_${suite}.py LABELS gpu)
+    set_property(TEST cli_${suite}_gpu APPEND PROPERTY ENVIRONMENT
+                 GILLNET_TEST_ENGINES=gpu GILLNET_TEST_SCALE=0.1)
+endforeach()
+
+set(cli ${PROJECT_SOURCE_DIR}/cli)
+gillnet_add_fuzzer(json SEEDS seeds/json SOURCES fuzz_json.c ${cli}/input/json.c ${cli}/input/buffer.c
+                   LIBRARIES gillnet_cli_common jansson OPTIONS -max_len=600)
+gillnet_add_fuzzer(feed SEEDS seeds/feed SOURCES fuzz_feed.c ${cli}/patterns/feed.c ${cli}/input/buffer.c
+                   LIBRARIES gillnet_cli_common csv OPTIONS -max_len=600 -close_fd_mask=2)
+gillnet_add_fuzzer(gzip SEEDS seeds/gzip SOURCES fuzz_gzip.c ${cli}/input/gzip.c ${cli}/input/codecs.c
+                   LIBRARIES gillnet_cli_common lzma z zstd OPTIONS -max_len=600)

@@ -1,0 +1,197 @@
+"""Status 0 or 1 means that all the input was searched, and a file is written whole or not at all."""
+
+import gzip
+import itertools
+import os
+import resource
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+from support import GILLNET, TIMEOUT, command, next_line, output, refusal, run, start, unsanitized, write
+
+LINES = "a cod\n" * 400_000
+SEARCHES = [["scan", "-e", "cod"], ["grep", "cod"], ["scan", "-e", "cod", "--replace", "x"]]
+SUMMARIES = [["scan", "-c", "-e", "cod"], ["scan", "--unmatched", "-e", "x"], ["grep", "-c", "cod"]]
+WRITERS = [
+    ["generate", "--size", "1M", "--pattern", "cod", "-o"],
+    ["compile", "-e", "cod" * 9000, "-o"],
+]
+
+
+def limited(what, most):
+    def apply():
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(what, (most, most))
+
+    return {"preexec_fn": apply}
+
+
+@pytest.mark.parametrize("search", SEARCHES + SUMMARIES)
+def test_a_full_disk_under_stdout(search):
+    with open("/dev/full", "wb") as full:
+        message = refusal(*search, write("sea", LINES), "sea", stdout=full)
+    assert message == "gillnet: cannot write the output: No space left on device\n"
+
+
+@pytest.mark.parametrize("search", SEARCHES)
+@pytest.mark.parametrize("signal_is_ignored", [False, True])
+def test_a_closed_pipe_ends_an_endless_search_quietly(search, signal_is_ignored):
+    with (
+        subprocess.Popen(["yes", "a cod"], stdout=subprocess.PIPE) as source,
+        start(*search, stdin=source.stdout, restore_signals=not signal_is_ignored) as process,
+    ):
+        next_line(process)
+        process.stdout.close()
+        assert process.wait(TIMEOUT) == (2 if signal_is_ignored else -signal.SIGPIPE)
+        assert process.stderr.read() == b""
+
+
+def test_pipes_that_do_not_block():
+    def unblock():
+        os.set_blocking(0, False)
+        os.set_blocking(1, False)
+
+    assert output("grep", "cod", stdin=LINES, preexec_fn=unblock) == LINES
+
+
+@pytest.mark.parametrize("search", SEARCHES[:2])
+@pytest.mark.parametrize("grows", [False, True])
+def test_a_file_that_changes_size_during_the_search(search, grows):
+    """The search cannot get far until its output is read."""
+    with open(write("sea", LINES), "r+b") as file:
+        for megabytes in range(4, 256, 4):
+            file.seek(megabytes << 20)
+            file.write(b"\n")
+        with start(*search, "--threads", "2", "sea") as process:
+            next_line(process)
+            if grows:
+                file.write(b"." * 100_000 + b"\n")
+                file.flush()
+            else:
+                file.truncate(8 << 20)
+            printed, message = process.communicate(timeout=TIMEOUT)
+    assert printed.count(b"\n") == LINES.count("\n") - 1
+    assert (process.returncode, b"truncated" in message) == (0 if grows else 2, not grows)
+
+
+def test_an_index_that_is_replaced_during_the_search():
+    output("compile", "-e", "cod", "-o", "index")
+    with start("grep", "--index", "index") as process:
+        for replace in (lambda: output("compile", "-e", "eel", "-o", "index"), lambda: None):
+            process.stdin.write(b"eel\ncod\n")
+            assert next_line(process) == b"cod\n"
+            replace()
+
+
+@pytest.mark.parametrize("writer", WRITERS)
+def test_a_full_disk_leaves_the_old_file(writer):
+    message = refusal(*writer, write("old", "precious"), **limited(resource.RLIMIT_FSIZE, 4096))
+    assert "old: File too large" in message
+    assert (os.listdir(), Path("old").read_text()) == (["old"], "precious")
+    assert "missing/new: No such file" in refusal(*writer, "missing/new")
+
+
+@pytest.mark.parametrize("writer", WRITERS)
+def test_a_link_is_written_through(writer):
+    os.symlink(write("old", "precious"), "link")
+    os.chmod("old", 0o600)
+    output(*writer, "link")
+    assert Path("link").is_symlink() and os.stat("old").st_size > 9000
+    assert os.stat("old").st_mode & 0o777 == 0o600
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
+def test_a_signal_while_writing_leaves_the_old_file(number):
+    def is_writing(pid):
+        return "wchar: 0\n" not in Path(f"/proc/{pid}/io").read_text()
+
+    recipe = ["generate", "--size", "8G", "--pattern", "cod", "-o", write("old", "precious")]
+    with start(*recipe, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)) as process:
+        while not is_writing(process.pid):
+            time.sleep(0.005)
+        process.send_signal(number)
+        assert process.wait(TIMEOUT) == -number
+    assert (os.listdir(), Path("old").read_text()) == (["old"], "precious")
+
+
+def test_more_files_than_descriptors():
+    names = [write(f"{i}/{i}", "cod\n") for i in range(300)]
+    few = limited(resource.RLIMIT_NOFILE, 128)
+    assert output("scan", "-c", "--threads", "4", "-e", "cod", *names, **few) == "300\n"
+    assert output("scan", "-cr", "--threads", "4", "-e", "cod", **few) == "300\n"
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["scan", "--per-pattern", "-r", "-f", "feed", "--column", "a", "--label-column", "b", "sea"],
+        ["scan", "--field", "a", "--index", "index", "sea/lines", "sea/lines.gz"],
+        ["grep", "-n", "-C1", "--color=always", "-f", "list", "--exclude-from", "list", "large"],
+        ["grep", "-R", "--decompress", "-o", "-i", "-e", "cod", "-e", "", "sea"],
+        ["compile", "-f", "list", "-o", "-"],
+        ["generate", "--size", "4K", "--pattern", "cod", "-o", "made"],
+        ["inspect", "--patterns", "index"],
+    ],
+    ids=lambda arguments: " ".join(arguments[:2]),
+)
+def test_each_allocation_and_thread_fails_in_turn(arguments):
+    lines = '{"a":"cod"}\n{"a":"eel"}\n{"a":"\\u0063od"}'
+    write("sea/lines", lines)
+    write("sea/lines.gz", gzip.compress(lines.encode()))
+    write("large", ("eel\n" * 50_000 + "x" * 70_000 + "cod\n") * 6)
+    write("feed", "a,b\ncod,fish\n".encode("utf-16"))
+    output("compile", "-f", write("list", "cod\n"), "-o", "index")
+    arguments += ["--threads", "3"] * (arguments[0] in ("scan", "grep"))
+    expected = run(*arguments)
+    assert (expected.returncode, expected.stderr) == (0, b"")
+    for call in itertools.count(1):
+        done = run(*arguments, program=f"{GILLNET}-faulty", env={"GILLNET_FAIL_CALL": str(call)})
+        if done.returncode == 2:
+            assert b"memory" in done.stderr or b"thread" in done.stderr, (call, done.stderr)
+        else:
+            assert (done.returncode, done.stdout) == (0, expected.stdout), (call, done.stderr)
+        if b"injected fault" not in done.stderr:
+            break
+    assert call > 1
+
+
+def peak_megabytes(search, stdin=None):
+    """A child of this process would inherit its peak; one of GNU time starts small."""
+    line = ["time", "-f", "%M", *command(*search)]
+    done = subprocess.run(line, stdin=stdin, capture_output=True, timeout=TIMEOUT)
+    return done.stdout, int(done.stderr.split()[-1]) * 1024 / 1e6
+
+
+@unsanitized
+@pytest.mark.parametrize("search", [["scan", "-c", "-e"], ["grep", "-ac"], ["grep", "-acv"]])
+def test_memory_does_not_grow_with_a_file_of_one_line(search):
+    with open("sparse", "wb") as file:
+        file.seek(2 * 10**9)
+        file.write(b"cod")
+    printed, megabytes = peak_megabytes([*search, "cod", "sparse"])
+    assert printed == (b"0\n" if "-acv" in search else b"1\n")
+    assert megabytes < 200
+
+
+@unsanitized
+def test_memory_does_not_grow_with_a_pipe_in_which_every_line_matches():
+    flood = "yes 'a line of a log in which there is a cod' | head -c 600000000"
+    with subprocess.Popen(flood, shell=True, stdout=subprocess.PIPE) as source:
+        printed, megabytes = peak_megabytes(["scan", "-c", "-e", "cod"], source.stdout)
+    assert printed == b"15000000\n"
+    assert megabytes < 200
+
+
+@unsanitized
+def test_limits_are_refused_by_name_within_a_memory_cap():
+    capped = limited(resource.RLIMIT_AS, 1 << 30)
+    endless_line = ["scan", "--threads", "1", "--field", "a", "-e", "cod", "/dev/zero"]
+    assert ":1: this line is past the limit of 128 MiB" in refusal(*endless_line, **capped)
+    write("list", "cod\n" + "x" * (2**24 + 1))
+    assert "list:2: the entry is past the limit" in refusal("scan", "-f", "list", **capped)
+    fields = [f"--field={i}" for i in range(65)]
+    assert "limit of 64 paths" in refusal("scan", "-e", "cod", *fields, **capped)
+    assert "memory" in refusal("scan", "-f", "/dev/zero", **capped)
