@@ -75,7 +75,8 @@ static bool scan_input(void *context, search_job *job)
 
     uint64_t total = 0;
     if (in_fields)
-        scan_fields(job, &options->fields, options->report == REPORT_REPLACED, &query, &total, &found->fields_seen);
+        scan_fields(job, &options->fields, options->report == REPORT_REPLACED, &query, &total,
+                    &found->fields_seen);
     else if (job_scan(job, &query, &total) && options->record_size)
         warn_of_short_record(job, options->record_size);
     found->total += total;

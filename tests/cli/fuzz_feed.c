@@ -7,7 +7,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     const pattern_options options = {.column = "a", .label_column = size % 2 ? "b" : NULL};
     byte_buffer text = {0};
     gillnet_list *list = NULL;
-    require(buffer_append(&text, data, size) && gillnet_list_create(NULL, &list, NULL) == GILLNET_OK,
+    require(buffer_append(&text, data, size) &&
+                gillnet_list_create(NULL, &list, NULL) == GILLNET_OK,
             "memory");
     gillnet_list_contents contents = {.struct_size = sizeof contents};
     if (add_feed(list, "input", &text, &options))

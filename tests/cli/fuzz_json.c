@@ -32,7 +32,8 @@ static void check_reading(const char *line, size_t length)
     const json_paths paths = {{"a.b"}, 1};
     json_search search = {.paths = &paths};
     const char *next = json_search_line(&search, line);
-    require(next ? next == line + length + 1 : search.problem_at <= line + length, "the line's end");
+    require(next ? next == line + length + 1 : search.problem_at <= line + length,
+            "the line's end");
 
     byte_buffer ours = {0};
     char *decoded = malloc(length + 1);

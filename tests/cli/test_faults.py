@@ -10,7 +10,18 @@ import time
 from pathlib import Path
 
 import pytest
-from support import GILLNET, TIMEOUT, command, next_line, output, refusal, run, start, unsanitized, write
+from support import (
+    GILLNET,
+    TIMEOUT,
+    command,
+    next_line,
+    output,
+    refusal,
+    run,
+    start,
+    unsanitized,
+    write,
+)
 
 LINES = "a cod\n" * 400_000
 SEARCHES = [["scan", "-e", "cod"], ["grep", "cod"], ["scan", "-e", "cod", "--replace", "x"]]
@@ -127,7 +138,18 @@ def test_more_files_than_descriptors():
 @pytest.mark.parametrize(
     "arguments",
     [
-        ["scan", "--per-pattern", "-r", "-f", "feed", "--column", "a", "--label-column", "b", "sea"],
+        [
+            "scan",
+            "--per-pattern",
+            "-r",
+            "-f",
+            "feed",
+            "--column",
+            "a",
+            "--label-column",
+            "b",
+            "sea",
+        ],
         ["scan", "--field", "a", "--index", "index", "sea/lines", "sea/lines.gz"],
         ["grep", "-n", "-C1", "--color=always", "-f", "list", "--exclude-from", "list", "large"],
         ["grep", "-R", "--decompress", "-o", "-i", "-e", "cod", "-e", "", "sea"],

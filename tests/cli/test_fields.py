@@ -44,7 +44,9 @@ def test_matches_and_replacements_agree_with_pythons_json():
             written = data[each["offset"] : each["offset"] + each["length"]]
             assert json.loads(b'"' + written + b'"') == each["pattern"]
 
-        redacted = output("scan", "--field", "k.v", "-e", "ab", "-e", '"', "--replace", '"\\', stdin=data)
+        redacted = output(
+            "scan", "--field", "k.v", "-e", "ab", "-e", '"', "--replace", '"\\', stdin=data
+        )
         for line, after, texts in zip(lines, objects(redacted), values, strict=True):
             one, two = (text.replace('"', '"\\').replace("ab", '"\\') for text in texts)
             assert after == json.loads(line) | {"k": {"n": -1500, "v": [one, None, two]}}

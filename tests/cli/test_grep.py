@@ -88,7 +88,9 @@ def test_quiet_does_not_open_what_follows_a_match():
 
 @pytest.mark.parametrize("filler", [0, 100_000])
 def test_max_count_leaves_stdin_after_the_last_selected_line(filler):
-    with open(write("sea", "cod 0\ncod 1\neel\ncod 2\n" + "eel\n" * filler), "rb", buffering=0) as file:
+    with open(
+        write("sea", "cod 0\ncod 1\neel\ncod 2\n" + "eel\n" * filler), "rb", buffering=0
+    ) as file:
         file.seek(6)
         assert output("grep", "-m1", "-A1", "-b", "cod", stdin=file) == "0:cod 1\n6-eel\n"
         assert file.tell() == 12

@@ -109,7 +109,9 @@ def test_small_inputs():
             arguments += ["-e", b"\n".join(patterns[:2])]
             patterns = patterns[2:]
         arguments += ["-f", write("list", b"".join(each + b"\n" for each in patterns))]
-        is_clean = all(each.decode(errors="replace").strip() and b"\r" not in each for each in patterns)
+        is_clean = all(
+            each.decode(errors="replace").strip() and b"\r" not in each for each in patterns
+        )
         ours = [] if is_clean else ["--raw-patterns"]
         compare(number, arguments, choose_environment(rng, [0, 1, 5, 16, 64]), texts[0], ours)
 
@@ -137,15 +139,36 @@ def test_folders():
         for folder in ["top", "top/d", "top/d/e", "top/e"]:
             for name in ["a.c", *rng.sample(names[1:5], 2)]:
                 write(f"{folder}/{name}", rng.choice(["cod\n", "eel\ncod\n", "eel\n"]))
-        for link, target in [("top/l", "d"), ("top/l.c", "a.c"), ("top/e/up", ".."), ("top/no", "?")]:
+        for link, target in [
+            ("top/l", "d"),
+            ("top/l.c", "a.c"),
+            ("top/e/up", ".."),
+            ("top/no", "?"),
+        ]:
             if rng.random() < 0.4:
                 os.symlink(target, link)
         write("globs", "\n".join(rng.sample(globs, 2)))
         arguments = rng.choices(
-            ["-r", "-r", "-r", "-R", "-R", "--directories=recurse", "-dskip", "-dread", "-Dskip"], k=2
+            ["-r", "-r", "-r", "-R", "-R", "--directories=recurse", "-dskip", "-dread", "-Dskip"],
+            k=2,
         )
-        arguments += rng.sample(["-c", "-l", "-L", "-h", "-n", "-s", "-C1", "-Z", "--exclude-from=globs"], 1)
+        arguments += rng.sample(
+            ["-c", "-l", "-L", "-h", "-n", "-s", "-C1", "-Z", "--exclude-from=globs"], 1
+        )
         for _ in range(rng.choice([0, 1, 1, 3])):
-            arguments += [rng.choice(["--include", "--exclude", "--exclude-dir"]), rng.choice(globs)]
-        operands = [".", "top", "top/", "top//", "top/d", "./top/a.c", "top/l", "top/l.c", "/dev/null"]
+            arguments += [
+                rng.choice(["--include", "--exclude", "--exclude-dir"]),
+                rng.choice(globs),
+            ]
+        operands = [
+            ".",
+            "top",
+            "top/",
+            "top//",
+            "top/d",
+            "./top/a.c",
+            "top/l",
+            "top/l.c",
+            "/dev/null",
+        ]
         compare(number, [*arguments, "cod", *rng.sample(operands, rng.choice([0, 1, 1, 2]))], {})

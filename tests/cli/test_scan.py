@@ -224,7 +224,9 @@ def test_generate_counts_what_scan_counts():
         printed = output("generate", *recipe, "--page-size", "3000", "-o", "data")
         data = Path("data").read_text()
         assert len(data) == 1_026_000 and data.isascii() and data.isprintable()
-        inside = [at for at, *_ in occurrences([pattern], data) if at % record + len(pattern) <= record]
+        inside = [
+            at for at, *_ in occurrences([pattern], data) if at % record + len(pattern) <= record
+        ]
         assert int(printed) == len(inside) >= round(len(data) // record / 100)
         assert run("scan", "-c", *recipe[4:], "-e", pattern, "data").stdout.decode() == printed
 
