@@ -64,7 +64,8 @@ static const char *inflate_member(gzip_state *gzip, codec_step *step)
     }
     if (!gzip->in_header)
         result = isal.inflate(inflater);
-    codec_advance(step, inflater->avail_in, inflater->avail_out);
+    /* After an error, its count of the input is nonsense. */
+    codec_advance(step, result < 0 ? 0 : inflater->avail_in, inflater->avail_out);
     step->between_members = inflater->block_state == ISAL_BLOCK_FINISH;
     return result >= 0 ? NULL : "it is corrupt";
 }

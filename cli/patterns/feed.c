@@ -137,8 +137,6 @@ static void start_parser(struct csv_parser *parser, const feed *table, unsigned 
     csv_init(parser, options);
     csv_set_delim(parser, table->delimiter);
     csv_set_space_func(parser, is_blank);
-    /* UTF-8 never holds this byte. */
-    csv_set_quote(parser, table->has_quoting ? '"' : 0xFF);
 }
 
 /* Of the delimiters under which the line names the column, takes the one with most columns. */
@@ -254,6 +252,17 @@ static void end_row(int terminator, void *context)
     table->row_line = 0;
 }
 
+static void read_unquoted_row(feed *table, gillnet_bytes line)
+{
+    const char *end = (const char *)line.bytes + line.length;
+    for (const char *at = line.bytes, *stop = at; stop < end; at = stop + 1) {
+        stop = memchr(at, table->delimiter, (size_t)(end - at));
+        stop = stop ? stop : end;
+        take_cell((void *)at, (size_t)(stop - at), table);
+    }
+    end_row('\n', table);
+}
+
 static bool is_between_rows(const feed *table, gillnet_bytes line)
 {
     const gillnet_bytes text = trim(line.bytes, line.length);
@@ -266,16 +275,18 @@ static bool is_between_rows(const feed *table, gillnet_bytes line)
 static bool read_rows(feed *table, line_cursor lines)
 {
     struct csv_parser parser;
-    start_parser(&parser, table, table->has_quoting ? CSV_STRICT | CSV_STRICT_FINI : 0);
     /* Blank lines end a row too, so that the next one is known to start a row. */
-    csv_set_opts(&parser, (unsigned char)(csv_get_opts(&parser) | CSV_REPALL_NL));
+    start_parser(&parser, table, CSV_STRICT | CSV_STRICT_FINI | CSV_REPALL_NL);
     table->failed = false;
     for (gillnet_bytes line; !table->failed && take_line(&lines, &line);) {
         if (!table->row_line && is_between_rows(table, line))
             continue;
         if (!table->row_line)
             table->row_line = lines.number;
-        if (csv_parse(&parser, line.bytes, line.length, take_cell, end_row, table) != line.length)
+        if (!table->has_quoting)
+            read_unquoted_row(table, line);
+        else if (csv_parse(&parser, line.bytes, line.length, take_cell, end_row, table) !=
+                 line.length)
             refuse_row(table,
                        csv_error(&parser) == CSV_EPARSE
                            ? "a double quote is out of place; inside a quoted cell, write \"\""

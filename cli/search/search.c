@@ -98,7 +98,7 @@ static bool count_progress(search_job *job, uint64_t bytes_done)
     const uint64_t step = bytes_done - job->bytes_done;
     job->bytes_done = bytes_done;
     if (run->meter.enabled) {
-        const uint64_t all = run->bytes_done += step;
+        const uint64_t all = atomic_fetch_add(&run->bytes_done, step) + step;
         /* What reads a pipe may be printing on the same terminal. */
         if (sink_has_turn(job->out) &&
             (!job->input->is_live || bytes_done > LIVE_BYTES_BEFORE_PROGRESS)) {

@@ -7,7 +7,7 @@
 
 enum { STRICT_FLAGS = JSON_DECODE_ANY | JSON_ALLOW_NUL | JSON_REJECT_DUPLICATES };
 
-static void append_string(byte_buffer *all, const char *bytes, size_t length)
+static void note_string(byte_buffer *all, const char *bytes, size_t length)
 {
     require(buffer_append(all, &length, sizeof length) && buffer_append(all, bytes, length),
             "memory");
@@ -16,7 +16,7 @@ static void append_string(byte_buffer *all, const char *bytes, size_t length)
 static void collect(json_t *value, const char *path, byte_buffer *all)
 {
     if (!path && json_is_string(value))
-        append_string(all, json_string_value(value), json_string_length(value));
+        note_string(all, json_string_value(value), json_string_length(value));
     for (size_t i = 0; i < json_array_size(value); i++)
         collect(json_array_get(value, i), path, all);
     for (void *at = json_object_iter(value); path && at; at = json_object_iter_next(value, at)) {
@@ -39,7 +39,7 @@ static void check_reading(const char *line, size_t length)
     char *decoded = malloc(length + 1);
     const found_string *strings = (const found_string *)search.strings.bytes;
     for (size_t i = 0; i < search.strings.size / sizeof *strings; i++)
-        append_string(&ours, decoded, (size_t)(json_decode(&strings[i], decoded) - decoded));
+        note_string(&ours, decoded, (size_t)(json_decode(&strings[i], decoded) - decoded));
 
     /* Jansson lets a NUL pass after a number or a word. */
     json_t *tree = memchr(line, '\0', length) ? NULL : json_loadb(line, length, STRICT_FLAGS, NULL);

@@ -1,4 +1,4 @@
-"""Status 0 or 1 means that all the input was searched, and a file is written whole or not at all."""
+"""Status 0 or 1 means that all input was searched, and a file is written whole or not at all."""
 
 import gzip
 import itertools

@@ -78,10 +78,21 @@ def test_several_fields_and_one_that_is_nowhere():
 
 @pytest.mark.parametrize(
     "bad",
-    ["evil", '{"a":"evil"', '{"a":"evil",}', '{"a":"evil"} x', '{"a":"\\qevil"}', "{'a':'evil'}",
-     '{"a":"evil\t"}', '{"a":"evil","n":01}', '{"a":"\\u12"}', '{"a":"evil\\', "[" * 1001 + "]" * 1001],
+    [
+        "evil",
+        '{"a":"evil"',
+        '{"a":"evil",}',
+        '{"a":"evil"} x',
+        '{"a":"\\qevil"}',
+        "{'a':'evil'}",
+        '{"a":"evil\t"}',
+        '{"a":"evil","n":01}',
+        '{"a":"\\u12"}',
+        '{"a":"evil\\',
+        "[" * 1001 + "]" * 1001,
+    ],
     ids=lambda bad: bad[:24],
-)  # fmt: skip
+)
 def test_a_line_that_is_not_json_is_reported_and_the_rest_is_searched(bad):
     good = '{"a":"evil"}'
     done = run("scan", "--json", "--field", "a", "-e", "evil", stdin=f"{good}\n{bad}\n{good}")
