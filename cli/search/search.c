@@ -207,7 +207,7 @@ static void search_entry(worker *self)
         fail_to_read(&job, "input file is also the output");
     else if (choose_scanner(self, &job) && plan->search(plan->context, &job))
         run->matched = true;
-    if (job.scanner)
+    if (job.scanner && (job.input->head_size || !*job.input->failure))
         run->searched_any = true;
     show_results(&job);
     input_close(job.input);

@@ -20,7 +20,7 @@ def test_a_list_from_windows_matches_whole_lines_of_either_kind():
     write("list", "\ufeffcod\r\n\r\neel\r\n")
     text = "cod\r\neel\ncod \r\n\r\n"
     assert output("grep", "-x", "-f", "list", stdin=text) == "cod\r\neel\n"
-    assert output("grep", "-x", "--raw-patterns", "-f", "list", stdin=text) == "\r\n"
+    assert run("grep", "-x", "--raw-patterns", "-f", "list", stdin=text).stdout == b"\r\n"
     done = run("grep", "-x", "cod", stdin=text)
     assert done.returncode == 1 and b"lines end in CRLF" in done.stderr
 

@@ -102,7 +102,7 @@ def test_boundaries(boundary, pattern, hits, misses):
 def test_case_folding_keeps_the_offsets_of_the_input_in_any_locale():
     text = b"\xff " + "maſt МАЧТА".encode()
     search = ["scan", "--json", "-i", "-e", "MAST", "-e", "мачта"]
-    found = objects(output(*search, stdin=text, env={"LC_ALL": "C"}))
+    found = objects(run(*search, stdin=text, env={"LC_ALL": "C"}).stdout)
     assert reported(found) == [(2, 5, 1, 0), (8, 10, 1, 1)]
 
 
