@@ -68,7 +68,8 @@ void print_owed_context(context_window *window, uint64_t limit)
     }
 }
 
-void print_selected(context_window *window, const text_line *line, known_matches known)
+/* Prints the context and the separator that go before a selected line. */
+static void lead_up_to(context_window *window, const text_line *line)
 {
     const grep_options *options = window->printer->options;
     sink *out = window->printer->out;
@@ -91,7 +92,16 @@ void print_selected(context_window *window, const text_line *line, known_matches
         print_and_note(window, &earlier, false, (known_matches){0});
         offset += earlier.length + 1;
     }
+}
+
+void print_selected(context_window *window, const text_line *line, known_matches known)
+{
+    const grep_options *options = window->printer->options;
+    /* Under -v, adjacent selected lines are one group even if some of them are withheld. */
+    if (!options->invert || !line->offset || line->offset != window->selected_end)
+        lead_up_to(window, line);
     print_and_note(window, line, true, known);
+    window->selected_end = line->offset + line->length + 1;
     window->lines_owed = options->after;
 }
 

@@ -20,7 +20,8 @@ typedef struct context_window {
     bool has_printed;
     uint64_t printed_end; /* the offset and number of the line after the last one printed */
     uint64_t printed_lines;
-    uint64_t lines_owed; /* of context after the last selected line */
+    uint64_t selected_end; /* of the last selected line, printed or withheld */
+    uint64_t lines_owed;   /* of context after the last selected line */
 } context_window;
 
 /* `line` is in the run at hand, and later than any before. */

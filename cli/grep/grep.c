@@ -55,6 +55,9 @@ static int run_grep(grep_command *command)
         return EXIT_TROUBLE;
     if (can_select_nothing(command))
         return EXIT_NO_MATCH;
+    /* To GNU grep, -v with an empty list is a plain search that every line matches. */
+    if (!command->patterns.info.pattern_count && !(command->patterns.traits & PATTERNS_HAVE_EMPTY))
+        command->options.palette.invert_swaps_lines = false;
 
     const size_t workers = search_worker_limit(plan);
     command->matchers = calloc(workers, sizeof *command->matchers);

@@ -1,36 +1,50 @@
 #include "grep/matcher.h"
 
+#include "grep/fallback.h"
+
 #include <wchar.h>
 #include <wctype.h>
 
 void matcher_start(line_matcher *matcher, const grep_options *options, const pattern_set *patterns)
 {
     const unsigned traits = patterns->traits;
-    *matcher =
-        (line_matcher){.patterns = patterns,
-                       .flags = (options->terminator ? 0 : GILLNET_NUL_ENDS_LINES) |
-                                (traits & PATTERNS_HAD_CRLF ? 0 : GILLNET_CR_IS_TEXT) |
-                                (options->is_utf8 ? 0 : GILLNET_ASCII_WORDS),
-                       .is_utf8 = options->is_utf8,
-                       .has_empty = traits & PATTERNS_HAVE_EMPTY,
-                       .checks_lines = traits & PATTERNS_HAVE_LF_OR_NUL ||
-                                       (options->is_utf8 && traits & PATTERNS_HAVE_STRAY_BYTES)};
+    const gillnet_dict_info *info = &patterns->info;
+    const bool checks_starts =
+        options->is_utf8 && traits & PATTERNS_HAVE_STRAY_BYTES &&
+        (info->letter_case != GILLNET_CASE_SENSITIVE || info->boundary == GILLNET_BOUNDARY_WORD);
+    *matcher = (line_matcher){.patterns = patterns,
+                              .flags = (options->terminator ? 0 : GILLNET_NUL_ENDS_LINES) |
+                                       (traits & PATTERNS_HAD_CRLF ? 0 : GILLNET_CR_IS_TEXT) |
+                                       (options->is_utf8 ? 0 : GILLNET_ASCII_WORDS),
+                              .has_empty = traits & PATTERNS_HAVE_EMPTY,
+                              .checks_starts = checks_starts,
+                              .checks_lines = checks_starts || traits & PATTERNS_HAVE_LF_OR_NUL};
+    if (info->boundary == GILLNET_BOUNDARY_WORD)
+        matcher->splits_characters = matcher->has_empty && !gnu_grep_falls_back(options, patterns);
+    if (info->boundary == GILLNET_BOUNDARY_LINE && options->whole_words)
+        matcher->takes_terminator = gnu_grep_falls_back(options, patterns);
+}
+
+/* Sets *length to that of the character at `at`; a byte that is not text has 1. */
+static bool is_word_character(const text_line *line, size_t at, size_t *length)
+{
+    wchar_t character = 0;
+    *length = mbrtowc(&character, line->bytes + at, line->length - at, &(mbstate_t){0});
+    if (*length && *length <= line->length - at)
+        return character == L'_' || iswalnum((wint_t)character);
+    *length = 1;
+    return false;
 }
 
 /* True if some place in the line has no word character on either side. */
-static bool has_gap_between_words(const text_line *line)
+static bool has_gap_between_words(const line_matcher *matcher, const text_line *line)
 {
     bool after_word = false;
-    for (size_t at = 0; at < line->length;) {
-        wchar_t character = 0;
-        const size_t length =
-            mbrtowc(&character, line->bytes + at, line->length - at, &(mbstate_t){0});
-        const bool is_text = length && length <= line->length - at;
-        const bool is_word = is_text && (character == L'_' || iswalnum((wint_t)character));
-        if (!is_word && !after_word)
+    for (size_t at = 0, length = 0; at < line->length; at += length) {
+        const bool is_word = is_word_character(line, at, &length);
+        if (!is_word && (!after_word || (length > 1 && matcher->splits_characters)))
             return true;
         after_word = is_word;
-        at += is_text ? length : 1;
     }
     return !after_word;
 }
@@ -41,22 +55,26 @@ static bool matches_empty_pattern(const line_matcher *matcher, const text_line *
     if (boundary == GILLNET_BOUNDARY_LINE)
         return !line->length || (line->length == 1 && *line->bytes == '\r' &&
                                  !(matcher->flags & GILLNET_CR_IS_TEXT));
-    return boundary == GILLNET_BOUNDARY_NONE || has_gap_between_words(line);
+    return boundary == GILLNET_BOUNDARY_NONE || has_gap_between_words(matcher, line);
 }
 
-static bool is_inside_character(const text_line *line, size_t place)
+/* In GNU grep a match starts inside a character only without -i, and then has that character as its
+ * left neighbour. */
+static bool may_start_at(const line_matcher *matcher, const text_line *line, size_t place)
 {
     const unsigned char *bytes = (const unsigned char *)line->bytes;
+    size_t length = 0;
     for (size_t back = 1; back <= 3 && back <= place; back++)
         if (utf8_length(bytes + place - back, line->length - place + back) > back)
-            return true;
-    return false;
+            return matcher->patterns->info.letter_case == GILLNET_CASE_SENSITIVE &&
+                   !is_word_character(line, place - back, &length);
+    return true;
 }
 
 /* Picks the leftmost longest of matches that come in the order of their starts. */
 typedef struct picker {
+    const line_matcher *matcher;
     const text_line *line;
-    bool whole_characters;
     match_taker *take;
     void *context;
     size_t start; /* of the best so far, which is not given until a later start comes */
@@ -69,8 +87,7 @@ static bool pick(void *context, const gillnet_results *results)
     for (size_t i = 0; i < results->count; i++) {
         const size_t start = results->matches[i].start;
         const size_t length = results->matches[i].length;
-        if (best->whole_characters && (is_inside_character(best->line, start) ||
-                                       is_inside_character(best->line, start + length)))
+        if (best->matcher->checks_starts && !may_start_at(best->matcher, best->line, start))
             continue;
         if (start == best->start) {
             best->length = length > best->length ? length : best->length;
@@ -87,10 +104,10 @@ static bool pick(void *context, const gillnet_results *results)
 void each_match(line_matcher *matcher, const text_line *line, match_taker *take, void *context)
 {
     const gillnet_scanner_options options = {sizeof options, GILLNET_ENGINE_CPU, .threads = 1};
-    picker best = {line, matcher->is_utf8 && matcher->checks_lines, take, context, 0, 0};
+    picker best = {matcher, line, take, context, 0, 0};
     const gillnet_query query = {.struct_size = sizeof query,
-                                 .selection = best.whole_characters ? GILLNET_MATCH_ALL
-                                                                    : GILLNET_MATCH_LONGEST,
+                                 .selection = matcher->checks_starts ? GILLNET_MATCH_ALL
+                                                                     : GILLNET_MATCH_LONGEST,
                                  .flags = matcher->flags,
                                  .on_results = pick,
                                  .context = &best};

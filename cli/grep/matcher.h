@@ -16,11 +16,12 @@ typedef struct text_line {
 typedef struct line_matcher {
     const pattern_set *patterns;
     uint32_t flags; /* for every query */
-    bool is_utf8;
     bool has_empty;
-    /* The library would find a pattern that holds a line's end, or one that is not UTF-8 in the
-     * middle of a character. grep does not, so each line that the scan offers is checked. */
+    bool checks_starts; /* a pattern that is not UTF-8 could start inside a character */
+    /* That, or a pattern holds a line's end: each line that the scan offers is matched again. */
     bool checks_lines;
+    bool splits_characters; /* this and the next: see fallback.h */
+    bool takes_terminator;
     gillnet_scanner *scanner; /* made when first needed; the owner frees it */
     bool failed;
     gillnet_error error;

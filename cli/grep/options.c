@@ -210,6 +210,7 @@ static bool parse_output_option(grep_options *options, choices *chosen, int opti
         options->plan.line_buffered = true;
         break;
     default:
+        options->whole_words |= option == 'w';
         return parse_search_option(&options->plan.patterns, &options->plan.compute,
                                    option == 'y' ? 'i' : option, optarg);
     }

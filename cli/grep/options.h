@@ -29,6 +29,7 @@ typedef struct grep_options {
     char terminator;
     bool is_utf8;
     bool invert;
+    bool whole_words; /* -w was given, even if -x overrides it */
     bool only_matching;
     bool line_numbers;
     bool byte_offsets;

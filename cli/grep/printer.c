@@ -135,6 +135,7 @@ static bool print_match(void *context, size_t start, size_t length)
     line_printer *printer = state->printer;
     const grep_options *options = printer->options;
     const char *bytes = state->line->bytes;
+    length += printer->matcher->takes_terminator && length == state->line->length;
     if (!options->only_matching) {
         start_color(printer, state->line_color);
         sink_write(printer->out, bytes + state->written, start - state->written);
@@ -152,6 +153,11 @@ static bool print_match(void *context, size_t start, size_t length)
 
 static void print_matches_of(line_in_print *state, known_matches known)
 {
+    const line_matcher *matcher = state->printer->matcher;
+    if (matcher->takes_terminator && matcher->has_empty && !state->line->length) {
+        print_match(state, 0, 0);
+        return;
+    }
     if (!known.matches) {
         each_match(state->printer->matcher, state->line, print_match, state);
         return;
@@ -175,7 +181,7 @@ bool print_line(line_printer *printer, const text_line *line, bool selected, kno
         (options->only_matching ||
          has_color(printer, selected ? COLOR_SELECTED_MATCH : COLOR_CONTEXT_MATCH)))
         print_matches_of(&state, known);
-    if (options->only_matching)
+    if (options->only_matching || state.written > line->length)
         return !state.withheld;
 
     const char *rest = line->bytes + state.written;

@@ -4,11 +4,13 @@ The cases avoid the three documented differences: lists are clean or read with -
 no entry starts with a non-word character where -w shows matches, and NULs come early.
 """
 
+import itertools
 import os
 import shlex
 import shutil
 import subprocess
 
+import pytest
 from support import GNU_GREP, TIMEOUT, rounds, run, write
 
 ALPHABETS = [
@@ -114,6 +116,18 @@ def test_small_inputs():
         )
         ours = [] if is_clean else ["--raw-patterns"]
         compare(number, arguments, choose_environment(rng, [0, 1, 5, 16, 64]), texts[0], ours)
+
+
+@pytest.mark.parametrize("locale", ["C", "C.UTF-8"])
+def test_corners_that_chance_seldom_reaches(locale):
+    """Empty patterns, split characters and withheld lines, under GNU grep's two engines."""
+    text = "a—a\n\nb\naé\néb\n—b\ns\nя\n".encode() + b"\xff\n\xff\nc\n"
+    lists = [b"", b"\n", b"b\n", b"\ns\n", "b\nя\n".encode(), b"a\xc3\n\xa9b\n\x94b\n"]
+    searches = ["-n", "-wn", "-wxo", "-wxT", "-wxvC1", "-v", "-vC1"]
+    env = {"LC_ALL": locale, "GREP_COLORS": "sl=1:cx=2:rv"}
+    for entries, search, case in itertools.product(lists, searches, ["-F", "-i"]):
+        arguments = [search, case, "--color=always", "-f", write("list", entries)]
+        compare(entries, arguments, env, text, ["--raw-patterns"])
 
 
 def test_inputs_of_many_blocks():
