@@ -47,6 +47,18 @@ static bool can_select_nothing(const grep_command *command)
     return !options->invert;
 }
 
+/* To GNU grep, -v with an empty list is a plain search for the empty pattern. */
+static void restate_empty_list(grep_command *command)
+{
+    pattern_set *patterns = &command->patterns;
+    if (!command->options.invert || patterns->info.pattern_count ||
+        patterns->traits & PATTERNS_HAVE_EMPTY)
+        return;
+    command->options.invert = false;
+    patterns->traits |= PATTERNS_HAVE_EMPTY;
+    patterns->info.boundary = GILLNET_BOUNDARY_NONE;
+}
+
 static int run_grep(grep_command *command)
 {
     const grep_options *options = &command->options;
@@ -55,9 +67,7 @@ static int run_grep(grep_command *command)
         return EXIT_TROUBLE;
     if (can_select_nothing(command))
         return EXIT_NO_MATCH;
-    /* To GNU grep, -v with an empty list is a plain search that every line matches. */
-    if (!command->patterns.info.pattern_count && !(command->patterns.traits & PATTERNS_HAVE_EMPTY))
-        command->options.palette.invert_swaps_lines = false;
+    restate_empty_list(command);
 
     const size_t workers = search_worker_limit(plan);
     command->matchers = calloc(workers, sizeof *command->matchers);
