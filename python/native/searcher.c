@@ -135,7 +135,7 @@ static bool on_progress(void *context, uint64_t bytes_done)
 bool search_batch(struct consumer *consumer, const struct batch *batch)
 {
     struct search *search = (struct search *)consumer;
-    gillnet_error *error = &consumer->call.error;
+    gillnet_error error; /* apart from the call's, where a callback leaves its own failure */
     search->batch = batch;
     search->stopped_on_purpose = false;
     search->query.on_progress = consumer->call.suspended ? on_progress : NULL;
@@ -145,16 +145,18 @@ bool search_batch(struct consumer *consumer, const struct batch *batch)
     gillnet_status status;
     if (batch->rows.count > 1 ||
         batch_offset(batch, 0) > batch_offset(batch, 1) /* refused there */)
-        status = gillnet_scan_rows(search->scanner, &batch->rows, &search->query, &total, error);
+        status = gillnet_scan_rows(search->scanner, &batch->rows, &search->query, &total, &error);
     else if (search->on_gpu && first.length > 0)
         status = gillnet_scan_device(search->scanner, first.bytes, first.length, batch->stream,
-                                     &search->query, &total, error);
+                                     &search->query, &total, &error);
     else
         status = gillnet_scan_buffer(search->scanner, first.bytes, first.length, &search->query,
-                                     &total, error);
+                                     &total, &error);
     search->total += total;
     if (status == GILLNET_STOPPED) /* by a callback, which recorded any failure */
         return search->stopped_on_purpose;
+    if (status != GILLNET_OK)
+        consumer->call.error = error;
     return call_check(&consumer->call, status);
 }
 
