@@ -7,17 +7,15 @@ Times are the process's CPU seconds, the least of several runs.
 
 import argparse
 import os
-import sys
-import time
 from collections.abc import Callable
 from functools import partial
 from importlib import import_module
 from importlib.metadata import version
 from itertools import cycle, islice
-from pathlib import Path
 from typing import Any
 
-from workloads import Workload, read_manifest
+from python_contest import add_workloads_argument, contest, find_workloads, lines_of
+from workloads import Workload
 
 # Before Polars counts the cores.
 os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
@@ -27,31 +25,6 @@ polars = import_module("polars")
 ahocorasick_rs = import_module("ahocorasick_rs")
 ahocorasick = import_module("ahocorasick")
 
-# What is timed, and what turns its result into an answer that all contestants must share.
-Contestant = tuple[Callable[[], Any], Callable[[Any], object]]
-
-
-def contest(title: str, unit: float, runs: int, contestants: dict[str, Contestant]) -> None:
-    """Prints each one's time, in `unit` seconds, and as a multiple of the first's."""
-    print(f"\n{title}")
-    first: tuple[float, object] | None = None
-    for name, (work, to_answer) in contestants.items():
-        times = []
-        for _ in range(runs):
-            result = None  # frees the last one outside the timed part
-            start = time.process_time()
-            result = work()
-            times.append(time.process_time() - start)
-        seconds, answer = min(times), to_answer(result)
-        first = first or (seconds, answer)
-        print(f"  {name:46}{seconds / unit:10.3f}{seconds / first[0]:8.1f}x", flush=True)
-        if answer != first[1]:
-            sys.exit(f"{name} gives another answer")
-
-
-def lines_of(path: Path) -> list[str]:
-    return path.read_text().splitlines()
-
 
 def build_automaton(patterns: list[str]) -> Any:
     automaton = ahocorasick.Automaton(ahocorasick.STORE_INTS)
@@ -59,6 +32,11 @@ def build_automaton(patterns: list[str]) -> Any:
         automaton.add_word(pattern, number)
     automaton.make_automaton()
     return automaton
+
+
+def flag_with_polars(patterns: Any, column: Any) -> Any:
+    flags = polars.col("text").str.contains_any(polars.lit(patterns).implode())
+    return column.to_frame("text").select(flags).to_series()
 
 
 def flag_with_rs(automaton: Any, rows: list[str]) -> list[bool]:
@@ -72,7 +50,7 @@ def flag_with_pyahocorasick(automaton: Any, rows: list[str]) -> list[bool]:
 def search(workload: Workload, row_count: int, runs: int) -> None:
     patterns = lines_of(workload.patterns)
     rows = list(islice(cycle(lines_of(workload.haystack)), row_count))
-    column, pattern_column = polars.Series(rows), polars.Series(patterns).implode()
+    column, pattern_column = polars.Series(rows), polars.Series(patterns)
     build = partial(gillnet.Matcher, patterns, engine="cpu", threads=1)
     matcher, rs, py = build(), ahocorasick_rs.AhoCorasick(patterns), build_automaton(patterns)
 
@@ -93,7 +71,7 @@ def search(workload: Workload, row_count: int, runs: int) -> None:
         runs,
         {
             "gillnet": (lambda: build().contains(column), list),
-            "Polars contains_any": (lambda: column.str.contains_any(pattern_column), list),
+            "Polars contains_any": (lambda: flag_with_polars(pattern_column, column), list),
         },
     )
 
@@ -128,7 +106,7 @@ def call_each_overlapping(find: Callable[[str, bool], object], texts: list[str])
 def compile_all(workload: Workload, runs: int) -> None:
     patterns = lines_of(workload.patterns)
     rows = lines_of(workload.haystack)[:2000] + patterns[::1000]
-    column, pattern_column = polars.Series(rows), polars.Series(patterns).implode()
+    column, pattern_column = polars.Series(rows), polars.Series(patterns)
     contest(
         f"build: {workload.name}, {len(patterns):,} patterns (seconds)",
         1,
@@ -139,7 +117,7 @@ def compile_all(workload: Workload, runs: int) -> None:
                 lambda matcher: list(matcher.contains(rows)),
             ),
             f"Polars contains_any, on {len(rows):,} rows": (
-                lambda: column.str.contains_any(pattern_column),
+                lambda: flag_with_polars(pattern_column, column),
                 list,
             ),
             "ahocorasick_rs": (
@@ -156,24 +134,13 @@ def compile_all(workload: Workload, runs: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "workloads",
-        nargs="?",
-        type=Path,
-        default=os.environ.get("GILLNET_WORKLOADS"),
-        help="a folder written by workloads.py (default: $GILLNET_WORKLOADS)",
-    )
+    add_workloads_argument(parser)
     parser.add_argument("--search", default="domains-100k", help="a workload, or '' for none")
     parser.add_argument("--build", default="ioc-1m", help="a workload, or '' for none")
     parser.add_argument("--rows", type=int, default=1_000_000)
     parser.add_argument("--runs", type=int, default=3, help="of a search; a build runs once")
     args = parser.parse_args()
-    if not args.workloads:
-        parser.error("name the folder of workloads")
-    workloads = {workload.name: workload for workload in read_manifest(args.workloads)}
-    for name in filter(None, (args.search, args.build)):
-        if name not in workloads:
-            parser.error(f"{args.workloads} has no workload {name}")
+    workloads = find_workloads(parser, args.workloads, filter(None, (args.search, args.build)))
 
     print(", ".join(f"{name} {version(name)}" for name in PACKAGES))
     if args.search:

@@ -5,6 +5,7 @@ Without a GPU these are skipped, unless GILLNET_REQUIRE_GPU is set.
 
 import ctypes
 import os
+from concurrent.futures import ThreadPoolExecutor
 
 import gillnet
 import naive
@@ -28,10 +29,16 @@ def matcher():
     return gillnet.Matcher(PATTERNS)
 
 
+# The CUDA version whose signature each is called by.
+VERSIONS = {"cuDevicePrimaryCtxRetain": 7000, "cuCtxPushCurrent": 4000, "cuCtxPopCurrent": 4000}
+VERSIONS |= {"cuMemAlloc": 3020, "cuMemHostAlloc": 2020, "cuMemcpyHtoDAsync": 3020}
+VERSIONS |= {"cuStreamCreate": 2000, "cuStreamSynchronize": 2000}
+
+
 def driver(name, *arguments):
     entry = ctypes.c_void_p()
     lookup = ctypes.CDLL("libcuda.so.1").cuGetProcAddress_v2
-    assert lookup(name.encode(), ctypes.byref(entry), 12000, ctypes.c_uint64(0), None) == 0
+    assert lookup(name.encode(), ctypes.byref(entry), VERSIONS[name], ctypes.c_uint64(0), None) == 0
     assert ctypes.CFUNCTYPE(ctypes.c_int)(entry.value)(*arguments) == 0, name
 
 
@@ -201,6 +208,29 @@ def test_cupy_s_pending_work_is_waited_for(matcher, wrap):
         spin((1,), (1,), ())
         cupy.copyto(target, source)
         assert matcher.count(wrap(target)) == 400_000
+
+
+@pytest.mark.parametrize("allocator", ["expandable_segments:True", "backend:cudaMallocAsync"])
+def test_pytorch_s_other_allocators(run_python, allocator):
+    """Their tensors span several mappings, or lie in a pool."""
+    pytest.importorskip("torch")
+    program = """
+import torch, gillnet
+tensor = torch.tensor(list(b"cod "), dtype=torch.uint8, device="cuda").repeat(30_000_000)
+print(gillnet.Matcher(["cod"]).count(tensor[1:]))
+"""
+    settings = {"PYTORCH_CUDA_ALLOC_CONF": allocator, "PYTHONWARNINGS": "ignore"}
+    assert run_python(program, **settings) == "29999999"
+
+
+def test_threads_share_the_gpu(matcher):
+    def work(number):
+        data = TEXT * number
+        return matcher.count(DriverArray(data).interface()), on_gpu.count([data, None, data])
+
+    on_gpu = matcher.with_engine("gpu", threads=2)
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(work, range(1, 9))) == [(400 * n, 800 * n) for n in range(1, 9)]
 
 
 def test_offsets_past_four_gibibytes(matcher):
