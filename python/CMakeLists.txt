@@ -1,6 +1,14 @@
 # The extension uses only Python 3.11's stable ABI, and links against no Python library.
 find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
 
+# pip cannot install it, so say what to do before the compiler fails.
+include(CheckIncludeFile)
+check_include_file(xxhash.h GILLNET_HAVE_XXHASH)
+if(NOT GILLNET_HAVE_XXHASH)
+    unset(GILLNET_HAVE_XXHASH CACHE)
+    message(FATAL_ERROR "xxhash.h is missing: install libxxhash-dev (Debian) or xxhash-devel (Fedora)")
+endif()
+
 file(GLOB sources CONFIGURE_DEPENDS native/*.c)
 add_library(gillnet_python_objects OBJECT ${sources})
 target_include_directories(gillnet_python_objects SYSTEM PRIVATE ${Python_INCLUDE_DIRS})

@@ -177,3 +177,28 @@ except (RuntimeError, MemoryError) as error:
 def test_a_gpu_that_fails(run_python, build, settings, printed):
     standin = build / "tests/standin/lib"
     assert run_python(LOSE_THE_GPU, LD_LIBRARY_PATH=standin, GILLNET_STANDIN=settings) == printed
+
+
+AUTO_LOSES_THE_GPU = """
+import warnings, gillnet
+matcher = gillnet.Matcher(["cod", "sild"], threads=1)
+data = b"a cod".ljust(1000) * 30_000
+with warnings.catch_warnings(record=True) as caught:
+    warnings.simplefilter("always")
+    counts = set()
+    while not caught:  # until the work done so far repays starting the GPU
+        counts.add(len(matcher.find(data)))
+    counts.add(len(matcher.find(data)))
+print(counts, [(w.category.__name__, w.filename, "CPU" in str(w.message)) for w in caught])
+"""
+
+
+@pytest.mark.parametrize("settings", ["lose_launch=1", "driver=11000", "memory=1000"])
+def test_auto_finishes_on_the_cpu_with_one_warning(run_python, build, settings):
+    printed = run_python(
+        AUTO_LOSES_THE_GPU,
+        LD_LIBRARY_PATH=build / "tests/standin/lib",
+        GILLNET_STANDIN=settings,
+        GILLNET_INSTRUCTION_SET="portable",
+    )
+    assert printed == "{30000} [('RuntimeWarning', '<string>', True)]"

@@ -96,7 +96,7 @@ constexpr traits traits_of(std::string_view field)
 {
     const auto has = [field](std::string_view part) { return field.find(part) != field.npos; };
     const bool needs_context = !(field == "init" || has("context_retain") || has("context_push") ||
-                                 field.find("device_") == 0);
+                                 field.find("device_") == 0 || field == "pointer_attributes");
     return traits{has("error_"), needs_context,
                   has("_free") || has("_destroy") || has("_unload") || has("_pop"),
                   needs_context && !has("_pop")};
