@@ -13,4 +13,11 @@ foreach(suite differential contract)
     add_test(NAME ${suite}_gpu COMMAND test_${suite} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
     set_tests_properties(${suite}_gpu PROPERTIES
                          LABELS gpu SKIP_RETURN_CODE 77 ENVIRONMENT GILLNET_TEST_ENGINES=gpu)
+
+    # The stand-in runs kernels thread by thread, so it gets a share of the rounds.
+    add_dependencies(test_${suite} standin)
+    add_test(NAME ${suite}_standin COMMAND test_${suite} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+    set_tests_properties(${suite}_standin PROPERTIES
+                         ENVIRONMENT "GILLNET_TEST_ENGINES=gpu;GILLNET_TEST_SCALE=0.05")
+    gillnet_use_standin(${suite}_standin)
 endforeach()

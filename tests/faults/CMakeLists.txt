@@ -18,6 +18,20 @@ add_dependencies(test_allocations exempt_oracle standin)
 gillnet_inject_faults(test_allocations)
 gillnet_use_standin(allocations)
 
+add_library(fault_rounds STATIC rounds.c)
+target_include_directories(fault_rounds PRIVATE ..)
+target_link_libraries(fault_rounds PUBLIC fault_support)
+
+gillnet_add_test(driver SOURCES test_driver.c LIBRARIES fault_rounds engine_trials LABELS threads)
+add_dependencies(test_driver standin)
+gillnet_inject_faults(test_driver)
+gillnet_use_standin(driver)
+
+gillnet_add_gpu_test(fallback SOURCES test_fallback.c LIBRARIES fault_rounds engine_trials)
+gillnet_inject_faults(test_fallback)
+set_tests_properties(fallback PROPERTIES RUN_SERIAL ON)
+set_tests_properties(fallback_standin PROPERTIES LABELS threads)
+
 gillnet_add_test(files SOURCES test_files.c LIBRARIES fault_support engine_trials LABELS threads)
 target_link_options(test_files PRIVATE LINKER:--wrap=read,--wrap=pread64,--wrap=write,--wrap=fsync)
 

@@ -196,7 +196,8 @@ static void a_read_error_follows_the_results_before_it(void **state)
     close_haystack(&h);
 }
 
-static void a_file_cut_short_is_searched_to_its_new_end(void **state)
+/* Success would say that all of the input was searched. */
+static void a_file_cut_short_is_an_error(void **state)
 {
     static const off_t sizes[] = {0, 16384 * 30, 16384 * 30 + 5, SIZE - 3};
     (void)state;
@@ -206,8 +207,10 @@ static void a_file_cut_short_is_searched_to_its_new_end(void **state)
         for (size_t i = 0; i < COUNT_OF(sizes); i++) {
             write_lines(h.fd, 0, LINES);
             h.resize_to = sizes[i];
-            assert_ok(scan_haystack(&h, h.fd, e, threads, &error));
-            assert_in_range(h.covered, sizes[i], SIZE);
+            assert_refused(scan_haystack(&h, h.fd, e, threads, &error), GILLNET_IO_ERROR,
+                           "truncated");
+            /* The last bytes before the cut are undecided. */
+            assert_in_range(h.covered + 2 * LINE, sizes[i], SIZE + 2 * LINE);
             assert_in_range(h.found, matches_within(h.covered), matches_within(h.covered + LINE));
         }
     }
@@ -412,7 +415,7 @@ int main(void)
         TEST(a_failed_save_keeps_the_old_index),
         TEST(short_and_interrupted_reads_lose_nothing),
         TEST(a_read_error_follows_the_results_before_it),
-        TEST(a_file_cut_short_is_searched_to_its_new_end),
+        TEST(a_file_cut_short_is_an_error),
         TEST(a_growing_file_is_searched_at_least_to_its_old_end),
         TEST(a_non_blocking_pipe_is_waited_for),
         TEST(odd_descriptors),

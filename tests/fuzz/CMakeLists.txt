@@ -1,3 +1,4 @@
 gillnet_add_fuzzer(list SEEDS seeds/list SOURCES fuzz_list.c OPTIONS -max_len=2000)
 gillnet_add_fuzzer(matcher SEEDS seeds/matcher SOURCES fuzz_matcher.c LIBRARIES engine_oracle
                    OPTIONS -max_len=1500)
+gillnet_add_fuzzer(index SEEDS seeds/index SOURCES fuzz_index.c LIBRARIES engine_oracle OPTIONS -max_len=41)

@@ -3,7 +3,7 @@ gillnet_add_gpu_test(gpu_layer SOURCES main.c test_appender.c test_buffers.c tes
 gillnet_embed_kernels(test_gpu_layer kernels.cu layer_test_kernels)
 set_tests_properties(gpu_layer_standin PROPERTIES LABELS threads)
 
-gillnet_add_test(gpu_faults SOURCES test_faults.c)
+gillnet_add_test(gpu_faults SOURCES test_faults.c LIBRARIES fault_rounds)
 gillnet_inject_faults(test_gpu_faults)
 gillnet_use_standin(gpu_faults)
 add_dependencies(test_gpu_faults standin)

@@ -1,12 +1,7 @@
-/* Fails each allocation and each driver call of the public layer in turn. Every round is a new
- * process, so the driver's start is covered too; the stand-in and LeakSanitizer check its exit. */
-#include "faults/inject.h"
+/* Fails each allocation and each driver call of the public layer in turn, from the driver's start.
+ */
+#include "faults/rounds.h"
 #include "layer.h"
-
-#include <sys/wait.h>
-#include <unistd.h>
-
-enum { SURVIVED = 0, WENT_WRONG = 1, NOTHING_FAILED = 10 };
 
 typedef struct objects {
     gillnet_gpu_log log;
@@ -55,14 +50,10 @@ static bool fail_to_use_everything(objects *made, gillnet_error *problem)
            gillnet_gpu_appender_read(made->appender, &made->records, NULL, problem);
 }
 
-/* `settings` is for the stand-in, with a place for the call's number; NULL fails an allocation. */
-static int run_round(const char *settings, size_t number)
+static void use_everything(fault kind, const void *unused)
 {
-    char text[64];
-    snprintf(text, sizeof text, settings ? settings : "", number);
-    standin()->configure(text);
-    fail_call(settings ? 0 : number);
-
+    (void)unused;
+    arm_fault();
     objects made = {0};
     gillnet_error problem = {""};
     const bool failed = fail_to_use_everything(&made, &problem);
@@ -78,39 +69,19 @@ static int run_round(const char *settings, size_t number)
     gillnet_gpu_module_free(made.module);
     gillnet_gpu_log_free(&made.log);
 
-    if (!failed_call() && !standin()->failed_call())
-        return right ? NOTHING_FAILED : WENT_WRONG;
-    const bool explained = failed && strstr(problem.message, settings ? "CUDA_ERROR" : "memory");
-    if (!right && !explained)
-        fprintf(stderr, "%s\n", problem.message);
-    return right || explained ? SURVIVED : WENT_WRONG;
+    const char *cause = kind == HOST_MEMORY ? "memory" : "CUDA_ERROR";
+    if (!right && !(failed && fault_has_struck() && strstr(problem.message, cause)))
+        fail_msg("%s", failed ? problem.message : "a wrong answer");
 }
 
 static void each_call_fails_in_turn(void **state)
 {
-    for (size_t number = 1;; number++) {
-        fflush(NULL);
-        const pid_t child = fork();
-        if (child == 0)
-            exit(run_round(*state, number));
-        int status;
-        assert_int_equal(waitpid(child, &status, 0), child);
-        if (WIFEXITED(status) && WEXITSTATUS(status) == NOTHING_FAILED) {
-            assert_true(number > 15);
-            return;
-        }
-        if (status != 0)
-            fail_msg("call %zu: wait status %#x", number, (unsigned)status);
-    }
+    for (fault kind = HOST_MEMORY; kind <= LOST_GPU; kind++)
+        fail_each_call(kind, use_everything, state);
 }
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {
-        {"allocations", each_call_fails_in_turn, NULL, NULL, NULL},
-        {"driver calls", each_call_fails_in_turn, NULL, NULL, "fail=%zu"},
-        {"out of GPU memory", each_call_fails_in_turn, NULL, NULL, "fail=%zu,error=2"},
-        {"lost context", each_call_fails_in_turn, NULL, NULL, "lose=%zu"},
-    };
+    const struct CMUnitTest tests[] = {cmocka_unit_test(each_call_fails_in_turn)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -3,6 +3,7 @@
 
 #include "standin.h"
 
+#include <atomic>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -29,8 +30,8 @@ pid_t started_by;
 CUctx_st contexts[MAX_DEVICES];
 CUresult lost;
 long long calls, launches_since_configure;
-size_t launches;
-const char *failed_call;
+std::atomic<size_t> launches;
+std::atomic<const char *> failed_call;
 bool push_has_failed;
 
 thread_local CUcontext context_stack[MAX_CONTEXT_DEPTH];
@@ -299,7 +300,7 @@ EXPORT CUresult cuGetProcAddress_v2(const char *symbol, void **function, int ver
 
 EXPORT const standin_control gillnet_standin = {
     fake::configure,
-    [] { return fake::failed_call; },
+    [] { return fake::failed_call.load(); },
     fake::live_objects,
-    [] { return fake::launches; },
+    [] { return fake::launches.load(); },
 };

@@ -1,0 +1,174 @@
+/* The index loader, past its checksums. An input's first byte picks one of some indexes that are
+ * compiled here, so that seeds outlive a change of layout, and the rest are edits to it.
+ *
+ * What loads with its own tables may answer wrongly, but only with matches that lie in the text.
+ * What loads with rebuilt tables must give the naive matcher's answer for its patterns. */
+#include "dictionary/dict.h"
+#include "engine/characters.h"
+#include "engine/generate.h"
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+/* As in docs/index-format.md. */
+typedef struct header {
+    char magic[8];
+    uint32_t version, zero;
+    struct {
+        uint64_t size, checksum;
+    } sections[2];
+    uint64_t checksum;
+} header;
+
+enum { ORIGINALS = 16, REBUILD = 1 << 4, EDIT_SIZE = 4 };
+
+static struct original {
+    sample sample;
+    buffer index;
+} originals[ORIGINALS];
+
+static void make_original(struct original *o, size_t number)
+{
+    static const size_t counts[] = {1, 6, 40, 300};
+    rng r = {number};
+    sample *s = &o->sample;
+    *s = (sample){.alphabet = number % ALPHABET_COUNT,
+                  .letter_case = number % 3,
+                  .boundary = number < ORIGINALS / 2 ? GILLNET_BOUNDARY_NONE : number % 5};
+    const size_t shortest = between(&r, 1, 12);
+    add_random_patterns(s, &r, counts[number % COUNT_OF(counts)], shortest, shortest + 12);
+    add_random_text(s, &r, 500, 10);
+    const problem p = pose(s, &r);
+    const gillnet_compile_options options = {sizeof options,
+                                             p.letter_case,
+                                             p.boundary,
+                                             p.ignore_ascii_case,
+                                             .labels = number % 2 ? p.patterns : NULL,
+                                             .metadata = {"metadata", number % 8}};
+    gillnet_dict *dict;
+    require(gillnet_dict_compile(p.patterns, p.count, &options, &dict, NULL) == GILLNET_OK,
+            "compiling");
+    append_run(&o->index, 0, gillnet_dict_serialized_size(dict));
+    gillnet_dict_serialize(dict, o->index.bytes, o->index.size, NULL);
+    gillnet_dict_free(dict);
+}
+
+/* An edit is a part and a way, a place in that part, and a value. */
+static void edit(buffer *index, size_t tables, const uint8_t *at)
+{
+    const size_t head_end = tables + sizeof(struct gn_tables);
+    const size_t parts[][2] = {{0, sizeof(header) + 64},
+                               {sizeof(header), tables},
+                               {tables, tables + offsetof(struct gn_tables, shuffles)},
+                               {tables, head_end},
+                               {head_end, smaller(head_end + 1024, index->size)},
+                               {head_end, index->size}};
+    const size_t *part = parts[at[0] % 8 % COUNT_OF(parts)];
+    uint8_t *byte = index->bytes + part[0] + (size_t)(at[1] << 8 | at[2]) % (part[1] - part[0]);
+    *byte = at[0] & 8 ? (uint8_t)(*byte + at[3]) : at[3];
+}
+
+static void seal(buffer *index)
+{
+    header *h = (header *)index->bytes;
+    size_t at = sizeof *h;
+    for (size_t i = 0; i < 2 && h->sections[i].size <= index->size - at;
+         at += h->sections[i++].size)
+        h->sections[i].checksum = XXH3_64bits(index->bytes + at, h->sections[i].size);
+    h->checksum = XXH3_64bits(h, offsetof(header, checksum));
+}
+
+static bool check_bounds(void *context, const gillnet_results *results)
+{
+    const problem *p = context;
+    for (const gillnet_match *m = results->matches; m < results->matches + results->count; m++)
+        require(m->pattern < p->count && m->start + m->length <= p->size,
+                "a match is out of range");
+    return true;
+}
+
+static void scan_everywhere(const gillnet_dict *dict, problem p, bool must_be_right, rng *r)
+{
+    const match_list occurrences = must_be_right ? find_occurrences(&p, SIZE_MAX) : (match_list){0};
+    gillnet_scanner_options options = {sizeof options, GILLNET_ENGINE_CPU, .threads = 1};
+    for (size_t i = 0; (options.instruction_set = gillnet_instruction_set(i)); i++) {
+        static const input_form forms[] = {FORM_BUFFER, FORM_ROWS, FORM_READ, FORM_STREAM};
+        const plan how = {.form = PICK(r, forms),
+                          .selection = below(r, 4),
+                          .outputs = WANT_RESULTS,
+                          .piece = between(r, 40, 400),
+                          .seed = next_random(r)};
+        const gillnet_query query = {sizeof query, how.selection, .on_results = check_bounds,
+                                     .context = &p};
+        gillnet_scanner *scanner;
+        verdict v = {0};
+        require(gillnet_scanner_create(dict, &options, &scanner, NULL) == GILLNET_OK, "a scanner");
+        if (must_be_right)
+            v = run_plan(&p, &occurrences, dict, scanner, &how);
+        else
+            v.status = scan_in_form(&p, dict, scanner, &how, &query, NULL, &v.error);
+        require(passed(&v), v.complaint[0] ? v.complaint : v.error.message);
+        gillnet_scanner_free(scanner);
+    }
+    free(occurrences.items);
+}
+
+static bool is_settled(gillnet_bytes pattern)
+{
+    buffer copy = {0};
+    append(&copy, pattern.bytes, pattern.length);
+    break_unsettled_characters(copy.bytes, copy.size);
+    const bool unchanged = memcmp(copy.bytes, pattern.bytes, copy.size) == 0;
+    free(copy.bytes);
+    return unchanged;
+}
+
+static void use(const gillnet_dict *dict, const buffer *text, bool is_rebuilt, rng *r)
+{
+    gillnet_dict_info info = {.struct_size = sizeof info};
+    gillnet_dict_describe(dict, &info);
+    gillnet_bytes *patterns = zeroed(info.pattern_count, sizeof *patterns);
+    buffer copies = {0};
+    append(&copies, info.metadata.bytes, info.metadata.length);
+    for (size_t id = 0; id < info.pattern_count; id++) {
+        const gillnet_bytes label = gillnet_dict_label(dict, id);
+        append(&copies, label.bytes, label.length);
+        patterns[id] = gillnet_dict_pattern(dict, id);
+        is_rebuilt &= is_settled(patterns[id]);
+    }
+    const problem p = {patterns,           dict->patterns.ignore_ascii_case,
+                       info.pattern_count, info.letter_case,
+                       info.boundary,      text->bytes,
+                       text->size};
+    scan_everywhere(dict, p, is_rebuilt, r);
+    free(copies.bytes);
+    free(patterns);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    if (size == 0)
+        return 0;
+    struct original *o = &originals[data[0] % ORIGINALS];
+    if (!o->index.size)
+        make_original(o, data[0] % ORIGINALS);
+    buffer index = {0};
+    append(&index, o->index.bytes, o->index.size);
+    const size_t tables = sizeof(header) + ((const header *)index.bytes)->sections[0].size;
+    for (size_t at = 1; at + EDIT_SIZE <= size; at += EDIT_SIZE)
+        edit(&index, tables, data + at);
+    if (data[0] & REBUILD)
+        memset(index.bytes + tables + offsetof(struct gn_tables, layout), 0, sizeof(uint32_t));
+    seal(&index);
+
+    gillnet_dict *dict;
+    gillnet_error error;
+    const gillnet_status status = gillnet_dict_deserialize(index.bytes, index.size, &dict, &error);
+    free(index.bytes);
+    const bool is_edited = size > EDIT_SIZE;
+    require(status == GILLNET_OK || (status == GILLNET_BAD_FORMAT && is_edited), error.message);
+    if (dict)
+        use(dict, &o->sample.text, data[0] & REBUILD || !is_edited, &(rng){data[0] + size});
+    gillnet_dict_free(dict);
+    return 0;
+}
