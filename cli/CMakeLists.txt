@@ -1,5 +1,5 @@
 # What gillnet, gillnet-ids and gillnet-solve share. Include it as "common/messages.h".
-file(GLOB common_sources CONFIGURE_DEPENDS common/*.c)
+file(GLOB common_sources CONFIGURE_DEPENDS common/*.c input/*.c patterns/*.c)
 add_library(gillnet_cli_common STATIC ${common_sources})
 target_include_directories(gillnet_cli_common PUBLIC .)
 target_link_libraries(gillnet_cli_common PUBLIC gillnet_static Threads::Threads)
@@ -12,7 +12,7 @@ target_link_libraries(gillnet_cli PRIVATE gillnet_cli_common)
 # Archives are preferred: loading shared libraries would be much of the time of a small search.
 foreach(name csv lzma zstd)
     find_library(GILLNET_LIB_${name} NAMES lib${name}.a ${name} REQUIRED)
-    target_link_libraries(gillnet_cli PRIVATE ${GILLNET_LIB_${name}})
+    target_link_libraries(gillnet_cli_common PRIVATE ${GILLNET_LIB_${name}})
 endforeach()
 set_source_files_properties(devices.c PROPERTIES COMPILE_DEFINITIONS GILLNET_HAVE_KERNELS=$<BOOL:${GILLNET_HAVE_KERNELS}>)
 

@@ -1,11 +1,13 @@
 #include "input/buffer.h"
 
 #include "common/messages.h"
+#include "common/text.h"
 
 #include <gillnet/gillnet.h>
 
 #include <errno.h>
 #include <fcntl.h>
+#include <iconv.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -72,4 +74,29 @@ bool buffer_read_file(byte_buffer *buffer, const char *path)
     const bool done = read_to_end(buffer, fd, path);
     close(fd);
     return done;
+}
+
+bool buffer_decode_utf16(byte_buffer *text, const char *name)
+{
+    if (text->size < 2 ||
+        (memcmp(text->bytes, "\xFF\xFE", 2) != 0 && memcmp(text->bytes, "\xFE\xFF", 2) != 0))
+        return true;
+    byte_buffer utf8 = {0};
+    if (!buffer_reserve(&utf8, text->size / 2 * 3))
+        return out_of_memory();
+    char *in = text->bytes;
+    char *out = utf8.bytes;
+    size_t room = utf8.capacity;
+    iconv_t converter = iconv_open("UTF-8", "UTF-16");
+    const bool opened = (intptr_t)converter != -1;
+    const bool decoded = opened && iconv(converter, &in, &text->size, &out, &room) != (size_t)-1;
+    if (opened)
+        iconv_close(converter);
+    utf8.size = (size_t)(out - utf8.bytes);
+    free(text->bytes);
+    *text = utf8;
+    if (!decoded)
+        complain("%s:%zu: cannot decode this as UTF-16, which the file's BOM promises", name,
+                 count_byte(utf8.bytes, utf8.size, '\n') + 1);
+    return decoded;
 }

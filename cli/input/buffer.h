@@ -20,4 +20,7 @@ void buffer_drop_front(byte_buffer *buffer, size_t size);
 /* Appends a whole file; "-" is stdin. Complains on failure. */
 bool buffer_read_file(byte_buffer *buffer, const char *path);
 
+/* Makes UTF-8 of a text that starts with a UTF-16 BOM. Complains on failure. */
+bool buffer_decode_utf16(byte_buffer *text, const char *name);
+
 #endif

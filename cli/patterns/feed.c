@@ -4,7 +4,6 @@
 #include "common/text.h"
 
 #include <csv.h>
-#include <iconv.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -43,31 +42,6 @@ typedef struct feed {
     bool failed;
     bool warned_of_bytes;
 } feed;
-
-static bool decode_utf16(const char *name, byte_buffer *text)
-{
-    if (text->size < 2 ||
-        (memcmp(text->bytes, "\xFF\xFE", 2) != 0 && memcmp(text->bytes, "\xFE\xFF", 2) != 0))
-        return true;
-    byte_buffer utf8 = {0};
-    if (!buffer_reserve(&utf8, text->size / 2 * 3))
-        return out_of_memory();
-    char *in = text->bytes;
-    char *out = utf8.bytes;
-    size_t room = utf8.capacity;
-    iconv_t converter = iconv_open("UTF-8", "UTF-16");
-    const bool opened = (intptr_t)converter != -1;
-    const bool decoded = opened && iconv(converter, &in, &text->size, &out, &room) != (size_t)-1;
-    if (opened)
-        iconv_close(converter);
-    utf8.size = (size_t)(out - utf8.bytes);
-    free(text->bytes);
-    *text = utf8;
-    if (!decoded)
-        complain("%s:%zu: cannot decode this as UTF-16, which the file's BOM promises", name,
-                 count_byte(utf8.bytes, utf8.size, '\n') + 1);
-    return decoded;
-}
 
 /* Takes a line with its LF, CRLF or CR, and without a BOM. */
 static bool take_line(line_cursor *lines, gillnet_bytes *line)
@@ -303,7 +277,7 @@ static bool read_rows(feed *table, line_cursor lines)
 bool add_feed(gillnet_list *list, const char *name, byte_buffer *text,
               const pattern_options *options)
 {
-    if (!decode_utf16(name, text))
+    if (!buffer_decode_utf16(text, name))
         return false;
     feed table = {name, options, .has_quoting = true, .entry_column = NO_COLUMN,
                   .label_column = NO_COLUMN};
