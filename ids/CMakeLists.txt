@@ -1,0 +1,23 @@
+if(NOT TARGET gillnet_cli_common)
+    return()
+endif()
+
+# Everything but main(), which the fuzzers replace.
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/main.c)
+add_library(gillnet_inspector STATIC ${sources})
+target_include_directories(gillnet_inspector PUBLIC .)
+target_link_libraries(gillnet_inspector PUBLIC gillnet_cli_common m)
+foreach(name crypto htp pcap pcre2-8 z)
+    find_library(GILLNET_LIB_${name} ${name})
+    if(NOT GILLNET_LIB_${name})
+        message(FATAL_ERROR "gillnet ids needs lib${name}: run `make packages`, or use -DGILLNET_IDS=OFF")
+    endif()
+    target_link_libraries(gillnet_inspector PUBLIC ${GILLNET_LIB_${name}})
+endforeach()
+
+add_executable(gillnet_ids main.c)
+set_target_properties(gillnet_ids PROPERTIES OUTPUT_NAME gillnet-ids)
+target_link_libraries(gillnet_ids PRIVATE gillnet_inspector)
+
+install(TARGETS gillnet_ids)

@@ -1,0 +1,15 @@
+/* An alert as a line of Suricata's EVE JSON or of its fast.log. */
+#ifndef IDS_ALERTS_FORMAT_H
+#define IDS_ALERTS_FORMAT_H
+
+#include "detect/detector.h"
+
+typedef enum alert_format { FORMAT_EVE, FORMAT_FAST } alert_format;
+
+enum { FIRST_WORD_SID = 9000000 };
+
+/* `words` is the dictionary of the lists, if there are any. */
+void append_alert(buffer *out, alert_format format, const finding *found,
+                  const gillnet_dict *words);
+
+#endif

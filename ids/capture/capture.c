@@ -1,0 +1,47 @@
+#include "capture/capture.h"
+
+#include "common/messages.h"
+
+enum { FRAMES_PER_PROGRESS = 4096 };
+
+bool capture_prepare(const capture *self, pcap_t *source, const char *name)
+{
+    const int link_type = pcap_datalink(source);
+    if (!is_known_link_type(link_type)) {
+        complain("%s: its link type, %s, is not supported", name,
+                 pcap_datalink_val_to_description_or_dlt(link_type));
+        return false;
+    }
+    if (!self->filter)
+        return true;
+    struct bpf_program program = {0};
+    const bool ok = pcap_compile(source, &program, self->filter, 1, PCAP_NETMASK_UNKNOWN) == 0 &&
+                    pcap_setfilter(source, &program) == 0;
+    if (!ok)
+        complain("%s: the filter '%s': %s", name, self->filter, pcap_geterr(source));
+    pcap_freecode(&program);
+    return ok;
+}
+
+/* A damaged capture can claim any time; this one leaves room to add and subtract. */
+static microseconds time_of(struct timeval stamp)
+{
+    return SECONDS((uint64_t)stamp.tv_sec & 0x3fffffffff) + (uint32_t)stamp.tv_usec;
+}
+
+int capture_pump(capture *self, pcap_t *source, size_t most)
+{
+    const int link_type = pcap_datalink(source);
+    int status = 1;
+    for (size_t i = 0; i < most && !self->is_refused; i++) {
+        struct pcap_pkthdr *header;
+        const uint8_t *bytes;
+        if ((status = pcap_next_ex(source, &header, &bytes)) != 1)
+            break;
+        const frame next = {link_type, time_of(header->ts), {bytes, header->caplen}, header->len};
+        self->is_refused |= !pipeline_add(self->destination, &next);
+        if (i % FRAMES_PER_PROGRESS == 0)
+            progress_update(&self->meter, self->counts->of[COUNT_BYTES]);
+    }
+    return status;
+}

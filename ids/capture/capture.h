@@ -1,0 +1,30 @@
+/* Reads frames, through libpcap, into the pipeline. Each function complains on failure. */
+#ifndef IDS_CAPTURE_CAPTURE_H
+#define IDS_CAPTURE_CAPTURE_H
+
+#include "common/progress.h"
+#include "pipeline.h"
+
+#include <pcap/pcap.h>
+
+typedef struct capture {
+    pipeline *destination;
+    const char *filter; /* NULL for none */
+    counters *counts;
+    progress meter;
+    bool is_refused; /* the pipeline can take no more */
+} capture;
+
+/* "-" is stdin. After a failure, the frames before it have been read. */
+bool capture_file(capture *self, const char *path);
+
+/* Runs until SIGINT or SIGTERM. */
+bool capture_interface(capture *self, const char *name);
+
+/* For those two: checks the link type and sets the filter. */
+bool capture_prepare(const capture *self, pcap_t *source, const char *name);
+
+/* Passes on the frames that are ready, and returns libpcap's status for the one that is not. */
+int capture_pump(capture *self, pcap_t *source, size_t most);
+
+#endif

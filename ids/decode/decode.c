@@ -1,0 +1,231 @@
+/* Link layers and tunnels. */
+#include "decode/layers.h"
+
+#include <pcap/dlt.h>
+
+static layer layer_of_link(int link_type)
+{
+    switch (link_type) {
+    case DLT_EN10MB:
+        return LAYER_ETHERNET;
+    case DLT_LINUX_SLL:
+        return LAYER_COOKED;
+    case DLT_LINUX_SLL2:
+        return LAYER_COOKED_2;
+    case DLT_NULL:
+    case DLT_LOOP:
+        return LAYER_LOOPBACK;
+    case DLT_RAW:
+    case DLT_IPV4:
+    case DLT_IPV6:
+        return LAYER_IP;
+    case DLT_PPP:
+    case DLT_PPP_SERIAL:
+        return LAYER_PPP;
+    case DLT_PPP_ETHER:
+        return LAYER_PPPOE;
+    case DLT_C_HDLC:
+        return LAYER_HDLC;
+    default:
+        return LAYER_UNKNOWN;
+    }
+}
+
+static layer layer_of_ethertype(uint32_t type)
+{
+    switch (type) {
+    case 0x0800:
+    case 0x86dd:
+        return LAYER_IP;
+    case 0x8100:
+    case 0x88a8:
+    case 0x9100:
+        return LAYER_VLAN;
+    case 0x8847:
+    case 0x8848:
+        return LAYER_MPLS;
+    case 0x8864:
+        return LAYER_PPPOE;
+    case 0x880b:
+        return LAYER_PPP;
+    case 0x894f:
+        return LAYER_NSH;
+    case 0x6558:
+        return LAYER_ETHERNET;
+    case 0x88be:
+        return LAYER_ERSPAN_2;
+    case 0x22eb:
+        return LAYER_ERSPAN_3;
+    default:
+        return LAYER_UNKNOWN;
+    }
+}
+
+/* A header whose only field of interest is an EtherType. */
+static layer decode_typed(cursor *in, size_t before, size_t after)
+{
+    take_bytes(in, before);
+    const uint32_t type = take_number(in, 2);
+    take_bytes(in, after);
+    return layer_of_ethertype(type);
+}
+
+static layer skip_to(cursor *in, size_t size, layer next)
+{
+    take_bytes(in, size);
+    return next;
+}
+
+static void note_vlan(decoding *state)
+{
+    const uint16_t id = take_number(&state->data, 2) & 0xfff;
+    if (state->outer.vlan_count < MAX_VLANS)
+        state->outer.vlans[state->outer.vlan_count++] = id;
+}
+
+static layer decode_ppp(cursor *in)
+{
+    if (span_starts(in->rest, "\xff\x03"))
+        take_bytes(in, 2);
+    uint32_t protocol = take_number(in, 1);
+    if (protocol % 2 == 0) /* an odd first byte is a compressed field */
+        protocol = protocol << 8 | take_number(in, 1);
+    if (protocol == 0x21 || protocol == 0x57)
+        return LAYER_IP;
+    return protocol == 0x281 || protocol == 0x283 ? LAYER_MPLS : LAYER_UNKNOWN;
+}
+
+static layer decode_mpls(cursor *in)
+{
+    enum { BOTTOM_OF_STACK = 0x100 };
+    while (!(take_number(in, 4) & BOTTOM_OF_STACK) && !in->failed)
+        continue;
+    const int version = in->rest.size ? in->rest.bytes[0] >> 4 : -1;
+    if (version == 0) /* a pseudowire's control word */
+        return skip_to(in, 4, LAYER_ETHERNET);
+    return version == 4 || version == 6 ? LAYER_IP : LAYER_UNKNOWN;
+}
+
+static layer decode_nsh(cursor *in)
+{
+    static const layer next[] = {LAYER_UNKNOWN,  LAYER_IP,  LAYER_IP,
+                                 LAYER_ETHERNET, LAYER_NSH, LAYER_MPLS};
+    const uint32_t word = take_number(in, 4);
+    take_bytes(in, (size_t)(word >> 16 & 0x3f) * 4 - 4);
+    return (word & 0xff) < COUNT_OF(next) ? next[word & 0xff] : LAYER_UNKNOWN;
+}
+
+static layer decode_gre(cursor *in)
+{
+    enum { CHECKSUM = 0x8000, ROUTING = 0x4000, KEY = 0x2000, SEQUENCE = 0x1000, ACK = 0x80 };
+    const uint32_t flags = take_number(in, 2);
+    const layer next = layer_of_ethertype(take_number(in, 2));
+    const bool is_pptp = (flags & 7) == 1;
+    const size_t words = !!(flags & (CHECKSUM | ROUTING)) + !!(flags & KEY) + !!(flags & SEQUENCE) +
+                         (is_pptp && (flags & ACK));
+    take_bytes(in, words * 4);
+    while ((flags & ROUTING) && take_bytes(in, 3).size && take_counted(in, 1).rest.size)
+        continue;
+    if (in->rest.size == 0)
+        return LAYER_DONE;
+    /* ERSPAN type I has no header, and is told from type II by having no sequence number. */
+    return next == LAYER_ERSPAN_2 && !(flags & SEQUENCE) ? LAYER_ETHERNET : next;
+}
+
+static layer decode_geneve(cursor *in)
+{
+    const uint32_t first = take_number(in, 1);
+    const layer next = decode_typed(in, 1, 4 + (size_t)(first & 0x3f) * 4);
+    return first >> 6 == 0 ? next : LAYER_UNKNOWN;
+}
+
+static layer decode_teredo(cursor *in)
+{
+    if (in->rest.size >= 8 && load16(in->rest.bytes) == 0) /* an origin indication */
+        take_bytes(in, 8);
+    const span inner = in->rest;
+    const bool is_ipv6 =
+        inner.size >= 40 && inner.bytes[0] >> 4 == 6 && inner.size == 40U + load16(inner.bytes + 4);
+    return is_ipv6 ? LAYER_IP : LAYER_DONE;
+}
+
+static layer decode_layer(decoding *state, layer current)
+{
+    cursor *in = &state->data;
+    switch (current) {
+    case LAYER_ETHERNET:
+        return decode_typed(in, 12, 0);
+    case LAYER_COOKED:
+        return decode_typed(in, 14, 0);
+    case LAYER_COOKED_2:
+        return decode_typed(in, 0, 18);
+    case LAYER_HDLC:
+        return decode_typed(in, 2, 0);
+    case LAYER_LOOPBACK:
+        return skip_to(in, 4, LAYER_IP);
+    case LAYER_PPP:
+        return decode_ppp(in);
+    case LAYER_PPPOE:
+        return skip_to(in, 6, LAYER_PPP);
+    case LAYER_VLAN:
+        note_vlan(state);
+        return decode_typed(in, 0, 0);
+    case LAYER_MPLS:
+        return decode_mpls(in);
+    case LAYER_NSH:
+        return decode_nsh(in);
+    case LAYER_GRE:
+        return decode_gre(in);
+    case LAYER_ERSPAN_2:
+        return skip_to(in, 8, LAYER_ETHERNET);
+    case LAYER_ERSPAN_3:
+        take_bytes(in, 11);
+        return skip_to(in, take_number(in, 1) & 1 ? 8 : 0, LAYER_ETHERNET);
+    case LAYER_VXLAN:
+        return take_number(in, 1) & 8 ? skip_to(in, 7, LAYER_ETHERNET) : LAYER_DONE;
+    case LAYER_GENEVE:
+        return decode_geneve(in);
+    case LAYER_TEREDO:
+        return decode_teredo(in);
+    default:
+        return decode_ip(state);
+    }
+}
+
+void decode_frame(decoder *self, const frame *captured, packet_list *out, arena *pool)
+{
+    uint64_t *counts = self->counts->of;
+    counts[COUNT_PACKETS]++;
+    counts[COUNT_BYTES] += captured->bytes.size;
+    counts[COUNT_CUT_SHORT] += captured->bytes.size < captured->original_size;
+
+    decoding state = {self, captured, {.rest = captured->bytes}, .out = out, .pool = pool};
+    layer current = layer_of_link(captured->link_type);
+    for (int depth = 0; current > LAYER_UNKNOWN; depth++) {
+        if (depth == MAX_LAYERS) {
+            counts[COUNT_LAYER_LIMIT]++;
+            return;
+        }
+        current = decode_layer(&state, current);
+        if (state.data.failed)
+            current = LAYER_MALFORMED;
+    }
+    counts[COUNT_MALFORMED] += current == LAYER_MALFORMED;
+    counts[COUNT_NOT_IP] += current == LAYER_UNKNOWN;
+}
+
+bool is_known_link_type(int link_type)
+{
+    return layer_of_link(link_type) != LAYER_UNKNOWN;
+}
+
+void decoder_init(decoder *self, bool verify_checksums, counters *counts)
+{
+    *self = (decoder){.counts = counts, .verify_checksums = verify_checksums};
+    fragments_init(&self->fragments, counts);
+}
+
+void decoder_free(decoder *self)
+{
+    fragments_free(&self->fragments);
+}

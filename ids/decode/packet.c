@@ -1,0 +1,72 @@
+#include "decode/packet.h"
+
+#include "base/memory.h"
+
+address load_address(const uint8_t *bytes, int ip_version)
+{
+    if (ip_version == 4)
+        return IPV4_PREFIX | load32(bytes);
+    address value = 0;
+    for (size_t i = 0; i < 16; i += 4)
+        value = value << 32 | load32(bytes + i);
+    return value;
+}
+
+size_t store_address(uint8_t *bytes, address value, int ip_version)
+{
+    const size_t size = ip_version == 4 ? 4 : 16;
+    for (size_t i = size; i-- > 0; value >>= 8)
+        bytes[i] = (uint8_t)value;
+    return size;
+}
+
+endpoints reverse_endpoints(const endpoints *ends)
+{
+    endpoints reversed = *ends;
+    for (int i = 0; i < 2; i++) {
+        reversed.addresses[i] = ends->addresses[!i];
+        reversed.ports[i] = ends->ports[!i];
+    }
+    return reversed;
+}
+
+endpoints order_endpoints(const endpoints *ends)
+{
+    const bool is_in_order = ends->addresses[0] == ends->addresses[1]
+                                 ? ends->ports[0] <= ends->ports[1]
+                                 : ends->addresses[0] < ends->addresses[1];
+    return is_in_order ? *ends : reverse_endpoints(ends);
+}
+
+int icmp_counterpart(const endpoints *ends)
+{
+    static const struct {
+        uint8_t ip_version, request, reply;
+    } pairs[] = {{4, 8, 0},     {4, 10, 9},    {4, 13, 14},   {4, 15, 16},
+                 {4, 17, 18},   {6, 128, 129}, {6, 130, 131}, {6, 133, 134},
+                 {6, 135, 136}, {6, 139, 140}, {6, 144, 145}};
+    for (size_t i = 0; i < COUNT_OF(pairs); i++) {
+        if (pairs[i].ip_version != ends->ip_version)
+            continue;
+        if (pairs[i].request == ends->ports[0])
+            return pairs[i].reply;
+        if (pairs[i].reply == ends->ports[0])
+            return pairs[i].request;
+    }
+    return -1;
+}
+
+bool find_option(span options, uint8_t kind, span *value)
+{
+    enum { END_OF_LIST, NO_OPERATION };
+    cursor in = {.rest = options};
+    while (in.rest.size) {
+        const uint32_t found = take_number(&in, 1);
+        *value = take_bytes(&in, found > NO_OPERATION ? (size_t)take_number(&in, 1) - 2 : 0);
+        if (found == kind && !in.failed)
+            return true;
+        if (found == END_OF_LIST)
+            break;
+    }
+    return false;
+}

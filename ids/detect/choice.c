@@ -1,0 +1,129 @@
+#include "detect/choice.h"
+
+#define UNBOUNDED ((int64_t)UINT32_MAX)
+
+/* Offsets in a buffer. */
+typedef struct bounds {
+    int64_t low, high;
+} bounds;
+
+static int64_t largest_payload(const rule *each)
+{
+    uint64_t largest = UNBOUNDED;
+    for (const test *size = each->tests; size < each->tests + each->test_count; size++) {
+        const comparison *allowed = &size->comparison;
+        if (size->quantity != PAYLOAD_SIZE || allowed->mask != UINT64_MAX)
+            continue;
+        if (!allowed->negated)
+            largest = MIN(largest, allowed->high);
+        else if (allowed->high == UINT64_MAX)
+            largest = MIN(largest, allowed->low);
+    }
+    return each->on_stream ? UNBOUNDED : (int64_t)largest;
+}
+
+static int64_t limit_after(int64_t origin, operand skipped, operand width)
+{
+    if (origin == UNBOUNDED || !width.is_set || width.variable || skipped.variable)
+        return UNBOUNDED;
+    return MAX(0, MIN(origin + skipped.constant + width.constant, UNBOUNDED));
+}
+
+/* Where a content can lie, given where the match before it can end. */
+static bounds place_of(const step *current, bounds before)
+{
+    const content *wanted = &current->content;
+    bounds place = {
+        wanted->offset.variable ? 0 : wanted->offset.constant,
+        limit_after(current->relative ? before.high : 0, wanted->offset, wanted->depth)};
+    if (current->relative) {
+        place.high = MIN(place.high, limit_after(before.high, wanted->distance, wanted->within));
+        /* Without a bound, the matches before it may lie in the stream's previous chunk. */
+        if (before.high < UNBOUNDED && !wanted->distance.variable)
+            place.low = MAX(place.low, before.low + wanted->distance.constant);
+    }
+    return place;
+}
+
+/* Roughly, how rare the bytes are: repeats and padding say little. */
+static int rarity(span bytes)
+{
+    bool seen[256] = {false};
+    int score = 0;
+    for (size_t i = 0; i < bytes.size; i++) {
+        const uint8_t byte = to_lower(bytes.bytes[i]);
+        score += seen[byte] || byte == 0 ? 1 : byte >= 'a' && byte <= 'z' ? 3 : 4;
+        seen[byte] = true;
+    }
+    return score;
+}
+
+/* One byte, or little but zeros, is in most rows, and often many times. */
+static bool is_everywhere(span bytes)
+{
+    size_t nonzero = 0;
+    for (size_t i = 0; i < bytes.size; i++)
+        nonzero += bytes.bytes[i] != 0;
+    return nonzero <= (bytes.size <= 2);
+}
+
+static choice judge(const rule *each, const clause *part, const content *literal, bounds place,
+                    bool for_tcp)
+{
+    enum { AMPLE = 60, PLACED = 8, CHEAP = 30, PREFERRED = 100, DECISIVE = 1000 };
+    const field_id id = part->view->field;
+    const bool is_payload = id == FIELD_PAYLOAD;
+    const bool is_short = literal->bytes.size < SHORT_LITERAL;
+    if (is_payload)
+        place.high = MIN(place.high, largest_payload(each));
+    choice made = {part, literal, (uint32_t)MIN(place.low, UNBOUNDED), (uint32_t)place.high,
+                   .is_in_head = is_payload && place.high <= PAYLOAD_HEAD_SIZE};
+    if (is_short && place.high == (int64_t)literal->bytes.size)
+        made.edge = EDGE_START;
+    else if (is_short && literal->at_end && !is_payload)
+        made.edge = EDGE_END;
+    const bool has_long_rows = is_payload ? for_tcp : field_kinds[id].lane == LANE_FILE;
+    made.is_costly = is_short && has_long_rows && !made.edge && !made.is_in_head;
+    made.is_useless = !made.edge && is_everywhere(literal->bytes);
+
+    made.score = MIN(rarity(literal->bytes), AMPLE);
+    if (field_kinds[id].traits & TRAIT_COMMON)
+        made.score /= 4;
+    else
+        made.score += (made.edge || made.is_in_head) * PLACED + !made.is_costly * CHEAP;
+    made.score += (literal->is_preferred && !made.is_costly && literal->bytes.size > 2) * PREFERRED;
+    made.score *= !made.is_useless;
+    /* Fields are kept and chunks are not, so a rule that reads both must be woken by the chunk. */
+    made.score += (is_payload && each->occasion == ON_TRANSACTION) * DECISIVE;
+    return made;
+}
+
+static bool can_be_searched(const rule *each, const clause *part)
+{
+    const field_id id = part->view->field;
+    if (id < FIELD_FILE_DATA)
+        return id == FIELD_PAYLOAD && part->view->transform_count == 0;
+    return part->absence == MUST_BE_PRESENT && (part->ways & each->ways);
+}
+
+choice choose_literal(const rule *each, bool for_tcp)
+{
+    choice best = {.score = -1};
+    for (const clause *part = each->clauses; part < each->clauses + each->clause_count; part++) {
+        const step *end = part->steps + (can_be_searched(each, part) ? part->step_count : 0);
+        bounds before = {0, 0};
+        for (const step *next = part->steps; next < end && next->kind != STEP_BASE64_DATA; next++) {
+            if (!moves_cursor(next))
+                continue;
+            if (next->kind != STEP_CONTENT) {
+                before = (bounds){0, UNBOUNDED};
+                continue;
+            }
+            const bounds place = place_of(next, before);
+            const choice made = judge(each, part, &next->content, place, for_tcp);
+            best = made.score > best.score ? made : best;
+            before = (bounds){place.low + (int64_t)next->content.bytes.size, place.high};
+        }
+    }
+    return best;
+}

@@ -1,0 +1,225 @@
+#include "detect/conditions.h"
+
+static bool end_matches(const rule *candidate, int end, const endpoints *ends, int index)
+{
+    const range_set *ports = candidate->ports[end];
+    return (ports->is_any || (has_ports(ends) && set_contains(ports, ends->ports[index]))) &&
+           set_contains(candidate->addresses[end], ends->addresses[index]);
+}
+
+static bool ends_match(const rule *candidate, const endpoints *ends, int source)
+{
+    return end_matches(candidate, 1, ends, !source) && end_matches(candidate, 0, ends, source);
+}
+
+bool header_matches(const rule *candidate, const inspection *subject)
+{
+    const endpoints *ends = &subject->ends;
+    const int ip_protocol = is_icmp(ends) ? IPPROTO_ICMP : ends->protocol;
+    if ((candidate->ip_protocol != ANY_IP_PROTOCOL && candidate->ip_protocol != ip_protocol) ||
+        (candidate->ip_version && candidate->ip_version != ends->ip_version) ||
+        (candidate->ways != BOTH_WAYS &&
+         !(subject->notes && (candidate->ways >> subject->way & 1))))
+        return false;
+    return ends_match(candidate, ends, candidate->spans_exchange) ||
+           (candidate->is_symmetric && ends_match(candidate, ends, 1));
+}
+
+span packet_field(const packet *subject, field_id id)
+{
+    const endpoints *ends = &subject->ends;
+    const bool is_ipv4 = ends->ip_version == 4;
+    if (id == (is_ipv4 ? FIELD_IPV4_HEADER : FIELD_IPV6_HEADER))
+        return subject->network_header;
+    const bool is_present = is_icmp(ends)
+                                ? id == (is_ipv4 ? FIELD_ICMPV4_HEADER : FIELD_ICMPV6_HEADER)
+                                : (id == FIELD_TCP_HEADER && ends->protocol == IPPROTO_TCP) ||
+                                      (id == FIELD_UDP_HEADER && ends->protocol == IPPROTO_UDP);
+    return is_present ? subject->transport_header : (span){0};
+}
+
+static bool has_echo_fields(const endpoints *ends)
+{
+    const uint16_t type = ends->ports[0];
+    return ends->ip_version == 4 ? type == 0 || type == 8 || (type >= 13 && type <= 18)
+                                 : type == 128 || type == 129;
+}
+
+static bool icmp_test_holds(const test *asked, const packet *subject)
+{
+    const endpoints *ends = &subject->ends;
+    if (!ends->has_transport || !is_icmp(ends))
+        return false;
+    if (asked->quantity <= ICMP_CODE)
+        return holds(&asked->comparison, ends->ports[asked->quantity == ICMP_CODE]);
+    const uint8_t *bytes = subject->transport_header.bytes + (asked->quantity == ICMP_ID ? 4 : 6);
+    return has_echo_fields(ends) && holds(&asked->comparison, load16(bytes));
+}
+
+static bool tcp_test_holds(const test *asked, const packet *subject)
+{
+    enum { SEGMENT_SIZE_OPTION = 2 };
+    span option;
+    if (!is_tcp(&subject->ends))
+        return false;
+    switch (asked->quantity) {
+    case TCP_FLAGS:
+        return holds(&asked->comparison, tcp_flags(subject));
+    case TCP_SEQUENCE:
+        return holds(&asked->comparison, tcp_sequence(subject));
+    case TCP_ACKNOWLEDGMENT:
+        return holds(&asked->comparison, tcp_acknowledgment(subject));
+    case TCP_WINDOW:
+        return holds(&asked->comparison, load16(subject->transport_header.bytes + 14));
+    default:
+        return find_option(span_after(subject->transport_header, 20), SEGMENT_SIZE_OPTION,
+                           &option) &&
+               option.size == 2 && holds(&asked->comparison, load16(option.bytes));
+    }
+}
+
+static bool vlan_test_holds(const test *asked, const endpoints *ends)
+{
+    const int layer = asked->which < 0 ? ends->vlan_count + asked->which : asked->which;
+    int holding = 0;
+    for (int i = 0; i < ends->vlan_count; i++)
+        holding += (layer >= ANY_LAYER || i == layer) && holds(&asked->comparison, ends->vlans[i]);
+    return holding && (layer != ALL_LAYERS || holding == ends->vlan_count);
+}
+
+static bool packet_test_holds(const test *asked, const inspection *subject)
+{
+    const packet *tested = subject->packet;
+    const comparison *expected = &asked->comparison;
+    const endpoints *ends = &tested->ends;
+    const uint8_t *header = tested->network_header.bytes;
+    const bool is_ipv4 = ends->ip_version == 4;
+    span options = span_after(tested->network_header, 20);
+    switch (asked->quantity) {
+    case PAYLOAD_SIZE:
+        return !subject->is_encrypted && holds(expected, tested->payload.size);
+    case IP_TIME_TO_LIVE:
+        return holds(expected, header[is_ipv4 ? 8 : 7]);
+    case IP_ID:
+        return is_ipv4 && holds(expected, load16(header + 4));
+    case IP_SERVICE_TYPE:
+        return is_ipv4 && holds(expected, header[1]);
+    case IP_PROTOCOL:
+        return holds(expected, ends->protocol);
+    case IP_FLAGS:
+        return is_ipv4 && holds(expected, tested->fragment_field >> 13);
+    case IP_FRAGMENT_OFFSET:
+        return (is_ipv4 || tested->is_fragment) && holds(expected, tested->fragment_field & 0x1fff);
+    case IP_OPTION:
+        return is_ipv4 &&
+               (asked->which == ANY_OPTION ? options.size > 0
+                                           : find_option(options, (uint8_t)asked->which, &options));
+    case SAME_ADDRESS:
+        return ends->addresses[0] == ends->addresses[1];
+    case VLAN_COUNT:
+        return holds(expected, ends->vlan_count);
+    case VLAN_ID:
+        return vlan_test_holds(asked, ends);
+    case IS_FRAGMENT:
+        return holds(expected, tested->is_reassembled);
+    default:
+        return (asked->quantity < TCP_FLAGS ? icmp_test_holds : tcp_test_holds)(asked, tested);
+    }
+}
+
+static bool part_holds(const test *asked, const uint64_t by_way[2])
+{
+    const bool to_server = holds(&asked->comparison, by_way[TO_SERVER]);
+    const bool to_client = holds(&asked->comparison, by_way[TO_CLIENT]);
+    return asked->which == PART_BOTH     ? to_server && to_client
+           : asked->which == PART_EITHER ? to_server || to_client
+           : asked->which == TO_SERVER   ? to_server
+                                         : to_client;
+}
+
+/* A protocol that is not known yet is neither the one asked for nor another. */
+static bool application_holds(const test *asked, const inspection *subject)
+{
+    const flow_facts *flow = &subject->flow;
+    if (asked->which == PART_BOTH || asked->which == PART_EITHER)
+        return (flow->seen[TO_SERVER] || flow->seen[TO_CLIENT]) &&
+               part_holds(asked, (uint64_t[]){flow->seen[TO_SERVER], flow->seen[TO_CLIENT]});
+    const protocol spoken = asked->which == PART_WHOLE    ? flow->protocol
+                            : asked->which == PART_PACKET ? flow->seen[subject->way]
+                                                          : flow->seen[asked->which];
+    return spoken != PROTOCOL_UNKNOWN && holds(&asked->comparison, spoken);
+}
+
+static flow_variable *find_variable(const flow_notes *notes, int32_t name)
+{
+    for (size_t i = 0; i < notes->variables.count; i++) {
+        if (notes->variables.items[i].name == name)
+            return &notes->variables.items[i];
+    }
+    return NULL;
+}
+
+static bool flow_test_holds(const test *asked, const inspection *subject)
+{
+    const flow_facts *flow = &subject->flow;
+    const comparison *expected = &asked->comparison;
+    const flow_variable *variable =
+        asked->quantity >= FLOW_BIT ? find_variable(subject->notes, asked->which) : NULL;
+    switch (asked->quantity) {
+    case IS_ESTABLISHED:
+        return holds(expected, flow->is_established);
+    case STREAM_SIZE:
+        return flow->has_streams && part_holds(asked, flow->stream_sizes);
+    case FLOW_PACKETS:
+        return part_holds(asked, flow->packets);
+    case FLOW_BYTES:
+        return part_holds(asked, flow->bytes);
+    case FLOW_AGE:
+        return holds(expected, flow->age);
+    case APPLICATION:
+        return application_holds(asked, subject);
+    case FLOW_BIT:
+        return holds(expected, variable && variable->value);
+    case FLOW_INTEGER:
+        return variable && holds(expected, variable->value);
+    default:
+        return holds(expected, variable != NULL);
+    }
+}
+
+bool tests_hold(const rule *candidate, const inspection *subject)
+{
+    bool holding = false;
+    for (size_t i = 0; i < candidate->test_count; i++) {
+        const test *asked = &candidate->tests[i];
+        if (asked->quantity < IS_ESTABLISHED)
+            holding |= subject->packet && packet_test_holds(asked, subject);
+        else
+            holding |=
+                asked->quantity == HOST_BIT || (subject->notes && flow_test_holds(asked, subject));
+        if (asked->or_next)
+            continue;
+        if (!holding)
+            return false;
+        holding = false;
+    }
+    return true;
+}
+
+void apply_flow_effects(const rule *matched, flow_notes *notes)
+{
+    for (size_t i = 0; i < matched->effect_count; i++) {
+        const effect *each = &matched->effects[i];
+        if (each->scope != BY_FLOW)
+            continue;
+        flow_variable *variable = find_variable(notes, each->name);
+        if (!variable) {
+            PUSH(notes->variables, (flow_variable){each->name, 0});
+            variable = &notes->variables.items[notes->variables.count - 1];
+        }
+        variable->value = each->change == CHANGE_SET      ? (uint32_t)each->value
+                          : each->change == CHANGE_ADD    ? variable->value + (uint32_t)each->value
+                          : each->change == CHANGE_TOGGLE ? !variable->value
+                                                          : 0;
+    }
+}

@@ -1,0 +1,266 @@
+#include "detect/detector.h"
+
+#include "detect/conditions.h"
+#include "detect/evaluate.h"
+
+void detector_init(detector *self, const literal_index *index, scanner_set *scanners,
+                   counters *counts)
+{
+    *self = (detector){.index = index};
+    selector_init(&self->selector, index, scanners);
+    step_runner_init(&self->runner, counts);
+}
+
+void detector_free(detector *self)
+{
+    selector_free(&self->selector);
+    step_runner_free(&self->runner);
+    free(self->queue.items);
+    free(self->updates.items);
+    free(self->candidates.items);
+    free(self->screened.items);
+    free(self->woken.items);
+}
+
+size_t detector_backlog(const detector *self)
+{
+    return self->selector.bytes + self->queue.count * sizeof *self->queue.items;
+}
+
+/* ---- Queueing. An inspection has a slot, and each of its updates has one of the next. ---- */
+
+static void add_row(detector *self, int lane_number, span data, row about)
+{
+    if (data.size && self->selector.scanners->scanners[lane_number])
+        selector_add(&self->selector, lane_number, data, about);
+}
+
+static void queue_payload(detector *self, const inspection *subject, row about)
+{
+    const span payload = subject->packet->payload;
+    const bool is_segment = subject->ends.protocol == IPPROTO_TCP;
+    about.origins = is_segment ? FROM_SEGMENT : FROM_DATAGRAM;
+    add_row(self, is_segment ? LANE_SEGMENT_TO_SERVER + (int)subject->way : LANE_DATAGRAM, payload,
+            about);
+    if (is_segment && !subject->is_reassembled) {
+        about.origins |= FROM_STREAM;
+        add_row(self, LANE_STREAM_TO_SERVER + subject->way, payload, about);
+    }
+    add_row(self, LANE_PAYLOAD_HEAD, span_first(payload, PAYLOAD_HEAD_SIZE), about);
+}
+
+static size_t queue_chunk(detector *self, const inspection *subject, row about)
+{
+    const span fresh = span_after(subject->chunk, subject->lookback);
+    about.origins = FROM_STREAM;
+    add_row(self, LANE_PAYLOAD_HEAD, span_first(fresh, PAYLOAD_HEAD_SIZE), about);
+    about.from = (uint32_t)subject->lookback;
+    return selector_add(&self->selector, LANE_STREAM_TO_SERVER + subject->way, subject->chunk,
+                        about);
+}
+
+static void queue_fields(detector *self, const update *news, row about)
+{
+    about.origins = FROM_FIELD;
+    for (size_t i = news->first_new; i < news->field_count; i++) {
+        const field *each = &news->transaction->halves[about.way].fields.items[i];
+        const view_list *views = &self->index->searched_views[each->id][about.way];
+        for (size_t k = 0; k < views->count; k++) {
+            const view *seen = views->items[k];
+            about.view = seen->id;
+            add_row(self, field_kinds[each->id].lane,
+                    apply_transforms(&self->runner.transformer, seen->transforms,
+                                     seen->transform_count, each->value),
+                    about);
+        }
+    }
+}
+
+void detector_queue(detector *self, const inspection *subject)
+{
+    row about = {.slot = (uint32_t)(self->queue.count + self->updates.count), .way = subject->way};
+    if (subject->packet && subject->packet->payload.size && !subject->is_encrypted)
+        queue_payload(self, subject, about);
+    const size_t chunk_offset = subject->chunk.size ? queue_chunk(self, subject, about) : 0;
+    add_row(
+        self, LANE_WORDS, subject->text,
+        (row){about.slot, .from = (uint32_t)subject->text_from, .to = (uint32_t)subject->text_to});
+    PUSH(self->queue, (queued_inspection){*subject, chunk_offset, self->updates.count});
+    for (size_t i = 0; i < subject->update_count; i++) {
+        about.slot++;
+        queue_fields(self, &subject->updates[i], about);
+        PUSH(self->updates, subject->updates[i]);
+    }
+}
+
+/* ---- Evaluation ---- */
+
+typedef struct evaluation {
+    detector *owner;
+    const inspection *subject;
+    finding_list *out;
+    const selection *selected, *selected_end;
+    uint32_t slot;
+    bool is_passed;
+} evaluation;
+
+static void add_finding(evaluation *now, const rule *matched, uint32_t word, protocol spoken)
+{
+    const inspection *subject = now->subject;
+    PUSH(*now->out,
+         (finding){subject->ends, subject->position, now->out->count, matched, word, subject->time,
+                   subject->frame_number, subject->flow.id, spoken, subject->way, false});
+}
+
+static void take_match(evaluation *now, const rule *matched, protocol spoken)
+{
+    const inspection *subject = now->subject;
+    if (subject->notes)
+        apply_flow_effects(matched, subject->notes);
+    if (matched->is_pass) {
+        now->is_passed = true;
+        if (subject->notes)
+            subject->notes->is_passed |=
+                matched->occasion != ON_PACKET || matched->protocols ||
+                (matched->has_payload && matched->on_stream && subject->chunk.size);
+    }
+    if (!matched->is_silent || matched->touches_hosts)
+        add_finding(now, matched, 0, spoken);
+}
+
+static int compare_ids(const void *left, const void *right)
+{
+    const uint32_t a = *(const uint32_t *)left;
+    const uint32_t b = *(const uint32_t *)right;
+    return (a > b) - (a < b);
+}
+
+/* Merges `more` into `list`; both are sorted. */
+static void merge_ids(id_list *list, const id_list *more, unsigned shift)
+{
+    size_t kept = list->count;
+    for (size_t i = 0; i < more->count; i++)
+        PUSH(*list, 0);
+    for (size_t left = more->count; left;) {
+        const uint32_t next = more->items[left - 1] << shift;
+        if (kept && list->items[kept - 1] > next) {
+            kept--;
+            list->items[kept + left] = list->items[kept];
+        } else {
+            left--;
+            list->items[kept + left] = next;
+        }
+    }
+}
+
+static id_list *take_selected(evaluation *now, unsigned shift)
+{
+    id_list *candidates = &now->owner->candidates;
+    candidates->count = 0;
+    for (; now->selected < now->selected_end && *now->selected >> 32 == now->slot; now->selected++)
+        PUSH(*candidates, (uint32_t)*now->selected << shift);
+    now->slot++;
+    return candidates;
+}
+
+/* Adds to the candidates the rules from `first` on that the screen lets through. */
+static void add_screened(detector *self, const inspection *subject, uint32_t first)
+{
+    screen_select(&self->index->direct, subject, first, &self->screened);
+    merge_ids(&self->candidates, &self->screened, 0);
+}
+
+static void run_packet_rules(evaluation *now)
+{
+    detector *self = now->owner;
+    const literal_index *index = self->index;
+    const inspection *subject = now->subject;
+    const id_list *candidates = take_selected(now, 0);
+    add_screened(self, subject, 0);
+    self->woken.count = 0;
+    for (size_t i = 0; i < candidates->count; i++) {
+        const uint32_t number = candidates->items[i];
+        if (i && number == candidates->items[i - 1])
+            continue;
+        if (number >= index->rule_count) {
+            add_finding(now, NULL, number - (uint32_t)index->rule_count, subject->flow.protocol);
+            continue;
+        }
+        const rule *candidate = &index->rules[number];
+        if (candidate->occasion == ON_TRANSACTION) {
+            PUSH(self->woken, number);
+        } else if (packet_rule_matches(&self->runner, candidate, subject)) {
+            take_match(now, candidate, subject->flow.protocol);
+            if (candidate->effect_count) /* it may have set the bit that a later rule needs */
+                add_screened(self, subject, number + 1);
+        }
+    }
+}
+
+/* A candidate here is twice the rule's index, plus 1 if its payload clauses have matched. */
+static void run_transaction_rules(evaluation *now, const update *news)
+{
+    detector *self = now->owner;
+    const direction way = now->subject->way;
+    const protocol spoken = news->transaction->protocol;
+    struct transaction_half *half = &news->transaction->halves[way];
+    id_list *candidates = take_selected(now, 1);
+    merge_ids(candidates, &self->woken, 1);
+    merge_ids(candidates, &half->undecided, 0);
+    if (news->is_first)
+        merge_ids(candidates, &self->index->on_every_transaction[spoken][way], 1);
+    half->undecided.count = 0;
+    for (size_t i = 0; i < candidates->count; i++) {
+        const uint32_t number = candidates->items[i] / 2;
+        if ((i + 1 < candidates->count && candidates->items[i + 1] / 2 == number) ||
+            (half->fired.count &&
+             bsearch(&number, half->fired.items, half->fired.count, sizeof number, compare_ids)))
+            continue;
+        const rule *candidate = &self->index->rules[number];
+        bool payload_matched = candidates->items[i] % 2;
+        const verdict result =
+            judge_transaction_rule(&self->runner, candidate, now->subject, news, &payload_matched);
+        if (result == VERDICT_LATER && news->reached != STAGE_DONE) {
+            PUSH(half->undecided, number * 2 + payload_matched);
+        } else if (result == VERDICT_YES) {
+            merge_ids(&half->fired, &(id_list){&(uint32_t){number}, 1, 1}, 0);
+            take_match(now, candidate, spoken);
+        }
+    }
+}
+
+static void run_inspection(evaluation *now, queued_inspection *queued)
+{
+    detector *self = now->owner;
+    inspection *subject = &queued->subject;
+    now->subject = subject;
+    if (subject->notes && subject->notes->is_passed) {
+        for (size_t i = 0; i <= subject->update_count; i++)
+            take_selected(now, 0);
+        return;
+    }
+    if (subject->chunk.size)
+        subject->chunk.bytes =
+            self->selector.batches[LANE_STREAM_TO_SERVER + subject->way].bytes.bytes +
+            queued->chunk_offset;
+    const size_t first = now->out->count;
+    now->is_passed = false;
+    run_packet_rules(now);
+    for (size_t i = 0; i < subject->update_count; i++)
+        run_transaction_rules(now, &self->updates.items[queued->first_update + i]);
+    for (size_t i = first; i < now->out->count; i++)
+        now->out->items[i].is_passed = now->is_passed;
+}
+
+gillnet_status detector_run(detector *self, finding_list *out, gillnet_error *error)
+{
+    const gillnet_status status = selector_scan(&self->selector, error);
+    const selection *selected = self->selector.selected.items;
+    evaluation now = {self, .out = out, .selected = selected,
+                      .selected_end = selected ? selected + self->selector.selected.count : NULL};
+    for (size_t i = 0; status == GILLNET_OK && i < self->queue.count; i++)
+        run_inspection(&now, &self->queue.items[i]);
+    selector_clear(&self->selector);
+    self->queue.count = self->updates.count = 0;
+    return status;
+}

@@ -1,0 +1,53 @@
+/* Queues one thread's inspections, and evaluates them, in order, once their rows are searched. */
+#ifndef IDS_DETECT_DETECTOR_H
+#define IDS_DETECT_DETECTOR_H
+
+#include "detect/selector.h"
+#include "detect/steps.h"
+#include "flows/inspection.h"
+
+/* A rule or word that matched. Thresholds and hosts' bits decide later whether it is an alert. */
+typedef struct finding {
+    endpoints ends;
+    position position;
+    size_t order;     /* in its thread's list */
+    const rule *rule; /* NULL for a word */
+    uint32_t word;
+    microseconds time;
+    uint64_t frame_number;
+    uint64_t flow_id; /* 0 without a flow */
+    protocol protocol;
+    direction way;
+    bool is_passed;
+} finding;
+
+typedef VECTOR(finding) finding_list;
+
+typedef struct queued_inspection {
+    inspection subject;
+    size_t chunk_offset; /* in its lane */
+    size_t first_update;
+} queued_inspection;
+
+typedef struct detector {
+    const literal_index *index;
+    selector selector;
+    step_runner runner;
+    VECTOR(queued_inspection) queue;
+    VECTOR(update) updates;
+    id_list candidates, screened, woken;
+} detector;
+
+void detector_init(detector *self, const literal_index *index, scanner_set *scanners,
+                   counters *counts);
+
+void detector_queue(detector *self, const inspection *subject);
+
+/* The memory that the queue holds. */
+size_t detector_backlog(const detector *self);
+
+/* Appends to `out`, and empties the queue, even on failure. */
+gillnet_status detector_run(detector *self, finding_list *out, gillnet_error *error);
+void detector_free(detector *self);
+
+#endif

@@ -1,0 +1,128 @@
+#include "detect/evaluate.h"
+
+#include "detect/conditions.h"
+#include "detect/literals.h"
+
+/* A match that straddles two chunks counts with the second. Only a lone content is sought across
+ * the end of a message: several could each come from a different one. */
+static bool matches_across_seam(step_runner *runner, const clause *part, const inspection *subject)
+{
+    const bool is_lone = part->step_count == 1;
+    const size_t wanted = is_lone ? part->steps[0].content.bytes.size - 1
+                                  : !subject->follows_message * (size_t)SEAM_WIDTH;
+    const size_t width = MIN(wanted, subject->lookback);
+    const span joined = span_after(subject->chunk, subject->lookback - width);
+    return width && clause_matches(runner, part, joined) &&
+           !clause_matches(runner, part, span_first(joined, width));
+}
+
+static bool payload_matches(step_runner *runner, const rule *candidate, const clause *part,
+                            const inspection *subject)
+{
+    if (subject->is_encrypted)
+        return false;
+    if (candidate->on_stream && subject->chunk.size &&
+        (clause_matches(runner, part, span_after(subject->chunk, subject->lookback)) ||
+         (candidate->is_floating && matches_across_seam(runner, part, subject))))
+        return true;
+    const bool reads_packet =
+        !candidate->only_stream && (candidate->on_segments || !subject->is_reassembled);
+    return reads_packet && subject->packet && subject->packet->payload.size &&
+           clause_matches(runner, part, subject->packet->payload);
+}
+
+static bool packet_clauses_match(step_runner *runner, const rule *candidate,
+                                 const inspection *subject)
+{
+    for (size_t i = 0; i < candidate->clause_count; i++) {
+        const clause *part = &candidate->clauses[i];
+        const field_id id = part->view->field;
+        if (id == FIELD_PAYLOAD) {
+            if (!payload_matches(runner, candidate, part, subject))
+                return false;
+        } else if (id < FIELD_FILE_DATA) {
+            const span header = subject->packet ? packet_field(subject->packet, id) : (span){0};
+            if (!header.bytes || !clause_matches(runner, part, header))
+                return false;
+        }
+    }
+    return true;
+}
+
+static bool is_its_occasion(const rule *candidate, const inspection *subject)
+{
+    if (candidate->occasion == ON_FIRST_PACKET)
+        return subject->is_first;
+    if (candidate->occasion == ON_RECOGNITION)
+        return subject->is_recognized;
+    return subject->packet || candidate->has_payload;
+}
+
+bool packet_rule_matches(step_runner *runner, const rule *candidate, const inspection *subject)
+{
+    if ((candidate->protocols && !(candidate->protocols >> subject->flow.protocol & 1)) ||
+        !is_its_occasion(candidate, subject) || !tests_hold(candidate, subject) ||
+        !header_matches(candidate, subject))
+        return false;
+    step_runner_start_rule(runner);
+    return packet_clauses_match(runner, candidate, subject);
+}
+
+static verdict judge_field(step_runner *runner, const clause *part, const update *news,
+                           direction way)
+{
+    const bool is_opposite = !(part->ways >> way & 1);
+    const direction source = is_opposite ? !way : way;
+    const field *fields = news->transaction->halves[source].fields.items;
+    const field_id id = part->view->field;
+    bool is_present = false;
+    for (size_t i = 0; i < (is_opposite ? news->other_field_count : news->field_count); i++) {
+        if (fields[i].id != id)
+            continue;
+        if (part->absence == MUST_BE_ABSENT)
+            return VERDICT_NO;
+        if (clause_matches(runner, part, fields[i].value))
+            return VERDICT_YES;
+        is_present = true;
+    }
+    if ((is_opposite ? news->other_reached : news->reached) < field_kinds[id].ready[source])
+        return VERDICT_LATER;
+    if (!is_present && part->absence != MUST_BE_PRESENT)
+        return VERDICT_YES;
+    return id == FIELD_TLS_STATE ? VERDICT_LATER : VERDICT_NO;
+}
+
+static verdict judge_fields(step_runner *runner, const rule *candidate, const update *news,
+                            direction way)
+{
+    verdict result = VERDICT_YES;
+    for (size_t i = 0; result != VERDICT_NO && i < candidate->clause_count; i++) {
+        const clause *part = &candidate->clauses[i];
+        if (part->view->field >= FIELD_FILE_DATA) {
+            const verdict of_field = judge_field(runner, part, news, way);
+            result = MIN(result, of_field);
+        }
+    }
+    return result;
+}
+
+verdict judge_transaction_rule(step_runner *runner, const rule *candidate,
+                               const inspection *subject, const update *news, bool *payload_matched)
+{
+    if (!(candidate->protocols >> news->transaction->protocol & 1) ||
+        !header_matches(candidate, subject))
+        return VERDICT_NO;
+    const bool is_allowed = tests_hold(candidate, subject);
+    if (!is_allowed && !candidate->is_patient)
+        return news->reached >= candidate->ready[subject->way] ? VERDICT_NO : VERDICT_LATER;
+    step_runner_start_rule(runner);
+    /* Fields are shorter than chunks, so they go first unless they may need a chunk's variable. */
+    if (candidate->shares_variables && !*payload_matched)
+        *payload_matched = packet_clauses_match(runner, candidate, subject);
+    const verdict of_fields = judge_fields(runner, candidate, news, subject->way);
+    if (of_fields == VERDICT_NO)
+        return VERDICT_NO;
+    if (!candidate->shares_variables && !*payload_matched)
+        *payload_matched = packet_clauses_match(runner, candidate, subject);
+    return is_allowed && *payload_matched ? of_fields : VERDICT_LATER;
+}

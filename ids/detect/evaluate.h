@@ -1,0 +1,17 @@
+/* Whether one rule matches one inspection. */
+#ifndef IDS_DETECT_EVALUATE_H
+#define IDS_DETECT_EVALUATE_H
+
+#include "detect/steps.h"
+#include "flows/inspection.h"
+
+typedef enum verdict { VERDICT_NO, VERDICT_LATER, VERDICT_YES } verdict;
+
+bool packet_rule_matches(step_runner *runner, const rule *candidate, const inspection *subject);
+
+/* Chunks are not kept, so *payload_matched carries their part of the answer to a later try. */
+verdict judge_transaction_rule(step_runner *runner, const rule *candidate,
+                               const inspection *subject, const update *news,
+                               bool *payload_matched);
+
+#endif

@@ -1,0 +1,62 @@
+/* Which rules are worth evaluating: each gives one literal, and runs only where that occurs.
+ * Built once; any number of threads may then read it. */
+#ifndef IDS_DETECT_LITERALS_H
+#define IDS_DETECT_LITERALS_H
+
+#include "detect/choice.h"
+#include "detect/screen.h"
+#include "rules/ruleset.h"
+
+#include <gillnet/gillnet.h>
+
+/* How far a rule of several steps looks back into the last chunk. */
+enum { SEAM_WIDTH = 256 };
+
+/* Stands on both sides of a field, and before a payload's head. A short literal that must touch
+ * that edge is sought together with it, which makes it long and rare. Traffic that holds these
+ * bytes gains nothing: the rule is still evaluated. */
+#define ROW_MARK " e t a "
+enum { ROW_MARK_SIZE = sizeof ROW_MARK - 1 };
+
+static inline bool has_marks(int lane_number)
+{
+    return lane_number >= LANE_PAYLOAD_HEAD && lane_number < LANE_COUNT;
+}
+
+/* What a row was cut from, as bits. */
+enum origin { FROM_SEGMENT = 1, FROM_STREAM = 2, FROM_DATAGRAM = 4, FROM_FIELD = 8 };
+
+/* A rule that a literal selects, and where the literal must lie. */
+typedef struct trigger {
+    uint32_t rule;
+    uint32_t view; /* 0 for the payload */
+    uint32_t first_start, last_end;
+    uint8_t origins, ways;
+    uint8_t lead, tail; /* the pattern's bytes that are a mark's */
+    bool at_end;
+} trigger;
+
+typedef struct lane_index {
+    gillnet_dict *dict; /* NULL without literals */
+    trigger *triggers;
+    uint32_t *first_trigger; /* for each pattern, and one past the last */
+} lane_index;
+
+typedef VECTOR(const view *) view_list;
+
+typedef struct literal_index {
+    const rule *rules;
+    size_t rule_count;
+    const bool *wanted; /* by field */
+    lane_index lanes[LANE_COUNT];
+    view_list searched_views[FIELD_COUNT][2]; /* by direction */
+    size_t lookback;                          /* that stream rules need */
+    screen direct;
+    id_list on_every_transaction[PROTOCOL_COUNT][2]; /* without a literal */
+} literal_index;
+
+/* Borrows `set`. Complains on failure; the index must be freed either way. */
+bool literal_index_build(literal_index *self, const ruleset *set, size_t threads);
+void literal_index_free(literal_index *self);
+
+#endif

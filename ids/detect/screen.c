@@ -1,0 +1,170 @@
+#include "detect/screen.h"
+
+/* Ports and flowbits share rows by their remainders, which lets a few more rules through. */
+enum { PORT_ROWS = 2039, BIT_ROWS = 1021, MOST_NARROW_PORTS = 1024 };
+
+/* What an inspection brings, as bits. */
+enum { HAS_PACKET = 1, HAS_PAYLOAD = 2, IS_FIRST = 4, IS_RECOGNIZED = 8, EVENT_ROWS = 16 };
+
+enum {
+    BY_CARRIER = 0,
+    BY_WAY = BY_CARRIER + CARRIER_COUNT,
+    BY_PROTOCOL = BY_WAY + 2,
+    BY_EVENTS = BY_PROTOCOL + PROTOCOL_COUNT,
+    BY_PORT = BY_EVENTS + EVENT_ROWS,
+    NEEDS_NO_BIT = BY_PORT + 2 * PORT_ROWS,
+    BY_BIT,
+    ROW_COUNT = BY_BIT + BIT_ROWS
+};
+
+static carrier carrier_of(int ip_protocol)
+{
+    return ip_protocol == IPPROTO_TCP    ? CARRIER_TCP
+           : ip_protocol == IPPROTO_UDP  ? CARRIER_UDP
+           : ip_protocol == IPPROTO_ICMP ? CARRIER_ICMP
+                                         : CARRIER_OTHER;
+}
+
+unsigned carriers_of(const rule *each)
+{
+    if (each->ip_protocol != ANY_IP_PROTOCOL)
+        return 1U << carrier_of(each->ip_protocol);
+    if (!each->protocols)
+        return (1U << CARRIER_COUNT) - 1;
+    return 1U << CARRIER_TCP | (each->protocols >> PROTOCOL_DNS & 1U) << CARRIER_UDP;
+}
+
+/* A flowbit that must be set, or NULL. A transaction's rule may wait for one, so it has none. */
+static const test *needed_bit(const rule *each)
+{
+    for (size_t i = 0; each->occasion != ON_TRANSACTION && i < each->test_count; i++) {
+        const test *asked = &each->tests[i];
+        if (asked->quantity == FLOW_BIT && !holds(&asked->comparison, false) && !asked->or_next &&
+            !(i && asked[-1].or_next))
+            return asked;
+    }
+    return NULL;
+}
+
+static bool are_few_and_quiet(const range_set *ports)
+{
+    address count = 0;
+    for (size_t i = 0; i < ports->count; i++)
+        count += ports->ranges[i].high - ports->ranges[i].low + 1;
+    return count <= MOST_NARROW_PORTS && !set_contains(ports, 80) && !set_contains(ports, 443);
+}
+
+bool is_narrow(const rule *each)
+{
+    const unsigned web = 1 << PROTOCOL_HTTP | 1 << PROTOCOL_TLS;
+    return (each->protocols && !(each->protocols & web)) || needed_bit(each) ||
+           are_few_and_quiet(each->ports[0]) || are_few_and_quiet(each->ports[1]);
+}
+
+void screen_add(screen *self, uint32_t number, unsigned carriers)
+{
+    PUSH(self->members, number);
+    PUSH(self->carriers, (uint8_t)carriers);
+}
+
+static void mark(screen *self, size_t row_number, size_t member, bool passes)
+{
+    self->rows[row_number * self->words + member / 64] |= (uint64_t)passes << member % 64;
+}
+
+static void mark_ports(screen *self, size_t end, size_t member, const range_set *ports)
+{
+    const range every = {0, UINT16_MAX};
+    for (size_t i = 0; i < (ports->is_any ? 1 : ports->count); i++) {
+        const range part = ports->is_any ? every : ports->ranges[i];
+        const size_t last = (size_t)MIN(part.high, part.low + PORT_ROWS - 1);
+        for (size_t port = (size_t)part.low; port <= last; port++)
+            mark(self, BY_PORT + end * PORT_ROWS + port % PORT_ROWS, member, true);
+    }
+}
+
+static unsigned events_for(const rule *each)
+{
+    return each->occasion == ON_FIRST_PACKET  ? IS_FIRST
+           : each->occasion == ON_RECOGNITION ? IS_RECOGNIZED
+           : each->has_payload                ? HAS_PAYLOAD
+                                              : HAS_PACKET;
+}
+
+static void mark_rule(screen *self, size_t member, const rule *each)
+{
+    for (size_t kind = 0; kind < CARRIER_COUNT; kind++)
+        mark(self, BY_CARRIER + kind, member, self->carriers.items[member] >> kind & 1);
+    for (size_t way = TO_SERVER; way <= TO_CLIENT; way++)
+        mark(self, BY_WAY + way, member, each->ways >> way & 1);
+    /* A transaction can be of the protocol that its flow has just left. */
+    const bool takes_any = !each->protocols || each->occasion == ON_TRANSACTION;
+    for (size_t spoken = 0; spoken < PROTOCOL_COUNT; spoken++)
+        mark(self, BY_PROTOCOL + spoken, member, takes_any || (each->protocols >> spoken & 1));
+    for (unsigned events = 0; events < EVENT_ROWS; events++)
+        mark(self, BY_EVENTS + events, member, events & events_for(each));
+    for (size_t end = 0; end < 2; end++) {
+        mark_ports(self, end, member, each->ports[end ^ each->spans_exchange]);
+        if (each->is_symmetric)
+            mark_ports(self, end, member, each->ports[!end]);
+    }
+    const test *bit = needed_bit(each);
+    mark(self, bit ? BY_BIT + bit->which % BIT_ROWS : NEEDS_NO_BIT, member, true);
+}
+
+void screen_build(screen *self, const rule *rules)
+{
+    self->words = howmany(self->members.count, 64);
+    self->rows = allocate_zeroed(ROW_COUNT * self->words * sizeof *self->rows);
+    for (size_t member = 0; member < self->members.count; member++)
+        mark_rule(self, member, &rules[self->members.items[member]]);
+}
+
+static const uint64_t *row_at(const screen *self, size_t number)
+{
+    return self->rows + number * self->words;
+}
+
+static uint64_t allowed_by_bits(const screen *self, const flow_notes *notes, size_t word)
+{
+    uint64_t allowed = row_at(self, NEEDS_NO_BIT)[word];
+    for (size_t i = 0; notes && i < notes->variables.count; i++)
+        allowed |= row_at(self, BY_BIT + notes->variables.items[i].name % BIT_ROWS)[word];
+    return allowed;
+}
+
+void screen_select(const screen *self, const inspection *subject, uint32_t first, id_list *out)
+{
+    const endpoints *ends = &subject->ends;
+    const bool has_payload =
+        subject->chunk.size || (subject->packet && subject->packet->payload.size);
+    const unsigned events = (subject->packet ? HAS_PACKET : 0) | has_payload * HAS_PAYLOAD |
+                            subject->is_first * IS_FIRST | subject->is_recognized * IS_RECOGNIZED;
+    const uint64_t *const rows[] = {
+        row_at(self, BY_CARRIER + carrier_of(is_icmp(ends) ? IPPROTO_ICMP : ends->protocol)),
+        row_at(self, BY_WAY + subject->way),
+        row_at(self, BY_PROTOCOL + subject->flow.protocol),
+        row_at(self, BY_EVENTS + events),
+        row_at(self, BY_PORT + ends->ports[0] % PORT_ROWS),
+        row_at(self, BY_PORT + PORT_ROWS + ends->ports[1] % PORT_ROWS)};
+    out->count = 0;
+    for (size_t word = 0; word < self->words; word++) {
+        uint64_t left = UINT64_MAX;
+        for (size_t i = 0; i < COUNT_OF(rows); i++)
+            left &= rows[i][word];
+        if (left)
+            left &= allowed_by_bits(self, subject->notes, word);
+        for (; left; left &= left - 1) {
+            const uint32_t number = self->members.items[word * 64 + (size_t)__builtin_ctzll(left)];
+            if (number >= first)
+                PUSH(*out, number);
+        }
+    }
+}
+
+void screen_free(screen *self)
+{
+    free(self->members.items);
+    free(self->carriers.items);
+    free(self->rows);
+}

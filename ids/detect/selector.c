@@ -1,0 +1,169 @@
+#include "detect/selector.h"
+
+#include "common/messages.h"
+
+typedef struct lane_scan {
+    selector *owner;
+    int lane;
+} lane_scan;
+
+void scanner_set_init(scanner_set *self)
+{
+    *self = (scanner_set){0};
+    for (int i = 0; i < SCANNER_COUNT; i++)
+        pthread_mutex_init(&self->locks[i], NULL);
+}
+
+bool scanner_set_open(scanner_set *self, const literal_index *index, const gillnet_dict *words,
+                      const gillnet_scanner_options *options)
+{
+    for (int i = 0; i < SCANNER_COUNT; i++) {
+        const gillnet_dict *dict = i == LANE_WORDS ? words : index->lanes[i].dict;
+        gillnet_error error;
+        if (dict &&
+            gillnet_scanner_create(dict, options, &self->scanners[i], &error) != GILLNET_OK) {
+            complain("%s", error.message);
+            return false;
+        }
+    }
+    return true;
+}
+
+void scanner_set_free(scanner_set *self)
+{
+    for (int i = 0; i < SCANNER_COUNT; i++) {
+        gillnet_scanner_free(self->scanners[i]);
+        pthread_mutex_destroy(&self->locks[i]);
+    }
+}
+
+void selector_init(selector *self, const literal_index *index, scanner_set *scanners)
+{
+    *self = (selector){index, scanners,
+                       .last_slots = allocate_zeroed(index->rule_count * sizeof(uint32_t))};
+}
+
+size_t selector_add(selector *self, int lane_number, span data, row about)
+{
+    row_batch *batch = &self->batches[lane_number];
+    const size_t offset = batch->bytes.size;
+    PUSH(batch->offsets, (uint32_t)offset);
+    const span mark = {(const uint8_t *)ROW_MARK, has_marks(lane_number) ? ROW_MARK_SIZE : 0};
+    about.from += (uint32_t)mark.size;
+    PUSH(batch->rows, about);
+    append_span(&batch->bytes, mark);
+    append_span(&batch->bytes, data);
+    if (lane_number != LANE_PAYLOAD_HEAD)
+        append_span(&batch->bytes, mark);
+    self->bytes += batch->bytes.size - offset + sizeof about;
+    return offset;
+}
+
+static void select_rules(selector *self, int lane_number, const gillnet_match *hit)
+{
+    const lane_index *index = &self->index->lanes[lane_number];
+    const row_batch *batch = &self->batches[lane_number];
+    const row *about = &batch->rows.items[hit->row];
+    const int64_t start = (int64_t)hit->start - about->from;
+    const int64_t after = start + hit->length;
+    const int64_t field_size = (int64_t)batch->offsets.items[hit->row + 1] -
+                               batch->offsets.items[hit->row] - 2 * ROW_MARK_SIZE;
+    const trigger *end = index->triggers + index->first_trigger[hit->pattern + 1];
+    for (const trigger *each = index->triggers + index->first_trigger[hit->pattern]; each < end;
+         each++) {
+        if (each->view != about->view || !(each->origins & about->origins) ||
+            !(each->ways >> about->way & 1) || (each->at_end && after - each->tail != field_size) ||
+            (each->first_start && start + each->lead < each->first_start) ||
+            after - each->tail > each->last_end || self->last_slots[each->rule] == about->slot + 1)
+            continue;
+        self->last_slots[each->rule] = about->slot + 1;
+        PUSH(self->selected, (selection)about->slot << 32 | each->rule);
+    }
+}
+
+static void select_word(selector *self, const gillnet_match *hit)
+{
+    const row *about = &self->batches[LANE_WORDS].rows.items[hit->row];
+    const uint64_t end = hit->start + hit->length;
+    if (about->from < end && end <= about->to)
+        PUSH(self->selected,
+             (selection)about->slot << 32 | (self->index->rule_count + hit->pattern));
+}
+
+static bool take_hits(void *context, const gillnet_results *results)
+{
+    const lane_scan *scan = context;
+    for (size_t i = 0; i < results->count; i++) {
+        if (scan->lane == LANE_WORDS)
+            select_word(scan->owner, &results->matches[i]);
+        else
+            select_rules(scan->owner, scan->lane, &results->matches[i]);
+    }
+    return true;
+}
+
+static gillnet_status scan_lane(selector *self, int lane_number, gillnet_error *error)
+{
+    row_batch *batch = &self->batches[lane_number];
+    gillnet_scanner *scanner = self->scanners->scanners[lane_number];
+    if (!scanner || batch->bytes.size == 0)
+        return GILLNET_OK;
+    PUSH(batch->offsets, (uint32_t)batch->bytes.size);
+    const gillnet_rows rows = {batch->bytes.bytes, batch->offsets.items, sizeof(uint32_t),
+                               batch->rows.count};
+    const gillnet_query query = {.struct_size = sizeof query,
+                                 .on_results = take_hits,
+                                 .context = &(lane_scan){self, lane_number}};
+    pthread_mutex_lock(&self->scanners->locks[lane_number]);
+    const gillnet_status status = gillnet_scan_rows(scanner, &rows, &query, NULL, error);
+    pthread_mutex_unlock(&self->scanners->locks[lane_number]);
+    return status;
+}
+
+static int compare_selections(const void *left, const void *right)
+{
+    const selection a = *(const selection *)left;
+    const selection b = *(const selection *)right;
+    return (a > b) - (a < b);
+}
+
+gillnet_status selector_scan(selector *self, gillnet_error *error)
+{
+    for (int i = 0; i < SCANNER_COUNT; i++) {
+        const gillnet_status status = scan_lane(self, i, error);
+        if (status != GILLNET_OK)
+            return status;
+    }
+    SORT(self->selected, compare_selections);
+    selection *items = self->selected.items;
+    size_t kept = 0;
+    for (size_t i = 0; i < self->selected.count; i++) {
+        if (kept == 0 || items[i] != items[kept - 1])
+            items[kept++] = items[i];
+    }
+    self->selected.count = kept;
+    return GILLNET_OK;
+}
+
+void selector_clear(selector *self)
+{
+    for (size_t i = 0; i < self->selected.count; i++) {
+        const uint32_t number = (uint32_t)self->selected.items[i];
+        if (number < self->index->rule_count)
+            self->last_slots[number] = 0;
+    }
+    for (row_batch *batch = self->batches; batch < self->batches + SCANNER_COUNT; batch++)
+        batch->bytes.size = batch->offsets.count = batch->rows.count = 0;
+    self->selected.count = self->bytes = 0;
+}
+
+void selector_free(selector *self)
+{
+    for (row_batch *batch = self->batches; batch < self->batches + SCANNER_COUNT; batch++) {
+        buffer_free(&batch->bytes);
+        free(batch->offsets.items);
+        free(batch->rows.items);
+    }
+    free(self->selected.items);
+    free(self->last_slots);
+}

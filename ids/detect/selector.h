@@ -1,0 +1,61 @@
+/* Gathers payloads and fields as rows, has the library search them in batches, and gives the
+ * rules and words that they select. One for each thread. */
+#ifndef IDS_DETECT_SELECTOR_H
+#define IDS_DETECT_SELECTOR_H
+
+#include "detect/literals.h"
+
+#include <pthread.h>
+
+enum { LANE_WORDS = LANE_COUNT, SCANNER_COUNT };
+
+/* A scanner for each lane. Threads may share a set, and do so on a GPU, where each scanner has
+ * pinned memory of its own. */
+typedef struct scanner_set {
+    gillnet_scanner *scanners[SCANNER_COUNT];
+    pthread_mutex_t locks[SCANNER_COUNT];
+} scanner_set;
+
+void scanner_set_init(scanner_set *self);
+
+/* `words` may be NULL. Complains on failure. */
+bool scanner_set_open(scanner_set *self, const literal_index *index, const gillnet_dict *words,
+                      const gillnet_scanner_options *options);
+void scanner_set_free(scanner_set *self);
+
+typedef struct row {
+    uint32_t slot; /* the caller's number for what the row belongs to */
+    uint32_t view;
+    uint32_t from, to; /* a rule's offsets count from `from`; a word must end in (from, to] */
+    uint8_t origins, way;
+} row;
+
+typedef struct row_batch {
+    buffer bytes;
+    id_list offsets;
+    VECTOR(row) rows;
+} row_batch;
+
+/* A slot in the upper half; in the lower, a rule's index, or a word's id plus the rule count. */
+typedef uint64_t selection;
+
+typedef struct selector {
+    const literal_index *index;
+    scanner_set *scanners;
+    row_batch batches[SCANNER_COUNT];
+    size_t bytes;
+    VECTOR(selection) selected;
+    uint32_t *last_slots; /* for each rule, 1 + the slot where it was last selected */
+} selector;
+
+void selector_init(selector *self, const literal_index *index, scanner_set *scanners);
+
+/* Copies `data`, and returns the copy's offset in the lane's bytes. */
+size_t selector_add(selector *self, int lane_number, span data, row about);
+
+/* Fills `selected`, sorted and without repeats. */
+gillnet_status selector_scan(selector *self, gillnet_error *error);
+void selector_clear(selector *self);
+void selector_free(selector *self);
+
+#endif

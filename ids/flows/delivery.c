@@ -1,0 +1,361 @@
+/* Decides when a flow's bytes go to its parser and to detection.
+ *
+ * How often a rule alerts depends on where a stream is cut into chunks, so the timing is
+ * Suricata's: bytes are parsed when they are acknowledged, and inspected with their sender's next
+ * packet, once a message has ended, CHUNK_SIZE of them are waiting or the client has hung up. */
+#include "flows/flow.h"
+
+enum {
+    CHUNK_SIZE = 2560,
+    MOST_UNACKNOWLEDGED = 256 * 1024, /* a capture of one direction has no acknowledgments */
+    FREE_LOOKBACK = 512
+};
+
+typedef enum urgency { WHEN_READY, AT_ONCE } urgency;
+
+void set_client(flow *self, int client)
+{
+    self->client = client;
+    self->session.ends = client ? reverse_endpoints(&self->ends) : self->ends;
+}
+
+static bool feeds_rules(const tracker *owner, const flow *self)
+{
+    return owner->settings.wanted && self->state != TCP_UNTRACKED && !self->is_encrypted;
+}
+
+static inspection describe(const tracker *owner, flow *self, int sender, const packet *cause)
+{
+    const session *spoken = &self->session;
+    side *host = &self->sides[sender];
+    inspection ready = {
+        .ends = cause    ? cause->ends
+                : sender ? reverse_endpoints(&self->ends)
+                         : self->ends,
+        .packet = cause,
+        .notes = &self->notes,
+        .flow = {.id = self->id,
+                 .age = (uint32_t)(self->last_time / SECONDS(1) - self->first_time / SECONDS(1)),
+                 .protocol = spoken->protocol,
+                 .seen = {spoken->seen[TO_SERVER], spoken->seen[TO_CLIENT]},
+                 .is_established = self->is_established,
+                 .has_streams = self->state != TCP_UNTRACKED},
+        .position = owner->position,
+        .time = self->last_time,
+        .frame_number = host->last_frame,
+        .way = way_of(self, sender),
+        .is_first = cause && host->packets == 1,
+        .is_encrypted = self->is_encrypted};
+    for (int i = 0; i < 2; i++) {
+        const side *each = &self->sides[i];
+        ready.flow.packets[way_of(self, i)] = each->packets;
+        ready.flow.bytes[way_of(self, i)] = each->bytes;
+        ready.flow.stream_sizes[way_of(self, i)] =
+            each->is_started + each->stream.highest + each->has_fin;
+    }
+    ready.is_recognized = !host->is_recognized && spoken->seen[ready.way] != PROTOCOL_UNKNOWN;
+    host->is_recognized |= ready.is_recognized;
+    return ready;
+}
+
+/* A rule may read both a transaction and the raw stream, so a chunk is news to every one. */
+static void gather_updates(tracker *owner, session *spoken, inspection *ready)
+{
+    const direction way = ready->way;
+    owner->updates.count = 0;
+    for (transaction *open = spoken->first; open; open = open->next) {
+        struct transaction_half *half = &open->halves[way];
+        const struct transaction_half *other = &open->halves[!way];
+        const bool was_begun = half->queued || half->queued_stage != STAGE_NONE;
+        if (half->absent || half->queued_stage == STAGE_DONE ||
+            (half->queued == half->fields.count && half->queued_stage == half->reached &&
+             !ready->chunk.size))
+            continue;
+        PUSH(owner->updates,
+             (update){open, (uint32_t)half->queued, (uint32_t)half->fields.count,
+                      (uint32_t)other->fields.count, half->reached, other->reached, !was_begun});
+        half->queued = half->fields.count;
+        half->queued_stage = half->reached;
+    }
+    spoken->has_news[way] = false;
+    ready->updates = owner->updates.items;
+    ready->update_count = owner->updates.count;
+    for (transaction *spent; (spent = session_take_spent(spoken));) {
+        PUSH(owner->spent_transactions, spent);
+        owner->spent_memory += spent->storage.total;
+    }
+}
+
+static void hand_over(tracker *owner, flow *self, inspection *ready)
+{
+    if (self->session.has_news[ready->way] || ready->chunk.size)
+        gather_updates(owner, &self->session, ready);
+    if (ready->packet || ready->chunk.size || ready->text.size || ready->update_count ||
+        ready->is_recognized)
+        owner->inspect(owner->context, ready);
+}
+
+static uint64_t ready_end(const stream *data)
+{
+    const uint64_t end = stream_end(data);
+    return end > data->acknowledged + MOST_UNACKNOWLEDGED ? end : MIN(end, data->acknowledged);
+}
+
+static uint64_t back_from(uint64_t offset, size_t distance)
+{
+    return offset - MIN(offset, distance);
+}
+
+static void cut_chunk(const tracker *owner, flow *self, side *host, urgency when, inspection *ready)
+{
+    bool *message_ended = &self->session.message_ended[ready->way];
+    const uint64_t end = when == AT_ONCE ? stream_end(&host->stream) : ready_end(&host->stream);
+    const bool is_due = when == AT_ONCE || *message_ended || self->is_closing;
+    if (end < host->inspected + (is_due ? 1 : CHUNK_SIZE))
+        return;
+    ready->chunk =
+        stream_view(&host->stream, back_from(host->inspected, owner->settings.rule_lookback), end);
+    ready->lookback = ready->chunk.size - (end - host->inspected);
+    ready->follows_message = host->follows_message;
+    host->follows_message = *message_ended;
+    host->inspected = end;
+    *message_ended = false;
+}
+
+static void cut_text(const tracker *owner, side *host, urgency when, inspection *ready)
+{
+    const size_t lookback = owner->settings.word_lookback;
+    const uint64_t end = stream_end(&host->stream);
+    const uint64_t decided = when == AT_ONCE ? end : back_from(end, owner->settings.word_lookahead);
+    /* With very long words, tiny segments must not each cause a long search. */
+    if (decided <= host->searched ||
+        (when == WHEN_READY && (decided - host->searched) * 8 + FREE_LOOKBACK < lookback))
+        return;
+    ready->text = stream_view(&host->stream, back_from(host->searched, lookback), end);
+    ready->text_from = ready->text.size - (end - host->searched);
+    ready->text_to = ready->text.size - (end - decided);
+    host->searched = decided;
+}
+
+static void inspect_side(tracker *owner, flow *self, int sender, urgency when, inspection *ready)
+{
+    side *host = &self->sides[sender];
+    const uint64_t end = stream_end(&host->stream);
+    uint64_t needed = end;
+    if (feeds_rules(owner, self)) {
+        /* Past the depth Suricata inspects single segments, so each is a chunk of its own. */
+        cut_chunk(owner, self, host, host->is_too_deep ? AT_ONCE : when, ready);
+        needed = MIN(host->parsed, back_from(host->inspected, owner->settings.rule_lookback));
+    } else {
+        host->parsed = host->inspected = end;
+    }
+    if (owner->settings.word_lookback) {
+        cut_text(owner, host, when, ready);
+        needed = MIN(needed, back_from(host->searched, owner->settings.word_lookback));
+    }
+    hand_over(owner, self, ready);
+    stream_release(&host->stream, needed);
+}
+
+static void inspect_without_packet(tracker *owner, flow *self, int sender)
+{
+    inspection ready = describe(owner, self, sender, NULL);
+    ready.flow.is_established |= self->state >= TCP_OPEN;
+    inspect_side(owner, self, sender, AT_ONCE, &ready);
+}
+
+static void inspect_both_sides(tracker *owner, flow *self)
+{
+    inspect_without_packet(owner, self, self->client);
+    inspect_without_packet(owner, self, !self->client);
+}
+
+static void recognize(flow *self, int sender, span first_bytes)
+{
+    session *spoken = &self->session;
+    if (!session_recognize(spoken, way_of(self, sender), first_bytes, self->may_reverse))
+        return;
+    set_client(self, !self->client);
+    const protocol seen_before = spoken->seen[way_of(self, sender)];
+    spoken->seen[way_of(self, !sender)] = seen_before;
+    spoken->seen[way_of(self, sender)] = PROTOCOL_UNKNOWN;
+    self->may_reverse = false;
+    session_recognize(spoken, way_of(self, sender), first_bytes, false);
+}
+
+static span unparsed(const tracker *owner, const side *host)
+{
+    const uint64_t end = MIN(ready_end(&host->stream), owner->settings.stream_depth);
+    return stream_view(&host->stream, host->parsed, end);
+}
+
+static void parse_side(tracker *owner, flow *self, int sender)
+{
+    session *spoken = &self->session;
+    side *host = &self->sides[sender];
+    const direction way = way_of(self, sender);
+    const span data = unparsed(owner, host);
+    if (data.size && spoken->protocol != PROTOCOL_UNKNOWN && !spoken->switching) {
+        const bool is_foreign =
+            spoken->seen[way] > PROTOCOL_FAILED && spoken->seen[way] != spoken->protocol;
+        host->parsed += is_foreign ? data.size : session_parse(spoken, way, data);
+    }
+    if (ready_end(&host->stream) > owner->settings.stream_depth) {
+        owner->counts->of[COUNT_DEPTH_LIMIT] += !host->is_too_deep && spoken->state;
+        host->is_too_deep = true;
+        host->parsed = stream_end(&host->stream);
+    }
+}
+
+/* `first` has waited longer, so its bytes come first in the conversation. */
+static void parse_sides(tracker *owner, flow *self, int first)
+{
+    session *spoken = &self->session;
+    const int order[] = {first, !first};
+    const bool was_unknown = spoken->protocol == PROTOCOL_UNKNOWN;
+    const bool second_was_held = spoken->seen[way_of(self, !first)] != PROTOCOL_UNKNOWN;
+    for (int i = 0; i < 2; i++) {
+        if (spoken->protocol != PROTOCOL_UNKNOWN &&
+            spoken->seen[way_of(self, order[i])] != PROTOCOL_UNKNOWN)
+            continue;
+        const span data = unparsed(owner, &self->sides[order[i]]);
+        if (data.size)
+            recognize(self, order[i], data);
+    }
+    if (was_unknown && second_was_held)
+        parse_side(owner, self, !first);
+    parse_side(owner, self, first);
+    parse_side(owner, self, !first);
+}
+
+static void acknowledge_everything(flow *self)
+{
+    for (side *host = self->sides; host < self->sides + 2; host++)
+        host->stream.acknowledged = MAX(host->stream.acknowledged, stream_end(&host->stream));
+}
+
+static void parse(tracker *owner, flow *self, int first)
+{
+    session *spoken = &self->session;
+    if (!feeds_rules(owner, self))
+        return;
+    parse_sides(owner, self, first);
+    if (spoken->switching) {
+        session_finish(spoken);
+        inspect_both_sides(owner, self);
+        *spoken = (session){spoken->shared, spoken->ends, .next_id = spoken->next_id};
+        self->sides[0].is_recognized = self->sides[1].is_recognized = self->may_reverse = false;
+        parse_sides(owner, self, first);
+    }
+    if (spoken->encrypted) {
+        acknowledge_everything(self);
+        parse_sides(owner, self, first);
+        session_finish(spoken);
+        inspect_both_sides(owner, self);
+        self->is_encrypted = true;
+        owner->counts->of[COUNT_ENCRYPTED]++;
+        for (int i = 0; i < 2 && !owner->settings.word_lookback; i++)
+            stream_free(&self->sides[i].stream);
+    }
+}
+
+static void parse_everything(tracker *owner, flow *self)
+{
+    /* Of two unacknowledged directions, the one that spoke last is taken to be the answer. */
+    const int first = self->sides[0].last_frame > self->sides[1].last_frame;
+    parse(owner, self, first);
+    acknowledge_everything(self);
+    parse(owner, self, self->session.protocol == PROTOCOL_UNKNOWN ? self->client : first);
+}
+
+/* Requests that are never answered would pile up, so the parser starts afresh. */
+static void limit_transactions(tracker *owner, flow *self)
+{
+    session *spoken = &self->session;
+    if (spoken->open_transactions <= MAX_OPEN_TRANSACTIONS)
+        return;
+    inspect_both_sides(owner, self);
+    if (spoken->open_transactions <= MAX_OPEN_TRANSACTIONS)
+        return;
+    owner->counts->of[COUNT_TRANSACTION_LIMIT]++;
+    session_finish(spoken);
+    inspect_both_sides(owner, self);
+    session_start(spoken, spoken->protocol);
+}
+
+void deliver_segment(tracker *owner, flow *self, int sender, const packet *segment,
+                     bool is_reassembled)
+{
+    parse(owner, self, !sender);
+    inspection ready = describe(owner, self, sender, segment);
+    ready.is_reassembled = is_reassembled && feeds_rules(owner, self);
+    inspect_side(owner, self, sender, WHEN_READY, &ready);
+    if (!is_reassembled && segment->payload.size && owner->settings.word_lookback) {
+        ready = describe(owner, self, sender, NULL);
+        ready.text = segment->payload;
+        ready.text_to = segment->payload.size;
+        hand_over(owner, self, &ready);
+    }
+    limit_transactions(owner, self);
+}
+
+void deliver_datagram(tracker *owner, flow *self, int sender, const packet *datagram)
+{
+    session *spoken = &self->session;
+    if (owner->settings.wanted && self->ends.protocol == IPPROTO_UDP && datagram->payload.size) {
+        recognize(self, sender, datagram->payload);
+        session_parse(spoken, way_of(self, sender), datagram->payload);
+    }
+    inspection ready = describe(owner, self, sender, datagram);
+    if (spoken->protocol == PROTOCOL_UNKNOWN) /* the other direction may still be recognised */
+        ready.flow.protocol = spoken->seen[ready.way];
+    ready.text = datagram->payload;
+    ready.text_to = datagram->payload.size;
+    hand_over(owner, self, &ready);
+}
+
+void deliver_across_hole(tracker *owner, flow *self, int sender)
+{
+    side *host = &self->sides[sender];
+    stream *data = &host->stream;
+    data->acknowledged = MAX(data->acknowledged, stream_end(data));
+    parse(owner, self, sender);
+    inspect_without_packet(owner, self, sender);
+    if (data->waiting.sorted.count == 0) /* it turned out to be encrypted */
+        return;
+    const uint64_t resumed = data->waiting.sorted.items[0].offset;
+    if (feeds_rules(owner, self) && !host->is_too_deep)
+        session_skip(&self->session, way_of(self, sender), resumed - stream_end(data));
+    stream_skip_hole(data);
+    host->parsed = host->inspected = host->searched = resumed;
+    owner->counts->of[COUNT_GAPS]++;
+}
+
+void deliver_early(tracker *owner, flow *self)
+{
+    for (int i = 0; i < 2; i++) {
+        const stream *data = &self->sides[i].stream;
+        while (data->waiting.sorted.count &&
+               data->acknowledged >= data->waiting.sorted.items[0].offset)
+            deliver_across_hole(owner, self, i);
+    }
+    parse_everything(owner, self);
+    session_publish_early(&self->session);
+    inspect_both_sides(owner, self);
+}
+
+void deliver_rest(tracker *owner, flow *self)
+{
+    const int order[] = {self->client, !self->client};
+    for (int i = 0; i < 2; i++) {
+        while (self->sides[order[i]].stream.waiting.sorted.count) {
+            deliver_across_hole(owner, self, order[i]);
+            limit_transactions(owner, self);
+        }
+    }
+    parse_everything(owner, self);
+    session_finish(&self->session);
+    inspect_both_sides(owner, self);
+    stream_free(&self->sides[0].stream);
+    stream_free(&self->sides[1].stream);
+}

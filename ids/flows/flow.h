@@ -1,0 +1,65 @@
+/* A flow, as the parts of the tracker share it. */
+#ifndef IDS_FLOWS_FLOW_H
+#define IDS_FLOWS_FLOW_H
+
+#include "flows/stream.h"
+#include "flows/tracker.h"
+
+typedef enum tcp_state { TCP_UNTRACKED, TCP_OPENING, TCP_ANSWERED, TCP_OPEN, TCP_ENDED } tcp_state;
+
+/* One host, and what it sends. */
+typedef struct side {
+    stream stream;
+    uint64_t parsed, inspected, searched; /* how far the parser, rules and lists have read */
+    uint64_t fin_offset;
+    uint64_t packets, bytes, last_frame;
+    microseconds hole_time; /* when the receiver acknowledged what the capture lacks */
+    uint32_t hole_packets;  /* and the flow's packets since */
+    bool is_started, has_fin;
+    bool is_recognized, follows_message, is_too_deep;
+} side;
+
+typedef struct flow {
+    TAILQ_ENTRY(flow) link;
+    endpoints key;
+    endpoints ends; /* side 0 is the source */
+    side sides[2];
+    int client; /* which side */
+    uint64_t id;
+    microseconds first_time, last_time;
+    tcp_state state;
+    uint32_t rival_sequence; /* of a SYN that may be reusing the ports */
+    bool has_rival;
+    bool is_closing; /* the client sent the first FIN */
+    bool is_established, may_reverse, is_encrypted, is_hurried;
+    session session;
+    flow_notes notes;
+    size_t memory;
+} flow;
+
+static inline direction way_of(const flow *self, int sender)
+{
+    return sender == self->client ? TO_SERVER : TO_CLIENT;
+}
+
+/* ---- tcp.c ---- */
+
+/* Whether the segment belongs to a new connection on the same ports. */
+bool tcp_starts_anew(const flow *self, int sender, const packet *segment);
+void tcp_add(tracker *owner, flow *self, int sender, const packet *segment);
+
+/* ---- delivery.c ---- */
+
+void set_client(flow *self, int client);
+void deliver_datagram(tracker *owner, flow *self, int sender, const packet *datagram);
+
+/* Parses what has been acknowledged, then inspects the sender's direction. */
+void deliver_segment(tracker *owner, flow *self, int sender, const packet *segment,
+                     bool is_reassembled);
+void deliver_across_hole(tracker *owner, flow *self, int sender);
+
+/* Both deliver whatever is held. After the second, the flow holds no bytes and no parser. */
+void deliver_early(tracker *owner, flow *self);
+void deliver_rest(tracker *owner, flow *self);
+
+#endif

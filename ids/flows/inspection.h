@@ -1,0 +1,67 @@
+/* What the tracker hands to detection: one packet or pause, and what became ready with it. */
+#ifndef IDS_FLOWS_INSPECTION_H
+#define IDS_FLOWS_INSPECTION_H
+
+#include "decode/packet.h"
+#include "protocols/fields.h"
+
+/* Puts the alerts of all threads in one order. */
+typedef struct position {
+    uint64_t packet; /* in the whole capture; a tunnel's layers each have their own */
+    uint64_t flow;   /* nonzero for flows that end together, after that packet */
+} position;
+
+typedef struct flow_variable {
+    int32_t name;
+    uint32_t value;
+} flow_variable;
+
+/* What rules have noted about a flow. It outlives the flow's inspections. */
+typedef struct flow_notes {
+    VECTOR(flow_variable) variables;
+    bool is_passed;
+} flow_notes;
+
+/* One direction of a transaction as it stood, with the fields from `first_new` on unseen. */
+typedef struct update {
+    transaction *transaction;
+    uint32_t first_new, field_count;
+    uint32_t other_field_count;
+    stage reached, other_reached;
+    bool is_first;
+} update;
+
+/* The flow as it stood. Arrays go by direction. */
+typedef struct flow_facts {
+    uint64_t id;
+    uint64_t packets[2], bytes[2], stream_sizes[2];
+    uint32_t age;
+    uint8_t protocol, seen[2];
+    bool is_established, has_streams;
+} flow_facts;
+
+typedef struct inspection {
+    endpoints ends;       /* the sender is the source */
+    const packet *packet; /* NULL at a gap, a pause or the end of a flow */
+    flow_notes *notes;    /* NULL for a packet without a flow */
+    flow_facts flow;
+    position position;
+    microseconds time;
+    uint64_t frame_number;
+    direction way;
+    bool is_first;       /* of the packets in this direction */
+    bool is_recognized;  /* this direction's protocol has just been decided */
+    bool is_reassembled; /* the packet's payload is, or will be, part of a chunk */
+    bool is_encrypted;
+
+    /* The spans and updates are valid only while the inspection is being handed over. */
+    span chunk;           /* of the stream, for rules */
+    size_t lookback;      /* the bytes at its start that were inspected before */
+    bool follows_message; /* a message of the protocol ended there */
+    span text;            /* for lists; a word is new if it ends in (text_from, text_to] */
+    size_t text_from, text_to;
+    const update *updates;
+    size_t update_count;
+} inspection;
+
+#endif

@@ -1,0 +1,71 @@
+#include "flows/stream.h"
+
+enum { LARGEST_WINDOW = 1 << 30, IDLE_CAPACITY = 16 * 1024 };
+
+int64_t stream_offset(const stream *self, uint32_t sequence)
+{
+    const uint64_t near = stream_end(self);
+    return (int64_t)near + (int32_t)(sequence - self->first_sequence - (uint32_t)near);
+}
+
+bool stream_add(stream *self, uint32_t sequence, span data)
+{
+    const int64_t offset = stream_offset(self, sequence);
+    const int64_t after = offset + (int64_t)data.size;
+    const int64_t end = (int64_t)stream_end(self);
+    if (after <= 0 || offset > end + LARGEST_WINDOW)
+        return false;
+    self->highest = MAX(self->highest, (uint64_t)after);
+    if (offset > end) {
+        pieces_add(&self->waiting, (uint64_t)offset, data);
+    } else {
+        append_span(&self->ordered, span_after(data, (size_t)(end - offset)));
+        pieces_drain(&self->waiting, &self->ordered, self->base);
+    }
+    return offset >= 0;
+}
+
+void stream_acknowledge(stream *self, uint32_t sequence)
+{
+    const int64_t offset = stream_offset(self, sequence);
+    if (offset > (int64_t)self->acknowledged && offset < (int64_t)stream_end(self) + LARGEST_WINDOW)
+        self->acknowledged = (uint64_t)offset;
+}
+
+span stream_view(const stream *self, uint64_t from, uint64_t to)
+{
+    const span head = span_first(buffer_span(&self->ordered), MAX(to, self->base) - self->base);
+    return span_after(head, MAX(from, self->base) - self->base);
+}
+
+void stream_skip_hole(stream *self)
+{
+    self->base = self->waiting.sorted.items[0].offset;
+    self->ordered.size = 0;
+    pieces_drain(&self->waiting, &self->ordered, self->base);
+}
+
+void stream_release(stream *self, uint64_t offset)
+{
+    const span kept = stream_view(self, offset, UINT64_MAX);
+    /* Waiting until half is spent keeps the copying linear. */
+    if (kept.size * 2 >= self->ordered.size)
+        return;
+    self->base = stream_end(self) - kept.size;
+    if (self->ordered.capacity > IDLE_CAPACITY && kept.size < self->ordered.capacity / 16) {
+        buffer smaller = {0};
+        append_span(&smaller, kept);
+        buffer_free(&self->ordered);
+        self->ordered = smaller;
+    } else {
+        memmove(self->ordered.bytes, kept.bytes, kept.size);
+        self->ordered.size = kept.size;
+    }
+}
+
+void stream_free(stream *self)
+{
+    self->base = stream_end(self);
+    buffer_free(&self->ordered);
+    pieces_free(&self->waiting);
+}

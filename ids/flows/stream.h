@@ -1,0 +1,39 @@
+/* One direction of a TCP connection, put back in order. Offsets count from its first byte. */
+#ifndef IDS_FLOWS_STREAM_H
+#define IDS_FLOWS_STREAM_H
+
+#include "base/pieces.h"
+
+typedef struct stream {
+    uint32_t first_sequence;
+    uint64_t base;  /* the offset of `ordered` */
+    buffer ordered; /* what has come without a hole, and some reader still needs */
+    pieces waiting; /* what lies beyond a hole */
+    uint64_t acknowledged;
+    uint64_t highest; /* the end of the furthest segment */
+} stream;
+
+static inline uint64_t stream_end(const stream *self)
+{
+    return self->base + self->ordered.size;
+}
+
+/* Negative for a sequence number before the first byte. */
+int64_t stream_offset(const stream *self, uint32_t sequence);
+
+/* Bytes that came before keep their place. Returns false for a segment that lies before the start
+ * or implausibly far ahead. */
+bool stream_add(stream *self, uint32_t sequence, span data);
+void stream_acknowledge(stream *self, uint32_t sequence);
+
+/* The part of that range that is held. */
+span stream_view(const stream *self, uint64_t from, uint64_t to);
+
+/* Drops the ordered bytes and goes on at the first waiting ones. */
+void stream_skip_hole(stream *self);
+
+/* Allows the bytes before `offset` to be dropped. */
+void stream_release(stream *self, uint64_t offset);
+void stream_free(stream *self);
+
+#endif

@@ -1,0 +1,202 @@
+/* The table of flows, their time-outs and their limits. */
+#include "flows/flow.h"
+
+enum { POSITIONS_PER_FRAME = MAX_LAYERS, TRANSACTION_MEMORY = 1024 };
+
+void tracker_init(tracker *self, const tracker_settings *settings, counters *counts,
+                  void (*inspect)(void *, const inspection *), void *context)
+{
+    *self = (tracker){*settings, counts, inspect, context,
+                      .parsing = {settings->wanted, settings->body_limit, counts}};
+    TAILQ_INIT(&self->by_use);
+}
+
+/* Suricata's stock values. */
+static microseconds timeout_of(const flow *each)
+{
+    if (each->ends.protocol == IPPROTO_TCP)
+        return SECONDS(each->state == TCP_OPEN ? 600 : 60);
+    return SECONDS(each->is_established ? 300 : 30);
+}
+
+static bool is_icmp_error(const endpoints *ends)
+{
+    const uint16_t type = ends->ports[0];
+    return ends->ip_version == 4 && is_icmp(ends) &&
+           (type == 3 || type == 4 || type == 5 || type == 11 || type == 12);
+}
+
+/* The same for both directions. */
+static endpoints key_of(endpoints ends)
+{
+    if (is_icmp(&ends)) {
+        const int counterpart = icmp_counterpart(&ends);
+        ends.ports[1] = counterpart < 0 ? UINT16_MAX : (uint16_t)counterpart;
+    }
+    return order_endpoints(&ends);
+}
+
+static int sender_of(const flow *each, const endpoints *ends)
+{
+    return ends->addresses[0] != each->ends.addresses[0] || ends->ports[0] != each->ends.ports[0];
+}
+
+static flow *start_flow(tracker *self, const endpoints *key, const packet *first)
+{
+    flow *started = allocate_zeroed(sizeof *started);
+    started->key = *key;
+    started->ends = first->ends;
+    started->first_time = first->time;
+    /* Below 2^53, so that JSON's readers keep it exact. */
+    started->id =
+        (uint64_t)(first->time / SECONDS(1) & 0xffff) << 36 | (self->position.packet & 0xfffffffff);
+    started->may_reverse = true;
+    started->session.shared = &self->parsing;
+    set_client(started, 0);
+    *(flow **)table_get(&self->flows, KEY_OF(*key), sizeof started) = started;
+    TAILQ_INSERT_TAIL(&self->by_use, started, link);
+    self->counts->of[COUNT_FLOWS]++;
+    return started;
+}
+
+static void end_flow(tracker *self, flow *ended)
+{
+    deliver_rest(self, ended);
+    TAILQ_REMOVE(&self->by_use, ended, link);
+    table_remove(&self->flows, KEY_OF(ended->key));
+    self->memory -= ended->memory;
+    PUSH(self->ended_flows, ended);
+}
+
+static void weigh(tracker *self, flow *each)
+{
+    self->memory -= each->memory;
+    each->memory = sizeof *each + each->session.parser_memory +
+                   each->session.open_transactions * TRANSACTION_MEMORY;
+    for (const side *host = each->sides; host < each->sides + 2; host++)
+        each->memory += host->stream.ordered.capacity + host->stream.waiting.memory;
+    self->memory += each->memory;
+}
+
+static void enforce_limits(tracker *self)
+{
+    while (self->flows.count > self->settings.max_flows) {
+        self->counts->of[COUNT_FLOW_LIMIT]++;
+        end_flow(self, TAILQ_FIRST(&self->by_use));
+    }
+    while (self->memory > self->settings.max_memory) {
+        self->counts->of[COUNT_MEMORY_LIMIT]++;
+        end_flow(self, TAILQ_FIRST(&self->by_use));
+    }
+}
+
+static flow *flow_for(tracker *self, const packet *next)
+{
+    const endpoints key = key_of(next->ends);
+    flow *const *entry = table_find(&self->flows, KEY_OF(key));
+    if (!entry)
+        return start_flow(self, &key, next);
+    flow *known = *entry;
+    const bool is_reused =
+        is_tcp(&next->ends) && tcp_starts_anew(known, sender_of(known, &next->ends), next);
+    if (!is_reused && next->time - known->last_time <= timeout_of(known)) {
+        TAILQ_REMOVE(&self->by_use, known, link);
+        TAILQ_INSERT_TAIL(&self->by_use, known, link);
+        return known;
+    }
+    end_flow(self, known);
+    flow *started = start_flow(self, &key, next);
+    started->has_rival = is_reused; /* so its SYN was seen, even if this is only the answer */
+    return started;
+}
+
+void tracker_add(tracker *self, const packet *next)
+{
+    self->position =
+        (position){next->frame_number * POSITIONS_PER_FRAME + next->ends.tunnel_depth, 0};
+    self->parsing.now = next->time;
+    if (!next->ends.has_transport || is_icmp_error(&next->ends)) {
+        self->inspect(self->context,
+                      &(inspection){next->ends, next, .position = self->position,
+                                    .time = next->time, .frame_number = next->frame_number,
+                                    .is_first = true, .text = next->payload,
+                                    .text_to = next->payload.size});
+        return;
+    }
+    flow *current = flow_for(self, next);
+    const int sender = sender_of(current, &next->ends);
+    current->sides[sender].packets++;
+    current->sides[sender].bytes += next->frame_size;
+    current->sides[sender].last_frame = next->frame_number;
+    current->last_time = next->time;
+    current->is_hurried = false;
+    if (is_tcp(&next->ends)) {
+        tcp_add(self, current, sender, next);
+    } else {
+        current->is_established = current->sides[!sender].packets > 0;
+        deliver_datagram(self, current, sender, next);
+    }
+    weigh(self, current);
+    enforce_limits(self);
+}
+
+static void move_past(tracker *self, uint64_t frame_number, const flow *each)
+{
+    self->position = (position){(frame_number + 1) * POSITIONS_PER_FRAME - 1, each->id};
+    self->parsing.now = each->last_time;
+}
+
+/* Every flow is looked at, so that which ones end does not depend on their thread. */
+void tracker_expire(tracker *self, uint64_t frame_number, microseconds earliest,
+                    microseconds latest)
+{
+    for (flow *each = TAILQ_FIRST(&self->by_use), *next; each; each = next) {
+        next = TAILQ_NEXT(each, link);
+        if (earliest - each->last_time > timeout_of(each) ||
+            each->last_time - latest > timeout_of(each)) {
+            move_past(self, frame_number, each);
+            end_flow(self, each);
+        }
+    }
+}
+
+void tracker_hurry(tracker *self, uint64_t frame_number)
+{
+    for (flow *each = TAILQ_LAST(&self->by_use, flow_queue); each && !each->is_hurried;
+         each = TAILQ_PREV(each, flow_queue, link)) {
+        each->is_hurried = true;
+        move_past(self, frame_number, each);
+        deliver_early(self, each);
+        weigh(self, each);
+    }
+}
+
+void tracker_end_all(tracker *self, uint64_t frame_number)
+{
+    for (flow *each; (each = TAILQ_FIRST(&self->by_use));) {
+        move_past(self, frame_number, each);
+        end_flow(self, each);
+    }
+}
+
+void tracker_collect(tracker *self)
+{
+    self->spent_memory = 0;
+    while (self->spent_transactions.count)
+        transaction_free(self->spent_transactions.items[--self->spent_transactions.count]);
+    while (self->ended_flows.count) {
+        flow *ended = self->ended_flows.items[--self->ended_flows.count];
+        free(ended->notes.variables.items);
+        free(ended);
+    }
+}
+
+void tracker_free(tracker *self)
+{
+    tracker_collect(self);
+    free(self->spent_transactions.items);
+    free(self->ended_flows.items);
+    free(self->updates.items);
+    table_free(&self->flows);
+    parsing_free(&self->parsing);
+}

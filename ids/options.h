@@ -1,0 +1,25 @@
+/* The command line of gillnet ids. */
+#ifndef IDS_OPTIONS_H
+#define IDS_OPTIONS_H
+
+#include "patterns/patterns.h"
+#include "pipeline.h"
+
+typedef VECTOR(const char *) text_list;
+
+typedef struct ids_options {
+    enum { TASK_INSPECT, TASK_CHECK, TASK_HELP, TASK_KEYWORDS } task;
+    text_list captures, rule_files, variables;
+    const char *interface, *filter;
+    pattern_options lists;
+    pipeline_settings pipeline;
+    arena paths; /* of the files found in folders */
+} ids_options;
+
+extern const char ids_help[];
+
+/* Complains on failure; the options must be freed either way. */
+bool ids_options_parse(ids_options *self, int argc, char **argv);
+void ids_options_free(ids_options *self);
+
+#endif

@@ -1,0 +1,351 @@
+#include "pipeline.h"
+
+#include "alerts/hosts.h"
+#include "common/messages.h"
+#include "shard.h"
+
+#include <errno.h>
+#include <inttypes.h>
+
+enum {
+    /* Enough rows to repay bringing each lane's tables into a core's cache, or a GPU's launch. */
+    CPU_BACKLOG = 2 * 1024 * 1024,
+    GPU_BACKLOG = 4 * 1024 * 1024,
+    LARGEST_BATCH = 16 * 1024 * 1024,
+    /* Busy pairs of hosts load the workers unevenly, so they may drift this far apart. */
+    MOST_BYTES_IN_FLIGHT = 128 * 1024 * 1024,
+    /* Flows expire after frames that the capture alone decides. */
+    EXPIRY_FRAMES = 4096,
+    EXPIRY_SECONDS = 10,
+    WORD_CONTEXT = 4 /* bytes in the longest character */
+};
+
+typedef struct batch {
+    buffer frames; /* never grows while packets point into it */
+    arena datagrams;
+    size_t size;
+    share *shares;
+    epilogue after;
+    size_t workers_left;
+} batch;
+
+typedef struct worker {
+    shard shard;
+    scanner_set scanners; /* unused where the first worker's are shared */
+    pipeline *owner;
+    pthread_t thread;
+} worker;
+
+struct pipeline {
+    pipeline_settings settings;
+    const gillnet_dict *words;
+    counters *counts;
+    decoder decoder;
+    packet_list decoded;
+    microseconds earliest, latest, expired_at;
+
+    worker *workers;
+    size_t worker_count, ready_workers, running_threads;
+    batch *batches; /* a ring */
+    size_t batch_count, batch_size;
+    pthread_mutex_t lock; /* guards `submitted`, `is_stopping` and `workers_left` */
+    pthread_cond_t has_work, has_findings;
+    size_t submitted, merged;
+    bool is_stopping;
+
+    host_records hosts;
+    finding_list findings;
+    buffer line;
+    bool failed;
+};
+
+static batch *batch_at(const pipeline *self, size_t number)
+{
+    return &self->batches[number % self->batch_count];
+}
+
+static void *run_worker(void *context)
+{
+    worker *self = context;
+    pipeline *owner = self->owner;
+    pthread_mutex_lock(&owner->lock);
+    for (size_t number = 0;; number++) {
+        while (number == owner->submitted && !owner->is_stopping)
+            pthread_cond_wait(&owner->has_work, &owner->lock);
+        if (number == owner->submitted)
+            break;
+        pthread_mutex_unlock(&owner->lock);
+        batch *next = batch_at(owner, number);
+        shard_run(&self->shard, &next->shares[self - owner->workers], &next->after);
+        pthread_mutex_lock(&owner->lock);
+        if (--next->workers_left == 0)
+            pthread_cond_signal(&owner->has_findings);
+    }
+    pthread_mutex_unlock(&owner->lock);
+    return NULL;
+}
+
+static int compare_findings(const void *left, const void *right)
+{
+    const finding *a = left;
+    const finding *b = right;
+    if (a->position.packet != b->position.packet)
+        return a->position.packet < b->position.packet ? -1 : 1;
+    if (a->position.flow != b->position.flow)
+        return a->position.flow < b->position.flow ? -1 : 1;
+    return (a->order > b->order) - (a->order < b->order);
+}
+
+/* Reported here, while errno still has the cause. A closed pipe needs no message. */
+static void note_write(pipeline *self, bool succeeded)
+{
+    if (succeeded)
+        return;
+    if (errno != EPIPE && !self->failed)
+        complain("cannot write the alerts: %s", strerror(errno));
+    self->failed = true;
+    clearerr(self->settings.output);
+}
+
+static void write_alerts(pipeline *self)
+{
+    SORT(self->findings, compare_findings);
+    for (size_t i = 0; i < self->findings.count && !self->failed; i++) {
+        const finding *found = &self->findings.items[i];
+        if (found->rule ? !host_records_admit(&self->hosts, found) : found->is_passed)
+            continue;
+        self->line.size = 0;
+        append_alert(&self->line, self->settings.format, found, self->words);
+        self->counts->of[COUNT_ALERTS]++;
+        note_write(self, fwrite(self->line.bytes, self->line.size, 1, self->settings.output));
+    }
+    self->findings.count = 0;
+}
+
+static void merge_oldest(pipeline *self)
+{
+    batch *done = batch_at(self, self->merged++);
+    pthread_mutex_lock(&self->lock);
+    while (done->workers_left)
+        pthread_cond_wait(&self->has_findings, &self->lock);
+    pthread_mutex_unlock(&self->lock);
+    for (share *each = done->shares; each < done->shares + self->worker_count; each++) {
+        if (each->failure && !self->failed) {
+            complain("%s", each->failure);
+            self->failed = true;
+        }
+        for (size_t i = 0; i < each->findings.count; i++)
+            PUSH(self->findings, each->findings.items[i]);
+        each->packets.count = each->findings.count = 0;
+    }
+    write_alerts(self);
+    arena_free(&done->datagrams);
+    done->frames.size = done->size = 0;
+}
+
+static void submit(pipeline *self, int action)
+{
+    batch *full = batch_at(self, self->submitted);
+    full->after = (epilogue){action, self->counts->of[COUNT_PACKETS], self->earliest, self->latest};
+    if (self->running_threads == 0)
+        shard_run(&self->workers[0].shard, &full->shares[0], &full->after);
+    pthread_mutex_lock(&self->lock);
+    full->workers_left = self->running_threads;
+    self->submitted++;
+    pthread_mutex_unlock(&self->lock);
+    pthread_cond_broadcast(&self->has_work);
+    if (self->submitted - self->merged == self->batch_count)
+        merge_oldest(self);
+}
+
+/* By hosts and not by ports, so that an FTP transfer meets the connection that announced it. */
+static size_t worker_for(const pipeline *self, const endpoints *ends)
+{
+    const address sum = ends->addresses[0] + ends->addresses[1];
+    uint64_t mixed = ((uint64_t)sum ^ (uint64_t)(sum >> 64)) * 0x9e3779b97f4a7c15;
+    mixed = (mixed ^ mixed >> 32) * 0x9e3779b97f4a7c15;
+    return (mixed >> 32) * self->worker_count >> 32;
+}
+
+static void keep_time(pipeline *self, microseconds now)
+{
+    const uint64_t place = self->counts->of[COUNT_PACKETS] % EXPIRY_FRAMES;
+    self->earliest = place == 1 ? now : MIN(self->earliest, now);
+    self->latest = place == 1 ? now : MAX(self->latest, now);
+    if (place == 0 && llabs(self->earliest - self->expired_at) >= SECONDS(EXPIRY_SECONDS)) {
+        self->expired_at = self->earliest;
+        submit(self, THEN_EXPIRE);
+    }
+}
+
+bool pipeline_add(pipeline *self, const frame *captured)
+{
+    batch *open = batch_at(self, self->submitted);
+    if (open->size && open->size + captured->bytes.size > self->batch_size) {
+        submit(self, THEN_NOTHING);
+        open = batch_at(self, self->submitted);
+    }
+    if (open->size == 0)
+        reserve_bytes(&open->frames, MAX(self->batch_size, captured->bytes.size));
+    frame kept = *captured;
+    kept.bytes.bytes = open->frames.bytes + open->frames.size;
+    append_span(&open->frames, captured->bytes);
+    self->decoded.count = 0;
+    decode_frame(&self->decoder, &kept, &self->decoded, &open->datagrams);
+    for (size_t i = 0; i < self->decoded.count; i++) {
+        const packet *each = &self->decoded.items[i];
+        share *destination = &open->shares[worker_for(self, &each->ends)];
+        PUSH(destination->packets, *each);
+    }
+    open->size += captured->bytes.size + self->decoded.count * sizeof(packet);
+    keep_time(self, captured->time);
+    return !self->failed;
+}
+
+static bool drain(pipeline *self, int action)
+{
+    submit(self, action);
+    while (self->merged < self->submitted)
+        merge_oldest(self);
+    note_write(self, fflush(self->settings.output) == 0);
+    return !self->failed;
+}
+
+bool pipeline_flush(pipeline *self, bool hurry)
+{
+    return drain(self, hurry ? THEN_HURRY : THEN_NOTHING);
+}
+
+static void report_engines(const pipeline *self)
+{
+    gillnet_stats sum = {0};
+    for (size_t i = 0; i < self->worker_count * SCANNER_COUNT; i++) {
+        const scanner_set *set = &self->workers[i / SCANNER_COUNT].scanners;
+        gillnet_stats stats = {.struct_size = sizeof stats};
+        if (set->scanners[i % SCANNER_COUNT])
+            gillnet_scanner_stats(set->scanners[i % SCANNER_COUNT], &stats);
+        sum.cpu_bytes += stats.cpu_bytes;
+        sum.gpu_bytes += stats.gpu_bytes;
+        sum.warning = sum.warning ? sum.warning : stats.warning;
+    }
+    if (sum.warning)
+        warn_user("%s", sum.warning);
+    if (self->settings.compute.stats)
+        complain("searched %" PRIu64 " bytes on the CPU and %" PRIu64 " on the GPU; threads: %zu",
+                 sum.cpu_bytes, sum.gpu_bytes, self->worker_count);
+}
+
+static void pipeline_free(pipeline *self)
+{
+    pthread_mutex_lock(&self->lock);
+    self->is_stopping = true;
+    pthread_mutex_unlock(&self->lock);
+    pthread_cond_broadcast(&self->has_work);
+    for (size_t i = 0; i < self->running_threads; i++)
+        pthread_join(self->workers[i].thread, NULL);
+    for (worker *each = self->workers; each < self->workers + self->ready_workers; each++) {
+        for (counter k = 0; k < COUNTER_COUNT; k++)
+            self->counts->of[k] += each->shard.counts.of[k];
+        shard_free(&each->shard);
+        scanner_set_free(&each->scanners);
+    }
+    for (batch *each = self->batches; each < self->batches + self->batch_count; each++) {
+        for (size_t i = 0; i < self->worker_count; i++) {
+            free(each->shares[i].packets.items);
+            free(each->shares[i].findings.items);
+        }
+        free(each->shares);
+        buffer_free(&each->frames);
+    }
+    decoder_free(&self->decoder);
+    host_records_free(&self->hosts);
+    buffer_free(&self->line);
+    pthread_mutex_destroy(&self->lock);
+    pthread_cond_destroy(&self->has_work);
+    pthread_cond_destroy(&self->has_findings);
+    free(self->findings.items);
+    free(self->decoded.items);
+    free(self->batches);
+    free(self->workers);
+    free(self);
+}
+
+bool pipeline_finish(pipeline *self)
+{
+    const bool ok = drain(self, THEN_END);
+    report_engines(self);
+    pipeline_free(self);
+    return ok;
+}
+
+static tracker_settings settings_for_each(const pipeline *self, const literal_index *index)
+{
+    tracker_settings each = self->settings.flows;
+    each.max_flows = howmany(each.max_flows, self->worker_count);
+    each.max_memory /= self->worker_count;
+    each.wanted = index->rule_count ? index->wanted : NULL;
+    each.rule_lookback = index->lookback;
+    if (self->words) {
+        gillnet_dict_info info = {.struct_size = sizeof info};
+        gillnet_dict_describe(self->words, &info);
+        /* A letter's other case can be up to three times as long. */
+        const size_t growth = info.letter_case == GILLNET_CASE_IGNORE_UNICODE ? 3 : 1;
+        each.word_lookback = info.longest_pattern * growth + WORD_CONTEXT;
+        each.word_lookahead = info.boundary == GILLNET_BOUNDARY_NONE ? 0 : WORD_CONTEXT;
+    }
+    return each;
+}
+
+static bool start_workers(pipeline *self, const literal_index *index, size_t backlog)
+{
+    const tracker_settings each = settings_for_each(self, index);
+    gillnet_scanner_options options = scanner_options_for(&self->settings.compute);
+    options.threads = 1;
+    while (self->ready_workers < self->worker_count) {
+        worker *next = &self->workers[self->ready_workers++];
+        worker *lender = options.engine == GILLNET_ENGINE_GPU ? self->workers : next;
+        next->owner = self;
+        shard_init(&next->shard, &each, index, &lender->scanners, backlog);
+        scanner_set_init(&next->scanners);
+        if (lender == next && !scanner_set_open(&next->scanners, index, self->words, &options))
+            return false;
+    }
+    for (; self->worker_count > 1 && self->running_threads < self->worker_count;
+         self->running_threads++) {
+        worker *next = &self->workers[self->running_threads];
+        errno = pthread_create(&next->thread, NULL, run_worker, next);
+        if (errno) {
+            complain("cannot start a thread: %s (try fewer with --threads)", strerror(errno));
+            return false;
+        }
+    }
+    return true;
+}
+
+pipeline *pipeline_start(const pipeline_settings *settings, const literal_index *index,
+                         const gillnet_dict *words, counters *counts)
+{
+    const size_t threads = settings->compute.threads;
+    const size_t backlog =
+        settings->compute.engine == GILLNET_ENGINE_GPU ? GPU_BACKLOG : CPU_BACKLOG;
+    pipeline *self = allocate_zeroed(sizeof *self);
+    *self = (pipeline){*settings,
+                       words,
+                       counts,
+                       .worker_count = threads,
+                       .hosts.counts = counts,
+                       .batch_size = MIN(threads * backlog / 2, LARGEST_BATCH)};
+    self->batch_count = threads == 1 ? 1 : MIN(32, MOST_BYTES_IN_FLIGHT / self->batch_size);
+    self->workers = allocate_zeroed(threads * sizeof *self->workers);
+    self->batches = allocate_zeroed(self->batch_count * sizeof *self->batches);
+    for (size_t i = 0; i < self->batch_count; i++)
+        self->batches[i].shares = allocate_zeroed(threads * sizeof(share));
+    decoder_init(&self->decoder, settings->verify_checksums, counts);
+    pthread_mutex_init(&self->lock, NULL);
+    pthread_cond_init(&self->has_work, NULL);
+    pthread_cond_init(&self->has_findings, NULL);
+    if (start_workers(self, index, backlog))
+        return self;
+    pipeline_free(self);
+    return NULL;
+}

@@ -1,0 +1,36 @@
+/* From frames to alerts. The calling thread decodes frames into batches; each worker follows the
+ * flows of its share of the host pairs; the calling thread merges their findings in capture order.
+ */
+#ifndef IDS_PIPELINE_H
+#define IDS_PIPELINE_H
+
+#include "alerts/format.h"
+#include "common/options.h"
+#include "decode/decode.h"
+#include "flows/tracker.h"
+
+typedef struct pipeline_settings {
+    tracker_settings flows; /* the pipeline fills in what follows from the rules and lists */
+    compute_options compute;
+    bool verify_checksums;
+    alert_format format;
+    FILE *output;
+} pipeline_settings;
+
+typedef struct pipeline pipeline;
+
+/* Borrows `index`, and `words`, which may be NULL. Complains and returns NULL on failure.
+ * `counts` is complete after pipeline_finish(). */
+pipeline *pipeline_start(const pipeline_settings *settings, const literal_index *index,
+                         const gillnet_dict *words, counters *counts);
+
+/* These return false once matching has failed, with a complaint, or the output has. */
+bool pipeline_add(pipeline *self, const frame *captured);
+
+/* Writes the alerts of the frames so far. With `hurry`, also those that wait for more traffic. */
+bool pipeline_flush(pipeline *self, bool hurry);
+
+/* Ends every flow, writes the last alerts and frees the pipeline. */
+bool pipeline_finish(pipeline *self);
+
+#endif

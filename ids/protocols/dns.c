@@ -1,0 +1,130 @@
+/* DNS over UDP and TCP. Each message is a transaction. */
+#include "protocols/parser.h"
+
+enum { HEADER_SIZE = 12, LONGEST_NAME = 1025, MOST_POINTERS = 255, SECTION_COUNT = 4 };
+enum { TYPE_NS = 2, TYPE_CNAME = 5, TYPE_SOA = 6, TYPE_PTR = 12, TYPE_MX = 15 };
+
+typedef struct name {
+    uint8_t text[LONGEST_NAME];
+    size_t size;
+} name;
+
+static span take_name(cursor *in, span message, name *out)
+{
+    cursor elsewhere;
+    cursor *labels = in;
+    out->size = 0;
+    for (int pointers = 0;;) {
+        const uint32_t length = take_number(labels, 1);
+        if (length >= 0xc0) {
+            const uint32_t target = (length & 0x3f) << 8 | take_number(labels, 1);
+            elsewhere =
+                (cursor){span_after(message, target), labels->failed || ++pointers > MOST_POINTERS};
+            labels = &elsewhere;
+            continue;
+        }
+        const span label = take_bytes(labels, length);
+        in->failed |= labels->failed || length > 63 || out->size + length >= LONGEST_NAME;
+        if (length == 0 || in->failed)
+            return (span){out->text, out->size};
+        if (out->size)
+            out->text[out->size++] = '.';
+        memcpy(out->text + out->size, label.bytes, label.size);
+        out->size += label.size;
+    }
+}
+
+static void publish_name_in_data(outlet to, uint32_t type, cursor data, span message)
+{
+    if (type == TYPE_MX)
+        take_bytes(&data, 2);
+    else if (type != TYPE_NS && type != TYPE_CNAME && type != TYPE_SOA && type != TYPE_PTR)
+        return;
+    name storage;
+    const span text = take_name(&data, message, &storage);
+    if (!data.failed)
+        publish(to, FIELD_DNS_RESPONSE_NAME, text);
+}
+
+/* Reads the first `sections` of them, and publishes what it finds unless `to` is NULL. */
+static cursor read_records(span message, int sections, const outlet *to)
+{
+    cursor in = {.rest = message};
+    const span header = take_bytes(&in, HEADER_SIZE);
+    for (int section = 0; section < sections && !in.failed; section++) {
+        for (unsigned left = load16(header.bytes + 4 + 2 * section); left && !in.failed; left--) {
+            name storage;
+            const span owner = take_name(&in, message, &storage);
+            const uint32_t type = take_number(&in, 2);
+            take_bytes(&in, section == 0 ? 2 : 6);
+            const cursor data = take_counted(&in, section == 0 ? 0 : 2);
+            if (!to || in.failed)
+                continue;
+            if (section == 0)
+                publish(*to, FIELD_DNS_QUERY, owner);
+            if (section == (to->way == TO_SERVER ? 0 : 1))
+                publish_number(*to, FIELD_DNS_RRTYPE, type);
+            publish(*to, FIELD_DNS_QUERIES + section, owner);
+            publish(*to, FIELD_DNS_RESPONSE_NAME, owner);
+            if (section > 0 && is_wanted(to->owner, FIELD_DNS_RESPONSE_NAME))
+                publish_name_in_data(*to, type, data, message);
+        }
+    }
+    return in;
+}
+
+bool is_dns_message(span message, bool strictly)
+{
+    if (message.size < HEADER_SIZE)
+        return false;
+    if (!strictly)
+        return !read_records(message, 1, NULL).failed;
+    /* A standard query or its response, for one name of class IN, with no byte to spare. */
+    if ((message.bytes[2] & 0x78) != 0 || load16(message.bytes + 4) != 1)
+        return false;
+    const cursor question = read_records(message, 1, NULL);
+    const cursor all = read_records(message, SECTION_COUNT, NULL);
+    return !all.failed && all.rest.size == 0 && load16(question.rest.bytes - 2) == 1;
+}
+
+static void parse_message(session *owner, direction way, span message)
+{
+    if (!is_dns_message(message, false)) {
+        owner->shared->counts->of[COUNT_PARSE_ERRORS]++;
+        return;
+    }
+    const outlet to = open_message(owner, way);
+    publish_number(to, FIELD_DNS_OPCODE, message.bytes[2] >> 3 & 15);
+    publish_number(to, FIELD_DNS_RCODE, message.bytes[3] & 15);
+    bool needs_records = way == TO_CLIENT && is_wanted(owner, FIELD_DNS_RRTYPE);
+    for (field_id id = FIELD_DNS_ANSWERS; id <= FIELD_DNS_RESPONSE_NAME; id++)
+        needs_records |= is_wanted(owner, id);
+    if (read_records(message, needs_records ? SECTION_COUNT : 1, &to).failed)
+        owner->shared->counts->of[COUNT_PARSE_ERRORS]++;
+    reach_stage(to, STAGE_DONE);
+    owner->message_ended[way] = true;
+}
+
+static size_t parse_dns(session *owner, direction way, span data)
+{
+    if (owner->ends.protocol == IPPROTO_UDP) {
+        parse_message(owner, way, data);
+        return data.size;
+    }
+    for (cursor in = {.rest = data};;) {
+        const size_t used = data.size - in.rest.size;
+        const cursor message = take_counted(&in, 2);
+        if (message.failed)
+            return used;
+        parse_message(owner, way, message.rest);
+    }
+}
+
+/* What follows a gap is usually the start of a message. */
+static bool skip_dns(session *owner, direction way, uint64_t size)
+{
+    (void)owner, (void)way, (void)size;
+    return true;
+}
+
+const parser dns_parser = {.parse = parse_dns, .skip = skip_dns};

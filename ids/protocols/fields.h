@@ -1,0 +1,179 @@
+/* The protocols, the fields that their parsers publish, and the transactions that hold them. */
+#ifndef IDS_PROTOCOLS_FIELDS_H
+#define IDS_PROTOCOLS_FIELDS_H
+
+#include "base/memory.h"
+
+typedef enum direction { TO_SERVER, TO_CLIENT } direction;
+
+typedef enum protocol {
+    PROTOCOL_UNKNOWN,
+    PROTOCOL_FAILED, /* none of the others */
+    PROTOCOL_HTTP,
+    PROTOCOL_DNS,
+    PROTOCOL_TLS,
+    PROTOCOL_SSH,
+    PROTOCOL_FTP,
+    PROTOCOL_FTP_DATA,
+    PROTOCOL_SMTP,
+    PROTOCOL_SMB,
+    PROTOCOL_DCERPC,
+    PROTOCOL_COUNT
+} protocol;
+
+extern const char *const protocol_names[PROTOCOL_COUNT];
+bool find_protocol(span name, protocol *out);
+
+/* How far one direction of a transaction has been parsed. */
+typedef enum stage { STAGE_NONE, STAGE_START, STAGE_HEADERS, STAGE_DONE } stage;
+
+/* Fields that look alike share a dictionary of literals. */
+typedef enum lane {
+    LANE_STREAM_TO_SERVER,
+    LANE_STREAM_TO_CLIENT,
+    LANE_SEGMENT_TO_SERVER,
+    LANE_SEGMENT_TO_CLIENT,
+    LANE_DATAGRAM,
+    LANE_PAYLOAD_HEAD,
+    LANE_FILE,
+    LANE_REQUEST_BODY,
+    LANE_URI,
+    LANE_NAME,
+    LANE_AGENT,
+    LANE_HEADERS,
+    LANE_RAW_HEADERS,
+    LANE_CERTIFICATE,
+    LANE_OTHER,
+    LANE_COUNT
+} lane;
+
+typedef enum field_id {
+    FIELD_PAYLOAD,
+    FIELD_IPV4_HEADER,
+    FIELD_IPV6_HEADER,
+    FIELD_TCP_HEADER,
+    FIELD_UDP_HEADER,
+    FIELD_ICMPV4_HEADER,
+    FIELD_ICMPV6_HEADER,
+    FIELD_FILE_DATA, /* the first of a transaction */
+    FIELD_FILE_NAME,
+    FIELD_HTTP_METHOD,
+    FIELD_HTTP_URI,
+    FIELD_HTTP_URI_RAW,
+    FIELD_HTTP_REQUEST_LINE,
+    FIELD_HTTP_RESPONSE_LINE,
+    FIELD_HTTP_PROTOCOL,
+    FIELD_HTTP_STATUS_CODE,
+    FIELD_HTTP_STATUS_MESSAGE,
+    FIELD_HTTP_START,
+    FIELD_HTTP_HEADERS,
+    FIELD_HTTP_HEADERS_RAW,
+    FIELD_HTTP_HEADER_NAMES,
+    FIELD_HTTP_REQUEST_HEADER,
+    FIELD_HTTP_RESPONSE_HEADER,
+    FIELD_HTTP_HOST,
+    FIELD_HTTP_HOST_RAW,
+    FIELD_HTTP_COOKIE,
+    FIELD_HTTP_USER_AGENT,
+    FIELD_HTTP_ACCEPT,
+    FIELD_HTTP_ACCEPT_ENCODING,
+    FIELD_HTTP_ACCEPT_LANGUAGE,
+    FIELD_HTTP_REFERER,
+    FIELD_HTTP_CONNECTION,
+    FIELD_HTTP_CONTENT_TYPE,
+    FIELD_HTTP_CONTENT_LENGTH,
+    FIELD_HTTP_LOCATION,
+    FIELD_HTTP_SERVER,
+    FIELD_HTTP_REQUEST_BODY,
+    FIELD_HTTP_RESPONSE_BODY,
+    FIELD_DNS_QUERY,
+    FIELD_DNS_QUERIES,
+    FIELD_DNS_ANSWERS,
+    FIELD_DNS_AUTHORITIES,
+    FIELD_DNS_ADDITIONALS,
+    FIELD_DNS_RESPONSE_NAME,
+    FIELD_DNS_OPCODE,
+    FIELD_DNS_RCODE,
+    FIELD_DNS_RRTYPE,
+    FIELD_TLS_SNI,
+    FIELD_TLS_ALPN,
+    FIELD_TLS_RANDOM,
+    FIELD_TLS_VERSION,
+    FIELD_TLS_STATE,
+    FIELD_TLS_CERTIFICATE,
+    FIELD_TLS_SUBJECT,
+    FIELD_TLS_ISSUER,
+    FIELD_TLS_SERIAL,
+    FIELD_TLS_FINGERPRINT,
+    FIELD_TLS_ALTERNATIVE_NAME,
+    FIELD_JA3_HASH,
+    FIELD_JA3_STRING,
+    FIELD_JA3S_HASH,
+    FIELD_JA3S_STRING,
+    FIELD_SSH_PROTOCOL,
+    FIELD_SSH_SOFTWARE,
+    FIELD_FTP_COMMAND,
+    FIELD_FTP_ARGUMENT,
+    FIELD_FTP_REPLY,
+    FIELD_FTP_CODE,
+    FIELD_FTP_PORT,
+    FIELD_FTP_MODE,
+    FIELD_FTP_DATA_COMMAND,
+    FIELD_SMTP_HELO,
+    FIELD_SMTP_SENDER,
+    FIELD_SMTP_RECIPIENT,
+    FIELD_EMAIL_FROM,
+    FIELD_EMAIL_TO,
+    FIELD_EMAIL_CC,
+    FIELD_EMAIL_SUBJECT,
+    FIELD_COUNT
+} field_id;
+
+/* The values of fields that are numbers. */
+enum { FTP_ACTIVE, FTP_PASSIVE };
+enum { FTP_RETRIEVE, FTP_STORE };
+enum { TLS_CLIENT_HELLO = 1, TLS_SERVER_HELLO = 2, TLS_SERVER_KEYS = 12, TLS_CLIENT_KEYS = 16 };
+
+enum field_trait {
+    TRAIT_REPEATS = 1, /* a transaction can have several */
+    TRAIT_NUMBER = 2,  /* a uint32_t, which has a keyword of its own */
+    TRAIT_COMMON = 4   /* so alike in all traffic that its literals select little */
+};
+
+typedef struct field_kind {
+    const char *name;     /* as a sticky buffer */
+    const char *old_name; /* another spelling of that */
+    const char *modifier; /* after a content in Snort 2; sticky in Snort 3 */
+    unsigned protocols;   /* a bit for each; 0 for part of a packet */
+    stage ready[2];       /* by direction; STAGE_NONE where it does not occur */
+    lane lane;
+    unsigned traits;
+} field_kind;
+
+extern const field_kind field_kinds[FIELD_COUNT];
+
+typedef struct field {
+    span value;
+    field_id id;
+} field;
+
+/* A request and its response, a handshake or a message. Fields are only ever added. */
+typedef struct transaction {
+    struct transaction *next;
+    protocol protocol;
+    uint64_t id;
+    arena storage;
+    struct transaction_half {
+        VECTOR(field) fields;
+        stage reached;
+        bool absent;   /* there is nothing to inspect in this direction */
+        size_t queued; /* fields that detection has been told of */
+        stage queued_stage;
+        id_list undecided; /* detection's: rules that await a later stage */
+        id_list fired;
+    } halves[2];
+} transaction;
+
+void transaction_free(transaction *done);
+
+#endif

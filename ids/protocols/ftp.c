@@ -1,0 +1,195 @@
+/* FTP's control connection, where a command and its replies are a transaction, and the data
+ * connections that it announces. */
+#include "protocols/parser.h"
+
+enum { LONGEST_LINE = 4096, LONGEST_NAME = 255, TRANSFER_SECONDS = 60, MOST_TRANSFERS = 4096 };
+
+typedef struct ftp_state {
+    transaction *unanswered; /* the oldest; those opened after it are unanswered too */
+    bool awaits_tls;
+    bool is_passive;
+    uint16_t data_port;
+} ftp_state;
+
+typedef struct transfer {
+    microseconds announced;
+    uint32_t command;
+    direction way; /* in which the file goes on the data connection */
+    size_t name_size;
+    uint8_t name[LONGEST_NAME];
+} transfer;
+
+typedef struct ftp_data_state {
+    outlet to;
+    buffer body;
+    bool done;
+} ftp_data_state;
+
+/* A transfer is known by its two hosts and the port that listens. */
+static endpoints transfer_key(endpoints ends, uint16_t port)
+{
+    ends.ports[0] = 0;
+    ends.ports[1] = port;
+    return ends;
+}
+
+static transfer *find_transfer(const session *owner)
+{
+    const endpoints key = transfer_key(owner->ends, owner->ends.ports[1]);
+    transfer *found = table_find(&owner->shared->announced_transfers, KEY_OF(key));
+    return found && owner->shared->now - found->announced <= SECONDS(TRANSFER_SECONDS) ? found
+                                                                                       : NULL;
+}
+
+bool is_announced_transfer(const session *owner)
+{
+    return find_transfer(owner);
+}
+
+static bool is_stale(void *value, void *now)
+{
+    return *(microseconds *)now - ((transfer *)value)->announced > SECONDS(TRANSFER_SECONDS);
+}
+
+static void announce_transfer(session *owner, uint32_t command, span name)
+{
+    const ftp_state *state = owner->state;
+    table *transfers = &owner->shared->announced_transfers;
+    if (transfers->count >= MOST_TRANSFERS)
+        table_prune(transfers, is_stale, &owner->shared->now);
+    if (transfers->count >= MOST_TRANSFERS) {
+        owner->shared->counts->of[COUNT_FLOW_LIMIT]++;
+        return;
+    }
+    const endpoints key = transfer_key(
+        state->is_passive ? owner->ends : reverse_endpoints(&owner->ends), state->data_port);
+    transfer *next = table_get(transfers, KEY_OF(key), sizeof *next);
+    *next = (transfer){owner->shared->now, command,
+                       state->is_passive == (command == FTP_STORE) ? TO_SERVER : TO_CLIENT,
+                       .name_size = MIN(name.size, LONGEST_NAME)};
+    memcpy(next->name, name.bytes, next->name_size);
+}
+
+/* The port that ends "h,h,h,h,p,p" or "|1|host|port|". */
+static uint16_t read_port(span text)
+{
+    unsigned last = 0;
+    unsigned before = 0;
+    bool in_number = false;
+    for (size_t i = 0; i < text.size && text.bytes[i] != ')'; i++) {
+        const bool is_digit = text.bytes[i] >= '0' && text.bytes[i] <= '9';
+        if (is_digit && !in_number) {
+            before = last;
+            last = 0;
+        }
+        if (is_digit)
+            last = last * 10 + (text.bytes[i] - '0');
+        in_number = is_digit;
+    }
+    return (uint16_t)(memchr(text.bytes, '|', text.size) ? last : before * 256 + last);
+}
+
+static void publish_both_ways(outlet to, field_id id, uint32_t value)
+{
+    publish_number(to, id, value);
+    publish_number((outlet){to.owner, to.transaction, !to.way}, id, value);
+}
+
+static void note_data_port(outlet to, bool is_passive, span line)
+{
+    ftp_state *state = to.owner->state;
+    state->is_passive = is_passive;
+    state->data_port = read_port(line);
+    publish_both_ways(to, FIELD_FTP_PORT, state->data_port);
+    publish_both_ways(to, FIELD_FTP_MODE, is_passive ? FTP_PASSIVE : FTP_ACTIVE);
+}
+
+static void parse_command(session *owner, span line)
+{
+    ftp_state *state = owner->state;
+    const outlet to = {owner, open_transaction(owner), TO_SERVER};
+    if (!state->unanswered)
+        state->unanswered = to.transaction;
+    const span command = span_split(&line, ' ');
+    publish(to, FIELD_FTP_COMMAND, command);
+    if (line.size)
+        publish(to, FIELD_FTP_ARGUMENT, line);
+    reach_stage(to, STAGE_START);
+
+    state->awaits_tls = span_is_like(command, "AUTH");
+    if (span_is_like(command, "PORT") || span_is_like(command, "EPRT"))
+        note_data_port(to, false, line);
+    else if (span_is_like(command, "RETR") || span_is_like(command, "STOR"))
+        announce_transfer(owner, span_is_like(command, "RETR") ? FTP_RETRIEVE : FTP_STORE, line);
+}
+
+static void parse_reply(session *owner, span line)
+{
+    ftp_state *state = owner->state;
+    if (!state->unanswered) /* the greeting */
+        state->unanswered = open_message(owner, TO_CLIENT).transaction;
+    const outlet to = {owner, state->unanswered, TO_CLIENT};
+    const outlet request = {owner, state->unanswered, TO_SERVER};
+    const bool has_code = line.size >= 4 && line.bytes[0] >= '1' && line.bytes[0] <= '6' &&
+                          (line.bytes[3] == ' ' || line.bytes[3] == '-');
+    publish(to, FIELD_FTP_REPLY, span_after(line, has_code ? 4 : 0));
+    if (!has_code || line.bytes[3] == '-')
+        return;
+    publish(to, FIELD_FTP_CODE, span_first(line, 3));
+    if (line.bytes[0] == '1') /* preliminary */
+        return;
+    if (span_starts(line, "227") || span_starts(line, "229"))
+        note_data_port(to, true, line);
+    owner->switching = span_starts(line, "234");
+    state->awaits_tls = false;
+    state->unanswered = state->unanswered->next;
+    reach_stage(request, STAGE_DONE);
+    reach_stage(to, STAGE_DONE);
+}
+
+static size_t parse_ftp(session *owner, direction way, span data)
+{
+    const ftp_state *state = owner->state;
+    span rest = data;
+    for (span line; !owner->switching && !(way == TO_SERVER && state->awaits_tls);) {
+        if (!span_take_line(&rest, &line))
+            return rest.size > LONGEST_LINE ? data.size : data.size - rest.size;
+        (way == TO_SERVER ? parse_command : parse_reply)(owner, line);
+        owner->message_ended[way] = true;
+    }
+    return data.size - rest.size;
+}
+
+static void finish_ftp_data(session *owner)
+{
+    ftp_data_state *state = owner->state;
+    if (state->done || !state->to.transaction)
+        return;
+    state->done = true;
+    publish(state->to, FIELD_FILE_DATA, buffer_span(&state->body));
+    reach_stage(state->to, STAGE_DONE);
+    release_body(owner, &state->body);
+}
+
+static size_t parse_ftp_data(session *owner, direction way, span data)
+{
+    ftp_data_state *state = owner->state;
+    if (!state->to.transaction) {
+        const transfer *announced = find_transfer(owner);
+        if (!announced)
+            return PARSE_FAILED;
+        state->to = (outlet){owner, open_transaction(owner), announced->way};
+        publish_both_ways(state->to, FIELD_FTP_DATA_COMMAND, announced->command);
+        reach_stage((outlet){owner, state->to.transaction, !announced->way}, STAGE_DONE);
+        publish(state->to, FIELD_FILE_NAME, (span){announced->name, announced->name_size});
+        reach_stage(state->to, STAGE_START);
+        const endpoints key = transfer_key(owner->ends, owner->ends.ports[1]);
+        table_remove(&owner->shared->announced_transfers, KEY_OF(key));
+    }
+    if (way == state->to.way && !state->done && !collect_body(owner, &state->body, data))
+        finish_ftp_data(owner);
+    return data.size;
+}
+
+const parser ftp_parser = {sizeof(ftp_state), .parse = parse_ftp};
+const parser ftp_data_parser = {sizeof(ftp_data_state), parse_ftp_data, .finish = finish_ftp_data};

@@ -1,0 +1,479 @@
+/* HTTP/1, through libhtp. */
+#include "protocols/parser.h"
+
+#include <errno.h>
+#include <htp/htp.h>
+
+enum { CONNECTION_MEMORY = 4096, EXCHANGE_MEMORY = 4096, LONGEST_LINE = 64 * 1024 };
+
+/* A request and its response, while libhtp is parsing either. */
+typedef struct exchange {
+    struct exchange *next;
+    session *owner;
+    htp_tx_t *parsed;
+    transaction *published; /* not to be touched once both directions are done */
+    struct exchange_half {
+        buffer raw_headers;
+        buffer body;
+        size_t published_early;
+        stage reached;
+    } halves[2];
+    bool complete;
+} exchange;
+
+typedef struct http_state {
+    htp_connp_t *connection;
+    exchange *exchanges;
+    bool broken[2];
+} http_state;
+
+static const struct named_header {
+    const char *name;
+    field_id id;
+} named_headers[] = {{"user-agent", FIELD_HTTP_USER_AGENT},
+                     {"accept", FIELD_HTTP_ACCEPT},
+                     {"accept-encoding", FIELD_HTTP_ACCEPT_ENCODING},
+                     {"accept-language", FIELD_HTTP_ACCEPT_LANGUAGE},
+                     {"referer", FIELD_HTTP_REFERER},
+                     {"connection", FIELD_HTTP_CONNECTION},
+                     {"content-type", FIELD_HTTP_CONTENT_TYPE},
+                     {"content-length", FIELD_HTTP_CONTENT_LENGTH},
+                     {"location", FIELD_HTTP_LOCATION},
+                     {"server", FIELD_HTTP_SERVER}};
+
+static span text_of(const bstr *text)
+{
+    return text ? (span){bstr_ptr(text), bstr_len(text)} : span_of("");
+}
+
+static void publish_text(outlet to, field_id id, const bstr *text)
+{
+    if (text)
+        publish(to, id, text_of(text));
+}
+
+static htp_table_t *headers_of(const htp_tx_t *parsed, direction way)
+{
+    return way == TO_SERVER ? parsed->request_headers : parsed->response_headers;
+}
+
+static const bstr *header_value(const htp_tx_t *parsed, direction way, const char *name)
+{
+    const htp_header_t *header = htp_table_get_c(headers_of(parsed, way), name);
+    return header ? header->value : NULL;
+}
+
+static void publish_uri(outlet to, htp_tx_t *parsed)
+{
+    const htp_uri_t *uri = parsed->parsed_uri;
+    if (!uri || !is_wanted(to.owner, FIELD_HTTP_URI))
+        return;
+    buffer *text = empty_scratch(to.owner);
+    append_span(text, text_of(uri->path));
+    if (uri->query) {
+        bstr *query = allocated(bstr_dup(uri->query));
+        uint64_t anomalies = 0;
+        htp_urldecode_inplace(parsed->cfg, HTP_DECODER_URLENCODED, query, &anomalies);
+        append_byte(text, '?');
+        append_span(text, text_of(query));
+        bstr_free(query);
+    }
+    if (uri->fragment) {
+        append_byte(text, '#');
+        append_span(text, text_of(uri->fragment));
+    }
+    publish(to, FIELD_HTTP_URI, buffer_span(text));
+}
+
+static void publish_first_line(outlet to, htp_tx_t *parsed)
+{
+    if (to.way == TO_SERVER) {
+        publish_text(to, FIELD_HTTP_REQUEST_LINE, parsed->request_line);
+        publish_text(to, FIELD_HTTP_METHOD, parsed->request_method);
+        publish_text(to, FIELD_HTTP_URI_RAW, parsed->request_uri);
+        publish_text(to, FIELD_HTTP_PROTOCOL, parsed->request_protocol);
+        publish_uri(to, parsed);
+    } else {
+        publish_text(to, FIELD_HTTP_RESPONSE_LINE, parsed->response_line);
+        publish_text(to, FIELD_HTTP_PROTOCOL, parsed->response_protocol);
+        publish_text(to, FIELD_HTTP_STATUS_CODE, parsed->response_status);
+        publish_text(to, FIELD_HTTP_STATUS_MESSAGE, parsed->response_message);
+    }
+}
+
+static const char *cookie_header(direction way)
+{
+    return way == TO_SERVER ? "cookie" : "set-cookie";
+}
+
+static void append_header(buffer *text, const htp_header_t *header)
+{
+    append_span(text, text_of(header->name));
+    append_text(text, ": ");
+    append_span(text, text_of(header->value));
+}
+
+/* One of the three fields that are made of all the headers. */
+static void publish_header_block(outlet to, const htp_tx_t *parsed, field_id id)
+{
+    if (!is_wanted(to.owner, id))
+        return;
+    const htp_table_t *headers = headers_of(parsed, to.way);
+    buffer *text = empty_scratch(to.owner);
+    if (id == FIELD_HTTP_START)
+        append_span(text,
+                    text_of(to.way == TO_SERVER ? parsed->request_line : parsed->response_line));
+    if (id != FIELD_HTTP_HEADERS)
+        append_text(text, "\r\n");
+    for (size_t i = 0; i < htp_table_size(headers); i++) {
+        const htp_header_t *header = htp_table_get_index(headers, i, NULL);
+        if (id == FIELD_HTTP_HEADERS && span_is_like(text_of(header->name), cookie_header(to.way)))
+            continue;
+        if (id == FIELD_HTTP_HEADER_NAMES)
+            append_span(text, text_of(header->name));
+        else
+            append_header(text, header);
+        append_text(text, "\r\n");
+    }
+    if (id != FIELD_HTTP_HEADERS)
+        append_text(text, "\r\n");
+    if (id == FIELD_HTTP_START || htp_table_size(headers))
+        publish(to, id, buffer_span(text));
+}
+
+static void publish_headers(outlet to, const htp_tx_t *parsed, span raw)
+{
+    const htp_table_t *headers = headers_of(parsed, to.way);
+    const field_id each =
+        to.way == TO_SERVER ? FIELD_HTTP_REQUEST_HEADER : FIELD_HTTP_RESPONSE_HEADER;
+    if (raw.size)
+        publish(to, FIELD_HTTP_HEADERS_RAW, raw);
+    publish_header_block(to, parsed, FIELD_HTTP_START);
+    publish_header_block(to, parsed, FIELD_HTTP_HEADERS);
+    publish_header_block(to, parsed, FIELD_HTTP_HEADER_NAMES);
+    if (to.way == TO_SERVER) {
+        const bstr *host = parsed->parsed_uri_raw ? parsed->parsed_uri_raw->hostname : NULL;
+        if (parsed->request_hostname) /* libhtp leaves its case where a port follows */
+            publish_text(to, FIELD_HTTP_HOST, bstr_to_lowercase(parsed->request_hostname));
+        publish_text(to, FIELD_HTTP_HOST_RAW, host ? host : header_value(parsed, to.way, "host"));
+    }
+    for (size_t i = 0; i < htp_table_size(headers); i++) {
+        const htp_header_t *header = htp_table_get_index(headers, i, NULL);
+        const span name = text_of(header->name);
+        if (span_is_like(name, cookie_header(to.way)))
+            publish_text(to, FIELD_HTTP_COOKIE, header->value);
+        for (size_t k = 0; k < COUNT_OF(named_headers); k++) {
+            if (name.size && to_lower(name.bytes[0]) == (uint8_t)named_headers[k].name[0] &&
+                span_is_like(name, named_headers[k].name))
+                publish_text(to, named_headers[k].id, header->value);
+        }
+        if (is_wanted(to.owner, each)) {
+            append_header(empty_scratch(to.owner), header);
+            publish(to, each, buffer_span(&to.owner->shared->scratch));
+        }
+    }
+}
+
+static void publish_body(outlet to, const htp_tx_t *parsed, span body)
+{
+    if (body.size == 0)
+        return;
+    if (to.way == TO_SERVER) {
+        publish(to, FIELD_HTTP_REQUEST_BODY, body);
+        if (publish_multipart(to, text_of(header_value(parsed, to.way, "content-type")), body) ||
+            (parsed->request_method_number != HTP_M_POST &&
+             parsed->request_method_number != HTP_M_PUT))
+            return;
+    }
+    publish(to, FIELD_FILE_DATA, body);
+    const span name =
+        header_parameter(text_of(header_value(parsed, to.way, "content-disposition")), "filename");
+    if (name.bytes)
+        publish(to, FIELD_FILE_NAME, name);
+    else if (parsed->parsed_uri)
+        publish_text(to, FIELD_FILE_NAME, parsed->parsed_uri->path);
+}
+
+/* Publishes everything up to `goal` that has not been. */
+static void advance(exchange *current, direction way, stage goal)
+{
+    struct exchange_half *half = &current->halves[way];
+    const outlet to = {current->owner, current->published, way};
+    while (half->reached < goal) {
+        half->reached++;
+        if (half->reached == STAGE_START) {
+            publish_first_line(to, current->parsed);
+        } else if (half->reached == STAGE_HEADERS) {
+            publish_headers(to, current->parsed, buffer_span(&half->raw_headers));
+            buffer_free(&half->raw_headers);
+        } else {
+            publish_body(to, current->parsed, buffer_span(&half->body));
+            release_body(current->owner, &half->body);
+        }
+        reach_stage(to, half->reached);
+    }
+}
+
+static exchange *exchange_of(htp_tx_t *parsed)
+{
+    exchange *current = htp_tx_get_user_data(parsed);
+    if (current)
+        return current;
+    session *owner = htp_connp_get_user_data(parsed->connp);
+    http_state *state = owner->state;
+    current = allocate_zeroed(sizeof *current);
+    *current = (exchange){state->exchanges, owner, parsed, .published = open_transaction(owner)};
+    state->exchanges = current;
+    owner->parser_memory += EXCHANGE_MEMORY;
+    htp_tx_set_user_data(parsed, current);
+    return current;
+}
+
+static int on_stage(htp_tx_t *parsed, direction way, stage reached)
+{
+    exchange *current = exchange_of(parsed);
+    advance(current, way, reached);
+    current->owner->message_ended[way] |= reached == STAGE_DONE;
+    return HTP_OK;
+}
+
+static int on_raw_headers(const htp_tx_data_t *piece, direction way)
+{
+    struct exchange_half *half = &exchange_of(piece->tx)->halves[way];
+    if (piece->data && half->reached < STAGE_HEADERS)
+        append_span(&half->raw_headers, (span){piece->data, piece->len});
+    return HTP_OK;
+}
+
+static int on_body(const htp_tx_data_t *piece, direction way)
+{
+    exchange *current = exchange_of(piece->tx);
+    struct exchange_half *half = &current->halves[way];
+    session *owner = current->owner;
+    const bool wanted = is_wanted(owner, FIELD_FILE_DATA) || is_wanted(owner, FIELD_FILE_NAME) ||
+                        (way == TO_SERVER && is_wanted(owner, FIELD_HTTP_REQUEST_BODY));
+    if (!piece->data)
+        return HTP_OK;
+    if (wanted && half->reached < STAGE_DONE) {
+        if (collect_body(owner, &half->body, (span){piece->data, piece->len}))
+            return HTP_OK;
+        advance(current, way, STAGE_DONE);
+    }
+    /* Nothing more of this body will be read, so inflating it is only work for a bomb to cause.
+     * An error stops the decompressor, and libhtp goes on with the stream. */
+    enum htp_content_encoding_t *encoding = way == TO_SERVER
+                                                ? &piece->tx->request_content_encoding
+                                                : &piece->tx->response_content_encoding_processing;
+    if (*encoding <= HTP_COMPRESSION_NONE)
+        return HTP_OK;
+    *encoding = HTP_COMPRESSION_NONE;
+    return HTP_ERROR;
+}
+
+static int on_request_line(htp_tx_t *parsed)
+{
+    return on_stage(parsed, TO_SERVER, STAGE_START);
+}
+
+static int on_request_headers(htp_tx_t *parsed)
+{
+    return on_stage(parsed, TO_SERVER, STAGE_HEADERS);
+}
+
+static int on_request_end(htp_tx_t *parsed)
+{
+    return on_stage(parsed, TO_SERVER, STAGE_DONE);
+}
+
+static int on_response_headers(htp_tx_t *parsed)
+{
+    return on_stage(parsed, TO_CLIENT, STAGE_HEADERS);
+}
+
+static int on_response_end(htp_tx_t *parsed)
+{
+    return on_stage(parsed, TO_CLIENT, STAGE_DONE);
+}
+
+static int on_raw_request_headers(htp_tx_data_t *piece)
+{
+    return on_raw_headers(piece, TO_SERVER);
+}
+
+static int on_raw_response_headers(htp_tx_data_t *piece)
+{
+    return on_raw_headers(piece, TO_CLIENT);
+}
+
+static int on_request_body(htp_tx_data_t *piece)
+{
+    return on_body(piece, TO_SERVER);
+}
+
+static int on_response_body(htp_tx_data_t *piece)
+{
+    return on_body(piece, TO_CLIENT);
+}
+
+static int on_exchange_end(htp_tx_t *parsed)
+{
+    exchange *current = exchange_of(parsed);
+    const int status = parsed->response_status_number;
+    current->complete = true;
+    if (status == 101 || (parsed->request_method_number == HTP_M_CONNECT && status / 100 == 2))
+        current->owner->switching = true;
+    return HTP_OK;
+}
+
+/* Normalises as Suricata 8 does with its stock configuration. */
+static htp_cfg_t *make_config(void)
+{
+    htp_cfg_t *config = allocated(htp_config_create());
+    htp_config_set_server_personality(config, HTP_SERVER_IDS);
+    htp_config_set_convert_lowercase(config, HTP_DECODER_URL_PATH, 0);
+    htp_config_set_plusspace_decode(config, HTP_DECODER_URLENCODED, 0);
+    htp_config_set_allow_space_uri(config, 1);
+    htp_config_set_parse_request_cookies(config, 0);
+    htp_config_set_parse_request_auth(config, 0);
+    htp_config_set_request_decompression(config, 1);
+    htp_config_set_lzma_layers(config, 0);
+    htp_config_set_field_limits(config, LONGEST_LINE, LONGEST_LINE);
+    htp_config_set_log_level(config, HTP_LOG_NONE);
+    /* The body limit bounds this work; a limit on time would make alerts depend on the load. */
+    htp_config_set_compression_time_limit(config, SIZE_MAX);
+    htp_config_set_compression_bomb_limit(config, SIZE_MAX);
+
+    htp_config_register_request_line(config, on_request_line);
+    htp_config_register_request_header_data(config, on_raw_request_headers);
+    htp_config_register_request_headers(config, on_request_headers);
+    htp_config_register_request_body_data(config, on_request_body);
+    htp_config_register_request_complete(config, on_request_end);
+    htp_config_register_response_header_data(config, on_raw_response_headers);
+    htp_config_register_response_headers(config, on_response_headers);
+    htp_config_register_response_body_data(config, on_response_body);
+    htp_config_register_response_complete(config, on_response_end);
+    htp_config_register_transaction_complete(config, on_exchange_end);
+    return config;
+}
+
+void http_config_free(htp_cfg_t *config)
+{
+    htp_config_destroy(config);
+}
+
+static void free_exchange(exchange *done)
+{
+    for (direction way = TO_SERVER; way <= TO_CLIENT; way++) {
+        buffer_free(&done->halves[way].raw_headers);
+        release_body(done->owner, &done->halves[way].body);
+    }
+    done->owner->parser_memory -= EXCHANGE_MEMORY;
+    free(done);
+}
+
+static void free_complete_exchanges(http_state *state)
+{
+    for (exchange **link = &state->exchanges; *link;) {
+        exchange *current = *link;
+        if (!current->complete) {
+            link = &current->next;
+            continue;
+        }
+        advance(current, TO_SERVER, STAGE_DONE);
+        advance(current, TO_CLIENT, STAGE_DONE);
+        *link = current->next;
+        htp_tx_destroy(current->parsed);
+        free_exchange(current);
+    }
+}
+
+/* libhtp keeps a slot for every past exchange, and searches them all for each new one. */
+static bool is_worn(const http_state *state)
+{
+    const htp_connp_t *connection = state->connection;
+    return !state->exchanges && !htp_connp_get_in_tx(connection) &&
+           !htp_connp_get_out_tx(connection) &&
+           htp_list_size(htp_connp_get_connection(connection)->transactions) > 256;
+}
+
+static void open_connection(session *owner)
+{
+    http_state *state = owner->state;
+    if (!owner->shared->http_config)
+        owner->shared->http_config = make_config();
+    htp_connp_destroy_all(state->connection);
+    state->connection = allocated(htp_connp_create(owner->shared->http_config));
+    htp_connp_set_user_data(state->connection, owner);
+    htp_connp_open(state->connection, NULL, 0, NULL, owner->ends.ports[1], NULL);
+    owner->parser_memory = CONNECTION_MEMORY;
+}
+
+/* With NULL bytes, `data` is a gap. */
+static size_t parse_http(session *owner, direction way, span data)
+{
+    http_state *state = owner->state;
+    if (!state->connection || is_worn(state))
+        open_connection(owner);
+    if (state->broken[way])
+        return data.size;
+
+    htp_connp_t *connection = state->connection;
+    errno = 0;
+    const int status = way == TO_SERVER
+                           ? htp_connp_req_data(connection, NULL, data.bytes, data.size)
+                           : htp_connp_res_data(connection, NULL, data.bytes, data.size);
+    if (errno == ENOMEM) /* libhtp reports it as bad traffic, or not at all */
+        exit_out_of_memory();
+    free_complete_exchanges(state);
+    if (status == HTP_STREAM_DATA_OTHER || (status == HTP_STREAM_TUNNEL && owner->switching))
+        return MIN(data.size, way == TO_SERVER ? htp_connp_req_data_consumed(connection)
+                                               : htp_connp_res_data_consumed(connection));
+    if (status == HTP_STREAM_ERROR || status == HTP_STREAM_CLOSED) {
+        state->broken[way] = true;
+        owner->shared->counts->of[COUNT_PARSE_ERRORS] += data.bytes != NULL;
+    }
+    return data.size;
+}
+
+static bool skip_http(session *owner, direction way, uint64_t size)
+{
+    parse_http(owner, way, (span){NULL, size});
+    return true;
+}
+
+static void publish_http_early(session *owner)
+{
+    const http_state *state = owner->state;
+    for (exchange *current = state->exchanges; current; current = current->next) {
+        for (direction way = TO_SERVER; way <= TO_CLIENT; way++) {
+            struct exchange_half *half = &current->halves[way];
+            /* Each copy is kept, so they must grow geometrically once they are large. */
+            if (half->body.size <= half->published_early * (half->body.size > 8192 ? 2 : 1))
+                continue;
+            half->published_early = half->body.size;
+            publish_body((outlet){owner, current->published, way}, current->parsed,
+                         buffer_span(&half->body));
+        }
+    }
+}
+
+static void finish_http(session *owner)
+{
+    http_state *state = owner->state;
+    if (!state->connection)
+        return;
+    htp_connp_close(state->connection, NULL);
+    while (state->exchanges) {
+        exchange *current = state->exchanges;
+        state->exchanges = current->next;
+        if (current->parsed->request_line)
+            advance(current, TO_SERVER, STAGE_DONE);
+        if (current->parsed->response_line || current->halves[TO_CLIENT].body.size)
+            advance(current, TO_CLIENT, STAGE_DONE);
+        free_exchange(current);
+    }
+    htp_connp_destroy_all(state->connection);
+}
+
+const parser http_parser = {sizeof(http_state), parse_http, skip_http, publish_http_early,
+                            finish_http};

@@ -1,0 +1,141 @@
+/* Tells a flow's protocol from its first bytes. The verdict never depends on where they are cut. */
+#include "protocols/parser.h"
+
+enum { EITHER_WAY = 2, DNS_PORT = 53, FTP_PORT = 21, SMTP_PORT = 25, LONGEST_WAIT = 64 * 1024 };
+
+typedef struct signature {
+    const char *start; /* `?` stands for any byte, and `~` for NUL */
+    protocol protocol;
+    int way;
+} signature;
+
+static const signature signatures[] = {
+    {"HTTP/1.", PROTOCOL_HTTP, TO_CLIENT},
+    {"HTTP/0.9", PROTOCOL_HTTP, TO_CLIENT},
+    {"\x16\x03???\x02", PROTOCOL_TLS, TO_CLIENT},
+    {"\x16\x03???\x01", PROTOCOL_TLS, TO_SERVER},
+    {"\x16\x03", PROTOCOL_TLS, EITHER_WAY},
+    {"\x15\x03?~", PROTOCOL_TLS, EITHER_WAY},
+    {"\x17\x03\x01", PROTOCOL_TLS, EITHER_WAY},
+    {"\x17\x03\x03", PROTOCOL_TLS, EITHER_WAY},
+    {"\x80?\x01\x03", PROTOCOL_TLS, TO_SERVER},
+    {"\x80?\x01~\x02", PROTOCOL_TLS, TO_SERVER},
+    {"SSH-", PROTOCOL_SSH, EITHER_WAY},
+    {"EHLO", PROTOCOL_SMTP, TO_SERVER},
+    {"HELO", PROTOCOL_SMTP, TO_SERVER},
+    {"USER ", PROTOCOL_FTP, TO_SERVER},
+    {"PASS ", PROTOCOL_FTP, TO_SERVER},
+    {"PORT ", PROTOCOL_FTP, TO_SERVER},
+    {"FEAT", PROTOCOL_FTP, TO_SERVER},
+    {"AUTH TLS", PROTOCOL_FTP, TO_SERVER},
+    {"220 (", PROTOCOL_FTP, TO_CLIENT},
+    {"????\xffSMB", PROTOCOL_SMB, EITHER_WAY},
+    {"????\xfeSMB", PROTOCOL_SMB, EITHER_WAY},
+    {"\x81~~\x44 ", PROTOCOL_SMB, TO_SERVER},
+    {"\x05~\x0b?\x10~~~", PROTOCOL_DCERPC, TO_SERVER},
+    {"\x05~~?\x10~~~", PROTOCOL_DCERPC, TO_SERVER},
+};
+
+static const char *const http_methods[] = {"GET ",
+                                           "POST ",
+                                           "PUT ",
+                                           "HEAD ",
+                                           "TRACE ",
+                                           "OPTIONS ",
+                                           "CONNECT ",
+                                           "DELETE ",
+                                           "PATCH ",
+                                           "PROPFIND ",
+                                           "PROPPATCH ",
+                                           "MKCOL ",
+                                           "COPY ",
+                                           "MOVE ",
+                                           "LOCK ",
+                                           "UNLOCK ",
+                                           "CHECKOUT ",
+                                           "UNCHECKOUT ",
+                                           "CHECKIN ",
+                                           "UPDATE ",
+                                           "LABEL ",
+                                           "REPORT ",
+                                           "MKWORKSPACE ",
+                                           "MKACTIVITY ",
+                                           "MERGE ",
+                                           "INVALID ",
+                                           "VERSION-CONTROL ",
+                                           "BASELINE-CONTROL "};
+
+typedef enum likeness { UNLIKE, TOO_SHORT, ALIKE } likeness;
+
+static likeness compare_start(span data, const char *start)
+{
+    for (size_t i = 0; start[i]; i++) {
+        if (i == data.size)
+            return TOO_SHORT;
+        const uint8_t expected = start[i] == '~' ? 0 : (uint8_t)start[i];
+        const uint8_t byte = expected == ' ' && data.bytes[i] == '\t' ? ' ' : data.bytes[i];
+        if (expected != '?' && to_lower(byte) != to_lower(expected))
+            return UNLIKE;
+    }
+    return ALIKE;
+}
+
+static bool uses_port(const session *self, uint16_t port)
+{
+    return self->ends.ports[0] == port || self->ends.ports[1] == port;
+}
+
+static signature classify_dns(const session *self, span message)
+{
+    /* NetBIOS, mDNS and LLMNR names have the layout of DNS, but rules for DNS do not mean them. */
+    const bool on_its_port = uses_port(self, DNS_PORT);
+    if (!on_its_port && (uses_port(self, 137) || uses_port(self, 5353) || uses_port(self, 5355)))
+        return (signature){NULL, PROTOCOL_FAILED, EITHER_WAY};
+    if (!is_dns_message(message, !on_its_port))
+        return (signature){NULL, PROTOCOL_FAILED, EITHER_WAY};
+    return (signature){NULL, PROTOCOL_DNS, message.bytes[2] >> 7 ? TO_CLIENT : TO_SERVER};
+}
+
+static signature classify_stream(const session *self, span data)
+{
+    const signature undecided = {NULL, PROTOCOL_UNKNOWN, EITHER_WAY};
+    if (is_announced_transfer(self))
+        return (signature){NULL, PROTOCOL_FTP_DATA, EITHER_WAY};
+    for (size_t i = 0; i < COUNT_OF(http_methods) + COUNT_OF(signatures); i++) {
+        const signature known = i < COUNT_OF(http_methods)
+                                    ? (signature){http_methods[i], PROTOCOL_HTTP, TO_SERVER}
+                                    : signatures[i - COUNT_OF(http_methods)];
+        const likeness found = compare_start(data, known.start);
+        if (found != UNLIKE)
+            return found == ALIKE ? known : undecided;
+    }
+    if (span_starts(data, "220") && (uses_port(self, FTP_PORT) || uses_port(self, SMTP_PORT)))
+        return (signature){NULL, uses_port(self, FTP_PORT) ? PROTOCOL_FTP : PROTOCOL_SMTP,
+                           TO_CLIENT};
+
+    /* DNS has a length in front; off its port, only a query's is waited for. */
+    cursor in = {.rest = data};
+    const cursor message = take_counted(&in, 2);
+    if (message.failed && (uses_port(self, DNS_PORT) || data.bytes[0] < 2))
+        return undecided;
+    return classify_dns(self, message.rest);
+}
+
+bool session_recognize(session *self, direction way, span first_bytes, bool may_reverse)
+{
+    if (self->seen[way] == PROTOCOL_UNKNOWN) {
+        const signature found = self->ends.protocol == IPPROTO_UDP
+                                    ? classify_dns(self, first_bytes)
+                                    : classify_stream(self, first_bytes);
+        const bool backwards = found.way == (int)!way;
+        if (backwards && may_reverse && self->protocol == PROTOCOL_UNKNOWN)
+            return true;
+        self->seen[way] = backwards ? PROTOCOL_FAILED : found.protocol;
+    }
+    if (self->protocol != PROTOCOL_UNKNOWN)
+        return false;
+    const bool hopeless = self->seen[!way] == PROTOCOL_FAILED || first_bytes.size > LONGEST_WAIT;
+    if (self->seen[way] > PROTOCOL_FAILED || (self->seen[way] == PROTOCOL_FAILED && hopeless))
+        session_start(self, self->seen[way]);
+    return false;
+}

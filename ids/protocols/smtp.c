@@ -1,0 +1,135 @@
+/* SMTP. Each mail, with its envelope, is a transaction. */
+#include "protocols/parser.h"
+
+/* A message holds several files, each encoded, so it may be this many times the body limit. */
+enum { MESSAGE_FACTOR = 10, LONGEST_LINE = 64 * 1024, LONGEST_NAME = 255 };
+
+typedef struct smtp_state {
+    outlet mail; /* its transaction is NULL between mails */
+    buffer message;
+    size_t helo_size;
+    uint8_t helo[LONGEST_NAME];
+    uint64_t chunk_left; /* of BDAT */
+    bool in_data, is_last_chunk, is_cut, awaits_tls;
+} smtp_state;
+
+static void end_mail(session *owner)
+{
+    smtp_state *state = owner->state;
+    if (!state->mail.transaction)
+        return;
+    publish_email(state->mail, buffer_span(&state->message));
+    reach_stage(state->mail, STAGE_DONE);
+    buffer_free(&state->message);
+    owner->parser_memory = 0;
+    state->mail.transaction = NULL;
+    state->in_data = state->is_cut = false;
+    owner->message_ended[TO_SERVER] = true;
+}
+
+static outlet current_mail(session *owner)
+{
+    smtp_state *state = owner->state;
+    if (!state->mail.transaction) {
+        state->mail = open_message(owner, TO_SERVER);
+        if (state->helo_size)
+            publish(state->mail, FIELD_SMTP_HELO, (span){state->helo, state->helo_size});
+    }
+    return state->mail;
+}
+
+static void collect_message(session *owner, span text)
+{
+    smtp_state *state = owner->state;
+    const size_t room = owner->shared->body_limit * MESSAGE_FACTOR - state->message.size;
+    append_span(&state->message, span_first(text, room));
+    owner->parser_memory = state->message.capacity;
+    owner->shared->counts->of[COUNT_BODY_LIMIT] += text.size > room && !state->is_cut;
+    state->is_cut |= text.size > room;
+}
+
+static span address_in(span arguments)
+{
+    span_split(&arguments, ':');
+    arguments = span_trim(arguments);
+    return span_split(&arguments, ' ');
+}
+
+static void start_chunk(smtp_state *state, span arguments)
+{
+    const span size = span_split(&arguments, ' ');
+    for (size_t i = 0; i < size.size; i++)
+        state->chunk_left = state->chunk_left * 10 + (size.bytes[i] & 15);
+    state->is_last_chunk = span_starts_like(arguments, "LAST");
+}
+
+static void parse_command(session *owner, span line)
+{
+    smtp_state *state = owner->state;
+    const span command = span_split(&line, ' ');
+    if (span_is_like(command, "EHLO") || span_is_like(command, "HELO")) {
+        state->helo_size = MIN(line.size, LONGEST_NAME);
+        memcpy(state->helo, line.bytes, state->helo_size);
+        current_mail(owner);
+    } else if (span_is_like(command, "MAIL")) {
+        publish(current_mail(owner), FIELD_SMTP_SENDER, address_in(line));
+        reach_stage(state->mail, STAGE_START);
+    } else if (span_is_like(command, "RCPT")) {
+        publish(current_mail(owner), FIELD_SMTP_RECIPIENT, address_in(line));
+    } else if (span_is_like(command, "DATA")) {
+        reach_stage(current_mail(owner), STAGE_HEADERS);
+        state->in_data = true;
+    } else if (span_is_like(command, "BDAT")) {
+        reach_stage(current_mail(owner), STAGE_HEADERS);
+        start_chunk(state, line);
+    } else if (span_is_like(command, "RSET")) {
+        end_mail(owner);
+    }
+    state->awaits_tls = span_is_like(command, "STARTTLS");
+    owner->message_ended[TO_SERVER] = true;
+}
+
+static void parse_client(session *owner, span *rest)
+{
+    smtp_state *state = owner->state;
+    for (span line; !state->awaits_tls;) {
+        const span chunk = span_first(*rest, state->chunk_left);
+        collect_message(owner, chunk);
+        *rest = span_after(*rest, chunk.size);
+        state->chunk_left -= chunk.size;
+        if (state->is_last_chunk && state->chunk_left == 0) {
+            state->is_last_chunk = false;
+            end_mail(owner);
+        }
+        const span before = *rest;
+        if (!span_take_line(rest, &line))
+            return;
+        if (!state->in_data)
+            parse_command(owner, line);
+        else if (span_is_like(line, "."))
+            end_mail(owner);
+        else
+            collect_message(owner, span_after(span_first(before, before.size - rest->size),
+                                              span_starts(line, ".")));
+    }
+}
+
+static void parse_server(session *owner, span *rest)
+{
+    smtp_state *state = owner->state;
+    for (span line; !owner->switching && span_take_line(rest, &line);) {
+        owner->switching = state->awaits_tls && span_starts(line, "220");
+        if (span_starts(line, "4") || span_starts(line, "5"))
+            state->awaits_tls = false;
+        owner->message_ended[TO_CLIENT] = true;
+    }
+}
+
+static size_t parse_smtp(session *owner, direction way, span data)
+{
+    span rest = data;
+    (way == TO_SERVER ? parse_client : parse_server)(owner, &rest);
+    return rest.size > LONGEST_LINE ? PARSE_FAILED : data.size - rest.size;
+}
+
+const parser smtp_parser = {sizeof(smtp_state), parse_smtp, .finish = end_mail};

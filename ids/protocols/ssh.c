@@ -1,0 +1,42 @@
+/* SSH's banners, and the point where encryption starts. */
+#include "protocols/parser.h"
+
+enum { LONGEST_BANNER = 4096, NEW_KEYS = 21, LONGEST_PACKET = 256 * 1024 };
+
+typedef struct ssh_state {
+    bool has_banner[2], has_keys[2];
+} ssh_state;
+
+static void publish_banner(session *owner, direction way, span line)
+{
+    const outlet to = open_message(owner, way);
+    line = span_after(line, strlen("SSH-"));
+    publish(to, FIELD_SSH_PROTOCOL, span_split(&line, '-'));
+    publish(to, FIELD_SSH_SOFTWARE, span_split(&line, ' '));
+    reach_stage(to, STAGE_DONE);
+    owner->message_ended[way] = true;
+}
+
+static size_t parse_ssh(session *owner, direction way, span data)
+{
+    ssh_state *state = owner->state;
+    span rest = data;
+    for (span line; !state->has_banner[way];) {
+        if (!span_take_line(&rest, &line))
+            return rest.size > LONGEST_BANNER ? PARSE_FAILED : data.size - rest.size;
+        state->has_banner[way] = span_starts(line, "SSH-");
+        if (state->has_banner[way])
+            publish_banner(owner, way, line);
+    }
+    for (cursor in = {.rest = rest}; !state->has_keys[way];) {
+        const size_t unread = in.rest.size;
+        const cursor record = take_counted(&in, 4);
+        if (record.failed)
+            return unread > LONGEST_PACKET ? PARSE_FAILED : data.size - unread;
+        state->has_keys[way] = record.rest.size >= 2 && record.rest.bytes[1] == NEW_KEYS;
+    }
+    owner->encrypted = state->has_keys[!way];
+    return data.size;
+}
+
+const parser ssh_parser = {sizeof(ssh_state), .parse = parse_ssh};

@@ -1,0 +1,215 @@
+/* The part of a TLS connection that is in the clear. The handshake is one transaction. */
+#include "base/encodings.h"
+#include "protocols/parser.h"
+
+enum { CHANGE_CIPHER = 20, HANDSHAKE = 22, APPLICATION_DATA = 23, HEARTBEAT = 24 };
+enum { CERTIFICATE = 11, LONGEST_MESSAGE = 256 * 1024 };
+enum { SERVER_NAME = 0, GROUPS = 10, POINT_FORMATS = 11, ALPN = 16, VERSIONS = 43 };
+enum { SSL_2 = 0x0200, TLS_1_3 = 0x0304 };
+
+typedef struct tls_state {
+    transaction *handshake;
+    struct tls_half {
+        buffer messages; /* they can span records */
+        bool said_hello, gave_certificate, ciphered;
+    } halves[2];
+} tls_state;
+
+/* Values that clients make up to keep servers tolerant (RFC 8701). */
+static bool is_grease(uint32_t value)
+{
+    return (value & 0x0f0f) == 0x0a0a && value >> 8 == (value & 0xff);
+}
+
+static void append_ja3_value(buffer *text, uint32_t value)
+{
+    if (is_grease(value))
+        return;
+    if (text->bytes[text->size - 1] != ',')
+        append_byte(text, '-');
+    append_decimal(text, value);
+}
+
+static void append_ja3_list(buffer *text, cursor values, size_t value_size)
+{
+    append_byte(text, ',');
+    while (values.rest.size >= value_size)
+        append_ja3_value(text, take_number(&values, value_size));
+}
+
+static void publish_names(outlet to, field_id id, cursor list)
+{
+    while (list.rest.size) {
+        take_bytes(&list, id == FIELD_TLS_SNI); /* its type */
+        const cursor name = take_counted(&list, id == FIELD_TLS_SNI ? 2 : 1);
+        if (name.rest.size)
+            publish(to, id, name.rest);
+    }
+}
+
+static uint32_t chosen_version(direction way, cursor extension, uint32_t otherwise)
+{
+    cursor versions = way == TO_SERVER ? take_counted(&extension, 1) : extension;
+    while (versions.rest.size >= 2) {
+        const uint32_t version = take_number(&versions, 2);
+        if (!is_grease(version))
+            return version >> 8 == 0x7f || version >> 8 == 0xfb ? TLS_1_3 : version; /* drafts */
+    }
+    return otherwise;
+}
+
+static bool parse_hello(outlet to, cursor in)
+{
+    const bool from_client = to.way == TO_SERVER;
+    uint32_t version = take_number(&in, 2);
+    const span random = take_bytes(&in, 32);
+    take_counted(&in, 1);
+    const cursor ciphers = from_client ? take_counted(&in, 2) : (cursor){take_bytes(&in, 2), false};
+    take_bytes(&in, from_client ? take_number(&in, 1) : 1);
+    if (in.failed)
+        return false;
+
+    buffer *ja3 = empty_scratch(to.owner);
+    append_decimal(ja3, version);
+    append_ja3_list(ja3, ciphers, 2);
+    append_byte(ja3, ',');
+    cursor groups = {0};
+    cursor point_formats = {0};
+    for (cursor extensions = take_counted(&in, 2); extensions.rest.size;) {
+        const uint32_t type = take_number(&extensions, 2);
+        cursor extension = take_counted(&extensions, 2);
+        append_ja3_value(ja3, type);
+        if (type == SERVER_NAME || type == ALPN)
+            publish_names(to, type == ALPN ? FIELD_TLS_ALPN : FIELD_TLS_SNI,
+                          take_counted(&extension, 2));
+        else if (type == GROUPS)
+            groups = take_counted(&extension, 2);
+        else if (type == POINT_FORMATS)
+            point_formats = take_counted(&extension, 1);
+        else if (type == VERSIONS)
+            version = chosen_version(to.way, extension, version);
+    }
+    if (from_client) {
+        append_ja3_list(ja3, groups, 2);
+        append_ja3_list(ja3, point_formats, 1);
+    }
+    publish(to, from_client ? FIELD_JA3_STRING : FIELD_JA3S_STRING, buffer_span(ja3));
+    const field_id hash = from_client ? FIELD_JA3_HASH : FIELD_JA3S_HASH;
+    if (is_wanted(to.owner, hash)) {
+        uint8_t storage[LONGEST_DIGEST];
+        const span digest = compute_digest(storage, buffer_span(ja3), DIGEST_MD5);
+        append_hex(empty_scratch(to.owner), digest, HEX_PLAIN);
+        publish(to, hash, buffer_span(&to.owner->shared->scratch));
+    }
+    publish(to, FIELD_TLS_RANDOM, random);
+    publish_number(to, FIELD_TLS_VERSION, version);
+    return true;
+}
+
+static void parse_certificates(outlet to, cursor in)
+{
+    cursor chain = take_counted(&in, 3);
+    for (bool is_first = true; chain.rest.size; is_first = false) {
+        const span certificate = take_counted(&chain, 3).rest;
+        if (certificate.size && is_first)
+            publish_certificate(to, certificate);
+        if (certificate.size)
+            publish(to, FIELD_TLS_CERTIFICATE, certificate);
+    }
+}
+
+static bool parse_handshake(outlet to, struct tls_half *half, span record)
+{
+    append_span(&half->messages, record);
+    cursor in = {.rest = buffer_span(&half->messages)};
+    for (;;) {
+        const span unread = in.rest;
+        const uint32_t type = take_number(&in, 1);
+        const cursor body = take_counted(&in, 3);
+        if (body.failed) {
+            if (unread.size && unread.size < half->messages.size)
+                memmove(half->messages.bytes, unread.bytes, unread.size);
+            half->messages.size = unread.size;
+            return unread.size <= LONGEST_MESSAGE;
+        }
+        if (type == TLS_CLIENT_HELLO + (uint32_t)to.way && !half->said_hello) {
+            if (!parse_hello(to, body))
+                return false;
+            half->said_hello = true;
+            reach_stage(to, STAGE_START);
+        } else if (type == CERTIFICATE && !half->gave_certificate) {
+            parse_certificates(to, body);
+            half->gave_certificate = true;
+            reach_stage(to, STAGE_HEADERS);
+        }
+        publish_number(to, FIELD_TLS_STATE, type);
+    }
+}
+
+/* Clients once began in SSL 2's format, to reach servers of any age. */
+static void parse_ssl2_record(outlet to, struct tls_half *half, span record)
+{
+    enum { CLIENT_HELLO = 1, SERVER_HELLO = 4 };
+    const uint8_t hello = to.way == TO_SERVER ? CLIENT_HELLO : SERVER_HELLO;
+    if (half->said_hello || record.size == 0 || record.bytes[0] != hello)
+        return;
+    half->said_hello = true;
+    const bool offers_more = to.way == TO_SERVER && record.size >= 3 && record.bytes[1] == 3;
+    publish_number(to, FIELD_TLS_VERSION, offers_more ? load16(record.bytes + 1) : SSL_2);
+    publish_number(to, FIELD_TLS_STATE, TLS_CLIENT_HELLO + to.way);
+    reach_stage(to, STAGE_START);
+}
+
+static bool parse_record(outlet to, tls_state *state, uint32_t type, span record)
+{
+    struct tls_half *half = &state->halves[to.way];
+    if (type == HANDSHAKE && !half->ciphered)
+        return parse_handshake(to, half, record);
+    /* Early data comes before the server's hello, which is still to be read. */
+    const bool awaits_server =
+        state->halves[TO_SERVER].said_hello && !state->halves[TO_CLIENT].said_hello;
+    if (type == APPLICATION_DATA && !awaits_server)
+        to.owner->encrypted = true;
+    half->ciphered |= type == CHANGE_CIPHER;
+    return true;
+}
+
+static size_t parse_tls(session *owner, direction way, span data)
+{
+    tls_state *state = owner->state;
+    if (!state->handshake)
+        state->handshake = open_transaction(owner);
+    const outlet to = {owner, state->handshake, way};
+    for (cursor in = {.rest = data};;) {
+        const size_t used = data.size - in.rest.size;
+        const uint32_t type = take_number(&in, 1);
+        if (in.failed)
+            return used;
+        if (type & 0x80) {
+            const span record = take_bytes(&in, (type & 0x7f) << 8 | take_number(&in, 1));
+            if (!in.failed)
+                parse_ssl2_record(to, &state->halves[way], record);
+        } else {
+            const uint32_t version = take_number(&in, 2);
+            if (type < CHANGE_CIPHER || type > HEARTBEAT || (!in.failed && version >> 8 != 3))
+                return PARSE_FAILED;
+            const cursor record = take_counted(&in, 2);
+            if (!in.failed && !parse_record(to, state, type, record.rest))
+                return PARSE_FAILED;
+        }
+        owner->parser_memory =
+            state->halves[0].messages.capacity + state->halves[1].messages.capacity;
+        if (in.failed)
+            return used;
+        owner->message_ended[way] = true;
+    }
+}
+
+static void finish_tls(session *owner)
+{
+    tls_state *state = owner->state;
+    buffer_free(&state->halves[TO_SERVER].messages);
+    buffer_free(&state->halves[TO_CLIENT].messages);
+}
+
+const parser tls_parser = {sizeof(tls_state), parse_tls, .finish = finish_tls};

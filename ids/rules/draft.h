@@ -1,0 +1,111 @@
+/* A rule while it is being parsed, and what the parsers of its keywords share.
+ * A function that returns false has put the reason in the draft. */
+#ifndef IDS_RULES_DRAFT_H
+#define IDS_RULES_DRAFT_H
+
+#include "rules/ruleset.h"
+
+typedef struct draft_clause {
+    field_id field;
+    transform transforms[MAX_TRANSFORMS];
+    size_t transform_count;
+    absence absence;
+    bool is_closed; /* it went on to decoded base64 */
+} draft_clause;
+
+typedef struct draft_step {
+    step step;
+    size_t clause;
+} draft_step;
+
+typedef struct option {
+    span name, value;
+} option;
+
+typedef struct draft {
+    ruleset *set;
+    rule rule;
+    VECTOR(option) options;
+    VECTOR(draft_clause) clauses;
+    VECTOR(draft_step) steps;
+    VECTOR(test) tests;
+    VECTOR(effect) effects;
+    span variables[MAX_RULE_VARIABLES];
+    size_t variable_count;
+    draft_clause sticky;  /* where the next step goes */
+    size_t sticky_clause; /* its index, or NOT_FOUND before its first step */
+    bool has_sticky;
+    bool is_snort3; /* kept from rule to rule, for those that could be either */
+    char reason[REASON_SIZE];
+} draft;
+
+typedef struct keyword {
+    const char *name;
+    bool (*parse)(draft *rule, span value, int detail);
+    int detail;
+    const char *summary; /* NULL for another spelling of the one before */
+} keyword;
+
+/* Each ends with a NULL name. */
+extern const keyword general_keywords[], content_keywords[], byte_keywords[], transform_keywords[],
+    field_keywords[], packet_keywords[], state_keywords[];
+
+/* Fills draft->rule. */
+bool parse_rule(draft *self, span text);
+bool finish_rule(draft *self);
+bool apply_option(draft *self, option given);
+void draft_free(draft *self);
+void define_class(ruleset *set, span definition);
+void classify_rules(ruleset *set);
+
+bool reject(draft *self, const char *format, ...) __attribute__((format(printf, 2, 3)));
+#define QUOTED(text) (int)MIN((text).size, 80), (const char *)(text).bytes
+
+/* ---- Building ---- */
+
+void select_field(draft *self, field_id id);
+
+/* A clause on the untransformed field: one that is there already, where that means the same. */
+size_t clause_on(draft *self, field_id id);
+size_t sticky_clause(draft *self);
+
+/* The same, except that with no sticky buffer a relative step goes with the one before it. */
+size_t clause_for(draft *self, bool relative);
+bool add_step(draft *self, size_t clause, step added);
+bool add_test(draft *self, quantity measured, int32_t which, comparison expected);
+
+regex *add_regex(draft *self, span pattern, span flags);
+span keep_bytes(draft *self, span bytes);
+
+/* ---- Reading values ---- */
+
+/* Takes what precedes a comma, trimmed. */
+span next_argument(span *rest);
+
+/* Takes what precedes a space, and trims the rest. */
+span next_word(span *rest);
+bool take_prefix(span *text, const char *prefix);
+span unquote(span text);
+
+/* The index of `text` among words joined by `|`, or -1. */
+int find_word(span text, const char *words);
+bool read_word(draft *self, span text, const char *words, int *out);
+bool read_integer(draft *self, span text, int64_t least, int64_t most, int64_t *out);
+bool read_count(draft *self, span text, uint32_t least, uint32_t *out);
+bool read_unsigned(draft *self, span text, uint64_t *out);
+bool read_operand(draft *self, span text, int32_t least, operand *out);
+uint8_t find_variable(const draft *self, span name);
+bool read_comparison(draft *self, span text, comparison *out);
+
+/* With the operator apart, as "<" and "5". */
+bool read_relation(draft *self, span relation, span number, comparison *out);
+
+static inline comparison equal_to(uint64_t value, bool negated)
+{
+    return (comparison){value, value, UINT64_MAX, negated};
+}
+
+/* Reads a quoted string with |hex| runs, and leaves in `text` what follows it. */
+bool read_pattern(draft *self, span *text, span *out);
+
+#endif

@@ -1,0 +1,144 @@
+/* Finds a keyword's parser; and the keywords that describe a rule. */
+#include "rules/draft.h"
+
+enum { GID, SID, REV, PRIORITY };
+
+static bool parse_message(draft *self, span value, int detail)
+{
+    (void)detail;
+    value = unquote(value);
+    char *text = arena_allocate(&self->set->storage, value.size + 1);
+    self->rule.message = text;
+    for (size_t i = 0; i < value.size; i++) {
+        i += value.bytes[i] == '\\' && i + 1 < value.size && strchr("\\\";:", value.bytes[i + 1]);
+        *text++ = (char)value.bytes[i];
+    }
+    *text = '\0';
+    return true;
+}
+
+static bool parse_identity(draft *self, span value, int detail)
+{
+    rule *result = &self->rule;
+    uint32_t *const places[] = {&result->gid, &result->sid, &result->rev, &result->priority};
+    return read_count(self, unquote(value), detail == SID, places[detail]);
+}
+
+static bool parse_class(draft *self, span value, int detail)
+{
+    (void)detail;
+    self->rule.class_name = (const char *)keep_bytes(self, value).bytes;
+    return true;
+}
+
+static bool parse_silence(draft *self, span value, int detail)
+{
+    (void)value;
+    self->rule.is_silent = detail;
+    return true;
+}
+
+static bool parse_remark(draft *self, span value, int detail)
+{
+    (void)self, (void)value, (void)detail;
+    return true;
+}
+
+const keyword general_keywords[] = {
+    {"msg", parse_message, 0, "the alert's signature"},
+    {"sid", parse_identity, SID, "the rule's number"},
+    {"gid", parse_identity, GID, "its group"},
+    {"rev", parse_identity, REV, "its revision; of two with one number, the later runs"},
+    {"classtype", parse_class, 0, "the alert's category and default severity"},
+    {"priority", parse_identity, PRIORITY, "the alert's severity"},
+    {"noalert", parse_silence, true, "match without an alert"},
+    {"alert", parse_silence, false, "match with one"},
+    {"metadata", parse_remark, 0, "accepted; no effect on matching or output"},
+    {"reference", parse_remark, 0, NULL},
+    {"target", parse_remark, 0, NULL},
+    {"tag", parse_remark, 0, NULL},
+    {"service", parse_remark, 0, NULL},
+    {"rem", parse_remark, 0, NULL},
+    {"prefilter", parse_remark, 0, NULL},
+    {"rawbytes", parse_remark, 0, NULL},
+    {0}};
+
+static const keyword *const keyword_tables[] = {
+    general_keywords, content_keywords, byte_keywords, transform_keywords,
+    field_keywords,   packet_keywords,  state_keywords};
+
+static bool is_named(span name, const char *known)
+{
+    return known && to_lower(name.bytes[0]) == (uint8_t)known[0] && span_is_like(name, known);
+}
+
+/* Snort 3 narrows http_header with `field NAME`. */
+static bool narrow_field(draft *self, field_id id, span value)
+{
+    if (id != FIELD_HTTP_HEADERS || !span_is_like(next_word(&value), "field") ||
+        memchr(value.bytes, ',', value.size))
+        return reject(self, "its options are not supported");
+    self->sticky.transforms[self->sticky.transform_count++] =
+        (transform){TRANSFORM_HEADER_VALUE, .text = keep_bytes(self, value)};
+    return true;
+}
+
+static bool move_content(draft *self, field_id id)
+{
+    for (size_t i = self->steps.count; i-- > 0;) {
+        if (self->steps.items[i].step.kind == STEP_CONTENT) {
+            self->steps.items[i].clause = clause_on(self, id);
+            return true;
+        }
+    }
+    return reject(self, "no content comes before it");
+}
+
+bool apply_option(draft *self, option given)
+{
+    for (size_t i = 0; i < COUNT_OF(keyword_tables); i++) {
+        for (const keyword *known = keyword_tables[i]; known->name; known++) {
+            if (is_named(given.name, known->name))
+                return known->parse(self, given.value, known->detail);
+        }
+    }
+    for (field_id id = 0; id < FIELD_COUNT; id++) {
+        const field_kind *kind = &field_kinds[id];
+        const bool is_modifier = is_named(given.name, kind->modifier);
+        if (is_modifier && !self->is_snort3)
+            return move_content(self, id);
+        if (is_modifier || is_named(given.name, kind->name) ||
+            is_named(given.name, kind->old_name)) {
+            select_field(self, id);
+            return given.value.size == 0 || narrow_field(self, id, given.value);
+        }
+    }
+    return reject(self, "this keyword is not supported");
+}
+
+void print_keywords(FILE *stream)
+{
+    fputs("| keyword | meaning |\n|---|---|\n", stream);
+    for (size_t i = 0; i < COUNT_OF(keyword_tables); i++) {
+        for (const keyword *known = keyword_tables[i]; known->name;) {
+            const char *summary = known->summary;
+            fprintf(stream, "| `%s`", known->name);
+            for (known++; known->name && !known->summary; known++)
+                fprintf(stream, ", `%s`", known->name);
+            fprintf(stream, " | %s |\n", summary);
+        }
+    }
+    fputs("\n| sticky buffer | modifier | found in |\n|---|---|---|\n", stream);
+    for (const field_kind *kind = field_kinds; kind < field_kinds + FIELD_COUNT; kind++) {
+        if (!kind->name)
+            continue;
+        fprintf(stream, kind->old_name ? "| `%s`, `%s` |" : "| `%s` |", kind->name, kind->old_name);
+        if (kind->modifier)
+            fprintf(stream, " `%s`", kind->modifier);
+        fprintf(stream, " | %s |\n",
+                !kind->protocols          ? "packets"
+                : !kind->ready[TO_CLIENT] ? "what clients send"
+                : !kind->ready[TO_SERVER] ? "what servers send"
+                                          : "both directions");
+    }
+}

@@ -1,0 +1,132 @@
+/* Keywords that name a protocol's field and test it in one. */
+#include "rules/draft.h"
+
+static const char tls_versions[] = "sslv2|sslv3|tls1.0|tls1.1|tls1.2|tls1.3";
+
+static bool require_number(draft *self, field_id id, comparison expected)
+{
+    PUSH(self->clauses, (draft_clause){.field = id});
+    return add_step(self, self->clauses.count - 1, (step){STEP_NUMBER, .comparison = expected});
+}
+
+static bool parse_number(draft *self, span value, int id)
+{
+    comparison expected;
+    return read_comparison(self, value, &expected) && require_number(self, id, expected);
+}
+
+static bool parse_dns_number(draft *self, span value, int id)
+{
+    static const uint16_t types[] = {1, 2, 5, 6, 10, 12, 15, 16, 28, 33, 65, 252, 255};
+    span name = value;
+    const bool negated = take_prefix(&name, "!");
+    int number = -1;
+    if (id == FIELD_DNS_RCODE)
+        number = find_word(name, "noerror|formerr|servfail|nxdomain|notimp|refused");
+    if (id == FIELD_DNS_RRTYPE) {
+        number = find_word(name, "a|ns|cname|soa|null|ptr|mx|txt|aaaa|srv|https|axfr|any");
+        number = number < 0 ? number : types[number];
+    }
+    return number < 0 ? parse_number(self, value, id)
+                      : require_number(self, id, equal_to((uint64_t)number, negated));
+}
+
+static bool parse_choice(draft *self, span value, int id)
+{
+    int word;
+    return read_word(self, value, id == FIELD_FTP_MODE ? "active|passive" : "retr|stor", &word) &&
+           require_number(self, id, equal_to((uint64_t)word, false));
+}
+
+static uint32_t version_number(int index)
+{
+    return index == 0 ? 0x0200 : 0x02ff + (uint32_t)index;
+}
+
+static bool parse_tls_version(draft *self, span value, int id)
+{
+    value = unquote(value);
+    const int index = find_word(value, "1.0|1.1|1.2|1.3");
+    return index < 0 ? parse_number(self, value, id)
+                     : require_number(self, id, equal_to(version_number(index + 2), false));
+}
+
+/* Alternatives become a regular expression over the number's bytes. */
+static bool parse_tls_alternatives(draft *self, span value, int id)
+{
+    static const uint32_t states[] = {TLS_CLIENT_HELLO, TLS_SERVER_HELLO, TLS_CLIENT_KEYS,
+                                      TLS_SERVER_KEYS};
+    const bool is_version = id == FIELD_TLS_VERSION;
+    const uint8_t separator = memchr(value.bytes, '|', value.size) ? '|' : ',';
+    step added = {STEP_REGEX, .negated = span_starts(value, "!")};
+    if (added.negated && !is_version)
+        return reject(self, "negated states are not supported");
+    buffer pattern = {0};
+    int word = 0;
+    do {
+        span name = span_trim(span_split(&value, separator));
+        take_prefix(&name, "!");
+        if (!read_word(self, name,
+                       is_version ? tls_versions
+                                  : "client_hello|server_hello|client_keyx|server_keyx",
+                       &word))
+            break;
+        const uint32_t number = is_version ? version_number(word) : states[word];
+        append_text(&pattern, pattern.size ? "|" : "");
+        for (size_t i = 0; i < sizeof number; i++)
+            append_format(&pattern, "\\x%02x", KEY_OF(number).bytes[i]);
+    } while (value.size);
+    added.regex = word < 0 ? NULL : add_regex(self, buffer_span(&pattern), span_of(""));
+    buffer_free(&pattern);
+    PUSH(self->clauses, (draft_clause){.field = id});
+    return added.regex && add_step(self, self->clauses.count - 1, added);
+}
+
+static bool parse_uri_length(draft *self, span value, int detail)
+{
+    (void)detail;
+    step added = {.kind = STEP_SIZE};
+    int form = 0;
+    return read_comparison(self, next_argument(&value), &added.comparison) &&
+           (value.size == 0 || read_word(self, span_trim(value), "norm|raw", &form)) &&
+           add_step(self, clause_on(self, form ? FIELD_HTTP_URI_RAW : FIELD_HTTP_URI), added);
+}
+
+static bool parse_substring(draft *self, span value, int id)
+{
+    step added = {STEP_CONTENT, .negated = take_prefix(&value, "!")};
+    added.content.ignore_case = id == FIELD_FILE_NAME || id == FIELD_TLS_FINGERPRINT;
+    return read_pattern(self, &value, &added.content.bytes) &&
+           add_step(self, clause_on(self, id), added);
+}
+
+static bool parse_extension(draft *self, span value, int id)
+{
+    if (!parse_substring(self, value, id))
+        return false;
+    content *extension = &self->steps.items[self->steps.count - 1].step.content;
+    uint8_t *dotted = arena_allocate(&self->set->storage, extension->bytes.size + 1);
+    dotted[0] = '.';
+    memcpy(dotted + 1, extension->bytes.bytes, extension->bytes.size);
+    extension->bytes = (span){dotted, extension->bytes.size + 1};
+    extension->at_end = true;
+    return true;
+}
+
+const keyword field_keywords[] = {
+    {"urilen", parse_uri_length, 0, "the URI's length"},
+    {"filename", parse_substring, FIELD_FILE_NAME, "part of a file's name, or its extension"},
+    {"fileext", parse_extension, FIELD_FILE_NAME, NULL},
+    {"dns.opcode", parse_dns_number, FIELD_DNS_OPCODE, "numbers in a DNS message"},
+    {"dns.rcode", parse_dns_number, FIELD_DNS_RCODE, NULL},
+    {"dns.rrtype", parse_dns_number, FIELD_DNS_RRTYPE, NULL},
+    {"tls.version", parse_tls_version, FIELD_TLS_VERSION, "the version in a hello"},
+    {"ssl_version", parse_tls_alternatives, FIELD_TLS_VERSION, NULL},
+    {"ssl_state", parse_tls_alternatives, FIELD_TLS_STATE, "a handshake message has been sent"},
+    {"tls.subject", parse_substring, FIELD_TLS_SUBJECT, "part of a certificate's field"},
+    {"tls.issuerdn", parse_substring, FIELD_TLS_ISSUER, NULL},
+    {"tls.fingerprint", parse_substring, FIELD_TLS_FINGERPRINT, NULL},
+    {"ftp.dynamic_port", parse_number, FIELD_FTP_PORT, "an FTP transfer's port, mode or command"},
+    {"ftp.mode", parse_choice, FIELD_FTP_MODE, NULL},
+    {"ftpdata_command", parse_choice, FIELD_FTP_DATA_COMMAND, NULL},
+    {0}};

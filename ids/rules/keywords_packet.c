@@ -1,0 +1,113 @@
+/* Keywords that test a packet's headers. */
+#include "rules/draft.h"
+
+static bool parse_quantity(draft *self, span value, int measured)
+{
+    comparison expected;
+    return read_comparison(self, value, &expected) && add_test(self, measured, 0, expected);
+}
+
+/* In Suricata, "any size but this" does not take in packets without a payload. */
+static bool parse_payload_size(draft *self, span value, int measured)
+{
+    if (span_starts(value, "!"))
+        add_test(self, measured, 0, equal_to(0, true));
+    return parse_quantity(self, value, measured);
+}
+
+static bool parse_ip_protocol(draft *self, span value, int measured)
+{
+    static const uint8_t numbers[] = {1, 2, 4, 6, 17, 41, 47, 50, 51, 58, 89, 103, 112, 132};
+    span name = value;
+    const bool negated = take_prefix(&name, "!");
+    const int index =
+        find_word(name, "icmp|igmp|ipencap|tcp|udp|ipv6|gre|esp|ah|ipv6-icmp|ospf|pim|vrrp|sctp");
+    return index < 0 ? parse_quantity(self, value, measured)
+                     : add_test(self, measured, 0, equal_to(numbers[index], negated));
+}
+
+static bool parse_ip_option(draft *self, span value, int measured)
+{
+    static const int32_t kinds[] = {0, 1, 7, 68, 130, 131, 133, 134, 136, 137, ANY_OPTION};
+    int word;
+    return read_word(self, value, "eol|nop|rr|ts|sec|lsrr|esec|cipso|satid|ssrr|any", &word) &&
+           add_test(self, measured, kinds[word], equal_to(true, false));
+}
+
+static bool parse_same_address(draft *self, span value, int measured)
+{
+    (void)value;
+    return add_test(self, measured, 0, equal_to(true, false));
+}
+
+/* `letters` has one for each bit, lowest first. */
+static bool read_flags(draft *self, span text, const char *letters, uint64_t *bits, char *mode)
+{
+    for (size_t i = 0; i < text.size; i++) {
+        const uint8_t byte = to_lower(text.bytes[i]);
+        const char *letter = strchr(letters, byte == '1' ? 'c' : byte == '2' ? 'e' : byte);
+        if (letter)
+            *bits |= 1U << (letter - letters);
+        else if (strchr("+*!", byte))
+            *mode = (char)byte;
+        else if (byte != '0' && !is_space(byte))
+            return reject(self, "'%c' is not a flag", text.bytes[i]);
+    }
+    return true;
+}
+
+static bool parse_flags(draft *self, span value, int measured)
+{
+    const char *letters = measured == TCP_FLAGS ? "fsrpauec" : "mdr";
+    uint64_t bits = 0;
+    uint64_t ignored = 0;
+    char mode = 0;
+    if (value.size == 0)
+        return reject(self, "it needs flags");
+    value = unquote(value);
+    if (!read_flags(self, next_argument(&value), letters, &bits, &mode) ||
+        !read_flags(self, value, letters, &ignored, &mode))
+        return false;
+    comparison expected = equal_to(mode == '*' ? 0 : bits, mode == '*' || mode == '!');
+    expected.mask = (mode && bits ? bits : mode == '+' ? 0 : UINT64_MAX) & ~ignored;
+    return add_test(self, measured, 0, expected);
+}
+
+static bool parse_vlan(draft *self, span value, int measured)
+{
+    comparison expected;
+    if (!read_comparison(self, next_argument(&value), &expected))
+        return false;
+    value = span_trim(value);
+    int64_t layer = span_is_like(value, "all") ? ALL_LAYERS : ANY_LAYER;
+    return (value.size == 0 || find_word(value, "all|any") >= 0 ||
+            read_integer(self, value, -MAX_VLANS, MAX_VLANS - 1, &layer)) &&
+           add_test(self, measured, (int32_t)layer, expected);
+}
+
+const keyword packet_keywords[] = {
+    {"dsize", parse_payload_size, PAYLOAD_SIZE, "the size of the packet's payload"},
+    {"ttl", parse_quantity, IP_TIME_TO_LIVE, "IP header fields"},
+    {"id", parse_quantity, IP_ID, NULL},
+    {"tos", parse_quantity, IP_SERVICE_TYPE, NULL},
+    {"ip_proto", parse_ip_protocol, IP_PROTOCOL, NULL},
+    {"ipopts", parse_ip_option, IP_OPTION, NULL},
+    {"fragbits", parse_flags, IP_FLAGS, NULL},
+    {"fragoffset", parse_quantity, IP_FRAGMENT_OFFSET, NULL},
+    {"sameip", parse_same_address, SAME_ADDRESS, NULL},
+    {"itype", parse_quantity, ICMP_TYPE, "ICMP header fields"},
+    {"icode", parse_quantity, ICMP_CODE, NULL},
+    {"icmp_id", parse_quantity, ICMP_ID, NULL},
+    {"icmp_seq", parse_quantity, ICMP_SEQUENCE, NULL},
+    {"tcp.flags", parse_flags, TCP_FLAGS, "TCP header fields"},
+    {"flags", parse_flags, TCP_FLAGS, NULL},
+    {"tcp.seq", parse_quantity, TCP_SEQUENCE, NULL},
+    {"seq", parse_quantity, TCP_SEQUENCE, NULL},
+    {"tcp.ack", parse_quantity, TCP_ACKNOWLEDGMENT, NULL},
+    {"ack", parse_quantity, TCP_ACKNOWLEDGMENT, NULL},
+    {"tcp.window", parse_quantity, TCP_WINDOW, NULL},
+    {"window", parse_quantity, TCP_WINDOW, NULL},
+    {"tcp.mss", parse_quantity, TCP_SEGMENT_SIZE, NULL},
+    {"vlan.id", parse_vlan, VLAN_ID, "VLAN tags"},
+    {"vlan.layers", parse_quantity, VLAN_COUNT, NULL},
+    {0}};

@@ -1,0 +1,54 @@
+/* Sets of addresses or ports, as a rule's header writes them, and the variables that name them. */
+#ifndef IDS_RULES_RANGES_H
+#define IDS_RULES_RANGES_H
+
+#include "base/memory.h"
+#include "base/table.h"
+#include "decode/packet.h"
+
+enum { REASON_SIZE = 256 };
+
+typedef struct range {
+    address low, high;
+} range;
+
+typedef struct range_set {
+    const range *ranges; /* sorted, and apart */
+    size_t count;
+    bool is_any;
+    bool uses_negation;
+} range_set;
+
+typedef enum range_kind { ADDRESSES, PORTS } range_kind;
+
+/* Who set a variable. A later definition replaces an earlier one unless it ranks lower. */
+typedef enum variable_origin { FROM_DEFAULTS, FROM_RULE_FILE, FROM_COMMAND_LINE } variable_origin;
+
+typedef struct range_catalog {
+    table variables;
+    table parsed[2]; /* by kind */
+    arena storage;
+} range_catalog;
+
+/* Starts with Suricata's stock variables. */
+void catalog_init(range_catalog *catalog);
+void catalog_define(range_catalog *catalog, span name, span value, variable_origin origin);
+
+/* The set lives as long as the catalog. On failure, returns NULL and fills `reason`. */
+const range_set *catalog_parse(range_catalog *catalog, span text, range_kind kind,
+                               char reason[REASON_SIZE]);
+void catalog_free(range_catalog *catalog);
+
+static inline bool set_contains(const range_set *set, address value)
+{
+    if (set->is_any)
+        return true;
+    size_t first = 0;
+    for (size_t count = set->count; count > 1; count -= count / 2) {
+        if (set->ranges[first + count / 2].low <= value)
+            first += count / 2;
+    }
+    return set->ranges[first].low <= value && value <= set->ranges[first].high;
+}
+
+#endif

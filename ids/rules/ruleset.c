@@ -1,0 +1,157 @@
+/* Cuts a file into statements, and keeps the rules that parse. */
+#include "rules/draft.h"
+
+void ruleset_init(ruleset *set, void (*on_skip)(const char *, uint32_t, const char *))
+{
+    *set = (ruleset){.on_skip = on_skip};
+    catalog_init(&set->catalog);
+}
+
+static void skip_rule(ruleset *set, const char *file, uint32_t line, const char *reason)
+{
+    set->skipped++;
+    set->on_skip(file, line, reason);
+}
+
+static void keep_rule(ruleset *set, rule added)
+{
+    const uint32_t identity[] = {added.gid, added.sid};
+    size_t *place = table_get(&set->identities, KEY_OF(identity), sizeof *place);
+    if (*place == 0) {
+        PUSH(set->rules, added);
+        *place = set->rules.count;
+        return;
+    }
+    rule *kept = &set->rules.items[*place - 1];
+    const rule dropped = added.rev > kept->rev ? *kept : added;
+    if (added.rev > kept->rev)
+        *kept = added;
+    char reason[REASON_SIZE];
+    snprintf(reason, sizeof reason, "sid %u is also at %s:%u", kept->sid, kept->file, kept->line);
+    skip_rule(set, dropped.file, dropped.line, reason);
+}
+
+static void add_statement(draft *parser, const char *file, uint32_t line, span text)
+{
+    ruleset *set = parser->set;
+    span rest = text;
+    const span first = next_word(&rest);
+    if (find_word(first, "var|ipvar|portvar") >= 0) {
+        const span name = next_word(&rest);
+        catalog_define(&set->catalog, name, rest, FROM_RULE_FILE);
+    } else if (span_is_like(first, "config") && take_prefix(&rest, "classification:")) {
+        define_class(set, rest);
+    } else if (parse_rule(parser, text)) {
+        parser->rule.file = file;
+        parser->rule.line = line;
+        keep_rule(set, parser->rule);
+    } else {
+        skip_rule(set, file, line, parser->reason);
+    }
+}
+
+static bool starts_rule(span line)
+{
+    return find_word(next_word(&line), "alert|pass|drop|reject|block") >= 0;
+}
+
+static span next_line(span *text, uint32_t *line_number)
+{
+    ++*line_number;
+    const span line = span_split(text, '\n');
+    return span_after(line, span_starts(line, "\xef\xbb\xbf") ? 3 : 0);
+}
+
+/* Drops a comment, or a stray semicolon, after the closing parenthesis. */
+static span without_trailer(span text)
+{
+    for (size_t i = text.size; i-- > 0 && text.bytes[text.size - 1] != ')';) {
+        const span after = span_trim(span_after(text, i + 1));
+        if (text.bytes[i] == ')' && (span_starts(after, "#") || span_is_like(after, ";")))
+            return span_first(text, i + 1);
+    }
+    return text;
+}
+
+/* Joins lines that end in a backslash and, as Snort 3 does, those inside a rule's parentheses. */
+static void take_statement(span *text, uint32_t *line_number, span line, buffer *out)
+{
+    const bool is_rule = starts_rule(line);
+    for (out->size = 0;; line = next_line(text, line_number)) {
+        const span trimmed = without_trailer(span_trim(line));
+        const uint8_t last = trimmed.size ? trimmed.bytes[trimmed.size - 1] : 0;
+        line.size = (size_t)(trimmed.bytes - line.bytes) + trimmed.size;
+        if (last == '\\') {
+            append_span(out, span_first(line, line.size - 1));
+        } else if (!span_starts(trimmed, "#")) {
+            append_span(out, line);
+            append_byte(out, ' ');
+            if (!is_rule || last == ')')
+                return;
+        }
+        span ahead = *text;
+        if (ahead.size == 0 || starts_rule(span_trim(span_split(&ahead, '\n'))))
+            return;
+    }
+}
+
+void ruleset_add_text(ruleset *set, const char *file, span text)
+{
+    draft parser = {.set = set};
+    buffer statement = {0};
+    file = arena_copy_text(&set->storage, file);
+    for (uint32_t line_number = 0; text.size;) {
+        const span line = span_trim(next_line(&text, &line_number));
+        const uint32_t first_line = line_number;
+        if (line.size == 0 || line.bytes[0] == '#')
+            continue;
+        take_statement(&text, &line_number, line, &statement);
+        add_statement(&parser, file, first_line, span_trim(buffer_span(&statement)));
+    }
+    buffer_free(&statement);
+    draft_free(&parser);
+}
+
+/* Rules that only set state run before those that set and read it, and those before readers. */
+static int state_rank(const rule *each)
+{
+    bool reads = false;
+    for (size_t i = 0; i < each->test_count; i++)
+        reads |= each->tests[i].quantity >= FLOW_BIT;
+    return each->effect_count ? reads : reads ? 2 : 3;
+}
+
+static int compare_rules(const void *left, const void *right)
+{
+    const rule *a = left;
+    const rule *b = right;
+    const int64_t differences[] = {b->is_pass - a->is_pass, state_rank(a) - state_rank(b),
+                                   (int64_t)a->priority - b->priority, (int64_t)a->sid - b->sid,
+                                   (int64_t)a->gid - b->gid};
+    for (size_t i = 0; i < COUNT_OF(differences); i++) {
+        if (differences[i])
+            return differences[i] < 0 ? -1 : 1;
+    }
+    return 0;
+}
+
+void ruleset_finish(ruleset *set)
+{
+    classify_rules(set);
+    SORT(set->rules, compare_rules);
+    table_free(&set->identities);
+}
+
+void ruleset_free(ruleset *set)
+{
+    for (size_t i = 0; i < set->regexes.count; i++)
+        regex_free(set->regexes.items[i]);
+    free(set->regexes.items);
+    free(set->rules.items);
+    catalog_free(&set->catalog);
+    table_free(&set->views);
+    table_free(&set->names);
+    table_free(&set->classes);
+    table_free(&set->identities);
+    arena_free(&set->storage);
+}

@@ -1,0 +1,33 @@
+/* Rules read from files, in Suricata's, Snort 2's or Snort 3's syntax. */
+#ifndef IDS_RULES_RULESET_H
+#define IDS_RULES_RULESET_H
+
+#include "rules/rule.h"
+
+#include <stdio.h>
+
+typedef struct ruleset {
+    VECTOR(rule) rules; /* after ruleset_finish(), in the order in which they run */
+    size_t skipped;
+    bool wanted[FIELD_COUNT];
+    range_catalog catalog;
+    table views, names, classes, identities;
+    VECTOR(regex *) regexes;
+    arena storage;
+    void (*on_skip)(const char *file, uint32_t line, const char *reason);
+} ruleset;
+
+void ruleset_init(ruleset *set, void (*on_skip)(const char *, uint32_t, const char *));
+
+/* Reads rules, variables and classifications. A rule that cannot run in full is skipped. */
+void ruleset_add_text(ruleset *set, const char *file, span text);
+
+/* The same from a file, compressed or not; "-" is stdin. Complains if it cannot be read. */
+bool ruleset_add_file(ruleset *set, const char *path);
+void ruleset_finish(ruleset *set);
+void ruleset_free(ruleset *set);
+
+/* As the rows of a Markdown table. */
+void print_keywords(FILE *stream);
+
+#endif

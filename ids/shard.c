@@ -1,0 +1,55 @@
+#include "shard.h"
+
+static void detect(shard *self)
+{
+    gillnet_error error;
+    const gillnet_status status = detector_run(&self->detector, &self->current->findings, &error);
+    if (status != GILLNET_OK && self->status == GILLNET_OK) {
+        self->status = status;
+        self->error = error;
+    }
+}
+
+static void inspect(void *context, const inspection *subject)
+{
+    shard *self = context;
+    detector_queue(&self->detector, subject);
+    if (detector_backlog(&self->detector) >= self->backlog_limit)
+        detect(self);
+}
+
+void shard_init(shard *self, const tracker_settings *settings, const literal_index *index,
+                scanner_set *scanners, size_t backlog_limit)
+{
+    *self = (shard){.backlog_limit = backlog_limit};
+    tracker_init(&self->tracker, settings, &self->counts, inspect, self);
+    detector_init(&self->detector, index, scanners, &self->counts);
+}
+
+void shard_run(shard *self, share *work, const epilogue *after)
+{
+    self->current = work;
+    for (size_t i = 0; i < work->packets.count; i++) {
+        tracker_add(&self->tracker, &work->packets.items[i]);
+        /* A few bytes of traffic can inflate to many, so these are not left to pile up. */
+        if (self->tracker.spent_memory >= self->backlog_limit) {
+            detect(self);
+            tracker_collect(&self->tracker);
+        }
+    }
+    if (after->action == THEN_EXPIRE)
+        tracker_expire(&self->tracker, after->frame_number, after->earliest, after->latest);
+    else if (after->action == THEN_HURRY)
+        tracker_hurry(&self->tracker, after->frame_number);
+    else if (after->action == THEN_END)
+        tracker_end_all(&self->tracker, after->frame_number);
+    detect(self);
+    tracker_collect(&self->tracker);
+    work->failure = self->status == GILLNET_OK ? NULL : self->error.message;
+}
+
+void shard_free(shard *self)
+{
+    tracker_free(&self->tracker);
+    detector_free(&self->detector);
+}

@@ -1,0 +1,41 @@
+/* One thread's share of the work: the flows of some pairs of hosts, and their detection. */
+#ifndef IDS_SHARD_H
+#define IDS_SHARD_H
+
+#include "decode/decode.h"
+#include "detect/detector.h"
+#include "flows/tracker.h"
+
+/* What happens to the flows after a batch's packets. */
+typedef struct epilogue {
+    enum { THEN_NOTHING, THEN_EXPIRE, THEN_HURRY, THEN_END } action;
+    uint64_t frame_number;
+    microseconds earliest, latest; /* of the frames since flows last expired */
+} epilogue;
+
+/* A shard's part of a batch. */
+typedef struct share {
+    packet_list packets;
+    finding_list findings;
+    const char *failure; /* NULL, or why the findings are incomplete */
+} share;
+
+typedef struct shard {
+    counters counts;
+    tracker tracker;
+    detector detector;
+    size_t backlog_limit;
+    share *current;
+    gillnet_status status;
+    gillnet_error error;
+} shard;
+
+/* Rows are searched whenever about `backlog_limit` bytes of them are waiting. */
+void shard_init(shard *self, const tracker_settings *settings, const literal_index *index,
+                scanner_set *scanners, size_t backlog_limit);
+void shard_run(shard *self, share *work, const epilogue *after);
+
+/* After a batch that ended with THEN_END, or before the first. */
+void shard_free(shard *self);
+
+#endif
