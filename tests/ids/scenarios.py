@@ -1,0 +1,307 @@
+"""The traffic for each file in recorded/, which has the name of its function."""
+
+import base64
+import gzip
+import struct
+import zlib
+
+from craft import (
+    CLIENT,
+    CLIENT6,
+    FIN,
+    GRE,
+    ICMP,
+    ICMP6,
+    PSH,
+    RST,
+    SERVER,
+    SERVER6,
+    TCP,
+    UDP,
+    URG,
+    Capture,
+    datagram,
+    ethernet,
+    fragments,
+    icmp,
+    ip,
+    ipv6,
+    tcp,
+    udp,
+)
+from messages import (
+    certificate,
+    chunked,
+    client_hello,
+    counted,
+    dns,
+    dns_name,
+    extension,
+    get,
+    handshake,
+    http,
+    ok,
+    server_flight,
+    server_hello,
+    tls_record,
+)
+
+BACKWARDS = {"src": SERVER, "dst": CLIENT}
+SUBJECT = [("550406", "NL"), ("550408", "Utrecht"), ("550407", "Zeist"), ("55040a", "Nets, Ltd")]
+SUBJECT += [("55040b", "Boats"), ("550403", "shop.example"), ("2a864886f70d010901", "a@b.example")]
+ISSUER = [("550403", "Test CA"), ("550405", "12"), ("550409", "Quay 1"), ("550411", "3700")]
+ISSUER += [("55040f", "Private"), ("550461", "odd")]
+CERTIFICATE = certificate(SUBJECT, ISSUER, "www.shop.example")
+
+
+def payloads():
+    texts = [
+        b"one two three two Four",
+        b"ab..ab.cd..ab...ef",
+        b"\x00\x04skipHERE\x05\x00tail!",
+        b"size=0012;hex=1F;oct=017;abcdefghijklmnop",
+        b"key: " + base64.b64encode(b"secret words") + b" end",
+        bytes(range(256)),
+        b'a;b"c\\d|e:f',
+        b"line one\nLine two\n",
+    ]
+    return Capture().add(*(datagram(port, 9, text) for port, text in enumerate(texts, 1)))
+
+
+def headers():
+    capture = Capture()
+    capture.add(
+        datagram(1, 9, b"plain"), datagram(9, 1, b"answer", **BACKWARDS), datagram(1, 9, b"")
+    )
+    capture.add(datagram(2, 9, b"marked", ttl=3, ident=4660, tos=8, fragment=0x4000))
+    capture.add(datagram(3, 9, b"routed", options=b"\7\7\4\0\0\0\0\0"))
+    capture.add(datagram(4, 9, b"itself", dst=CLIENT))
+    capture.add(datagram(5, 9, b"six", CLIENT6, SERVER6, ttl=3))
+    capture.add(*fragments(datagram(6, 9, b"in two fragments, this one"), [16]))
+    capture.frame(ethernet(datagram(7, 9, b"tagged"), vlans=(100, 200)))
+    capture.add(ip(CLIENT, SERVER, ICMP, icmp(8, 0, 21, 5, b"ping")))
+    capture.add(ip(SERVER, CLIENT, ICMP, icmp(0, 0, 21, 5, b"ping")))
+    capture.add(ip("10.0.0.9", CLIENT, ICMP, icmp(3, 3, data=datagram(99, 9, b""))))
+    capture.add(ip(CLIENT6, SERVER6, ICMP6, icmp(128, 0, 22, 6, b"ping")))
+    capture.add(ip("10.0.0.7", SERVER, 89, bytes(24)))
+    capture.add(ip(CLIENT, SERVER, TCP, tcp(8, 9, 77, 88, FIN | PSH | URG, window=512)))
+    return capture.talk(10, 9, b"question", b"reply")
+
+
+def web():
+    capture = Capture()
+    request = get(
+        "/a/./b/../Index%20page.php?q=%41+b&r=%2541",
+        "User-Agent: Tester/1.0 (X11)",
+        "Accept: text/html",
+        "Accept-Encoding: gzip",
+        "Accept-Language: nl",
+        "Referer: http://from.example/",
+        "Cookie: id=abc",
+        "Connection: keep-alive",
+        "X-Spaced:   a  \t b",
+        "X-Encoded: " + base64.b64encode(b"hidden text").decode(),
+        host="WWW.Example.com:8080",
+    )
+    response = http(
+        "HTTP/1.1 302 Moved Away",
+        "Server: Boat/2",
+        "Location: /elsewhere",
+        "Set-Cookie: seen=1",
+        "Content-Type: text/html",
+        body=b"<html>moved</html>",
+    )
+    capture.talk(1, 8080, request, response)
+    form = http("POST /form HTTP/1.0", "Content-Type: text/plain", body=b"user=a%20b+c&pass=x")
+    packed_body = gzip.compress(b"inflated secret", mtime=0)
+    coded = http("HTTP/1.1 200 OK", "Content-Encoding: gzip", "Transfer-Encoding: chunked")
+    capture.talk(2, 80, form, coded + chunked(packed_body[:15], packed_body[15:]))
+    capture.talk(3, 80, get("/first") + get("/second.exe"), ok(b"one") + ok(b"MZ two"))
+    part = b'--B\r\nContent-Disposition: form-data; name="f"; filename="notes.txt"\r\n\r\n'
+    kind = "Content-Type: multipart/form-data; boundary=B"
+    capture.talk(
+        4,
+        80,
+        http("POST /up HTTP/1.1", "Host: h", kind, body=part + b"uploaded\r\n--B--\r\n"),
+        ok(),
+    )
+    bodies = [packed_body, zlib.compress(b"deflated secret"), bytes(b ^ 0x21 for b in b"masked")]
+    for port, body in enumerate(bodies, 5):
+        capture.talk(port, 80, http("PUT /raw HTTP/1.1", "Host: h", body=body), ok())
+    capture.talk(8, 80, get("http://proxied.example/x//y\\z%2fw%u0041#top", "A: 1", "A: 2"), ok())
+    capture.talk(
+        9, 80, get("/large"), ok(b"." * 60_000 + b"deep inside" + b"." * 90_000 + b"too deep")
+    )
+    return capture
+
+
+def names():
+    capture = Capture()
+    records = (
+        [("www.Example.org", 5, dns_name("cdn.example.net"))],
+        [("zone.example", 2, dns_name("ns.example"))],
+        [("extra.example", 1, bytes(4))],
+    )
+    capture.add(datagram(1, 53, dns("www.Example.org")))
+    capture.add(datagram(53, 1, dns("www.Example.org", 1, 0x8180, records), **BACKWARDS))
+    capture.add(datagram(2, 53, dns("missing.test", 16)))
+    capture.add(datagram(53, 2, dns("missing.test", 16, 0x8183), **BACKWARDS))
+    capture.add(datagram(3, 53, dns("notify.test", 6, 0x2000)))
+    queries = counted(2, dns("a.stream.test")) + counted(2, dns("b.stream.test"))
+    return capture.talk(4, 53, queries, counted(2, dns("a.stream.test", flags=0x8180)))
+
+
+def secure():
+    capture = Capture()
+    finish = tls_record(b"\1", 20) + tls_record(bytes(40))
+    flight = server_flight(CERTIFICATE)
+    capture.talk(
+        1,
+        8443,
+        tls_record(client_hello("shop.example")),
+        tls_record(flight[:100]) + tls_record(flight[100:]),
+        tls_record(handshake(16, bytes(33))) + finish,
+        finish,
+        tls_record(b"first application data", 23),
+        tls_record(b"more of it", 23),
+        tls_record(b"." * 3000 + b"long after", 23),
+    )
+    old = tls_record(client_hello("old.example", b"\3\1")), tls_record(server_hello(b"\3\1"))
+    capture.talk(2, 443, *old)
+    hello = client_hello("new.example", more=extension(43, b"\2\3\4"))
+    capture.talk(3, 443, tls_record(hello), tls_record(server_hello(more=extension(43, b"\3\4"))))
+    return capture.talk(4, 2222, b"SSH-2.0-Client_1.2 note\r\n", b"SSH-1.99-Server_9\r\n")
+
+
+def mail():
+    message = (
+        b"From: Ann <ann@a.example>\r\nTo: bob@b.example\r\nCc: cy@c.example\r\nSubject: Catch\r\n"
+        b"MIME-Version: 1.0\r\nContent-Type: multipart/mixed; boundary=B\r\n\r\n--B\r\n"
+        b"Content-Type: text/plain\r\n\r\nSee the file.\r\n--B\r\n"
+        b'Content-Disposition: attachment; filename="catch.csv"\r\n'
+        b"Content-Transfer-Encoding: base64\r\n\r\n"
+        + base64.b64encode(b"herring,12")
+        + b"\r\n--B--\r\n.\r\n"
+    )
+    greeting = [b"", b"220 mail ESMTP\r\n", b"EHLO boat.example\r\n", b"250 mail\r\n"]
+    envelope = [
+        b"MAIL FROM:<ann@a.example>\r\n",
+        b"250 ok\r\n",
+        b"RCPT TO:<bob@b.example>\r\n",
+        b"250 ok\r\n",
+    ]
+    data = [b"DATA\r\n", b"354 go\r\n", message, b"250 sent\r\n", b"QUIT\r\n", b"221 bye\r\n"]
+    capture = Capture().talk(1, 25, *greeting, *envelope, *data)
+    hello = tls_record(client_hello("mail.example")), tls_record(server_hello())
+    return capture.talk(2, 25, *greeting, b"STARTTLS\r\n", b"220 go\r\n", *hello)
+
+
+def transfers():
+    capture = Capture()
+    control = capture.connect(1, 21)
+    lines = [b"220 Welcome aboard", b"USER ann", b"331 Password", b"PASS x", b"230 In", b"PASV"]
+    lines += [b"227 Entering Passive Mode (203,0,113,5,19,136)", b"RETR chart.pdf", b"150 Opening"]
+    for turn, line in enumerate(lines, 1):
+        control.send(turn % 2, line + b"\r\n")
+    capture.talk(2, 5000, b"", b"%PDF soundings")
+    control.send(1, b"226 Done\r\n")
+    control.close()
+    return capture
+
+
+def streams():
+    capture = Capture()
+    split = capture.connect(1, 9)
+    split.send(0, b"xx needle xx", size=3)
+    split.close()
+    shuffled = capture.connect(2, 9, isn=2**32 - 5)
+    for offset, data in [(6, b"dle xx"), (0, b"xx "), (0, b"xx "), (3, b"nee")]:
+        shuffled.put(0, offset, data)
+    shuffled.close()
+    overlapping = capture.connect(3, 9)
+    for offset, data in [(3, b"needle"), (3, b"NOODLE"), (0, b"xx ")]:
+        overlapping.put(0, offset, data)
+    overlapping.close()
+    gapped = capture.connect(4, 9)
+    gapped.put(0, 0, b"before nee")
+    gapped.put(0, 20, b"dle after")
+    gapped.close()
+    capture.talk(5, 9, b"first use").talk(5, 9, b"second use", isn=90_000)
+    unopened = capture.connect(6, 9, handshake=False)
+    unopened.send(0, b"xx needle xx", size=5)
+    unopened.send(0, b"whole")
+    unopened.send(1, b"back")
+    reset = capture.connect(7, 9)
+    reset.send(0, b"xx nee")
+    capture.add(reset.packet(0, 2**30 + 9, flags=RST))
+    reset.send(0, b"dle xx")
+    capture.add(reset.packet(0, 12, flags=RST))
+    return capture.talk(8, 9, b"xx needle xx", hosts=(CLIENT6, SERVER6))
+
+
+def midstream():
+    capture = streams()
+    late = capture.connect(20, 80, handshake=False)
+    late.send(1, ok(b"earlier"))
+    late.send(0, get("/later"))
+    late.send(1, ok(b"later"))
+    late.close()
+    return capture
+
+
+def state():
+    capture = Capture()
+    for text in [b"login", b"fetch", b"fetch", b"logout", b"fetch"]:
+        capture.add(datagram(1, 9, text))
+        capture.wait(2)
+    capture.add(datagram(2, 9, b"fetch"), datagram(3, 9, b"fetch", src="10.0.0.2"))
+    for count in range(12):
+        capture.add(datagram(4 + count % 2, 9, b"knock", dst=f"203.0.113.{count % 2 + 1}"))
+        capture.wait(1.1)
+    capture.add(datagram(6, 9, b"trusted knock"), datagram(6, 9, b"after"))
+    capture.talk(7, 80, get("/trusted"), ok(b"knock"), get("/after"), ok(b"after"))
+    capture.talk(8, 80, get("/login"), ok(b"welcome"), get("/again"), ok(b"welcome"))
+    capture.wait(400)
+    return capture.add(datagram(1, 9, b"late"))
+
+
+def tunnels():
+    def inner(port, **hosts):
+        return datagram(port, 9, b"needle", **hosts)
+
+    def outer(protocol, data):
+        return ip("192.0.2.1", "192.0.2.2", protocol, data)
+
+    six = {"src": CLIENT6, "dst": SERVER6}
+    capture = Capture()
+    capture.frame(ethernet(inner(1), vlans=(5,)))
+    capture.frame(ethernet(b"\0\5\x81\0\0\6\x08\0" + inner(2), b"\x88\xa8"))
+    capture.frame(ethernet(b"\x11\0\0\1" + counted(2, b"\0\x21" + inner(3)), b"\x88\x64"))
+    capture.frame(ethernet(b"\0\1\0\x40\0\2\1\x40" + inner(4), b"\x88\x47"))
+    capture.add(outer(GRE, b"\x20\0\x08\0KEY!" + inner(5)))
+    capture.add(outer(GRE, b"\x10\0\x88\xbe" + bytes(4) + b"\x10" + bytes(7) + ethernet(inner(6))))
+    capture.add(outer(UDP, udp(50, 4789, b"\x08\0\0\0\0\0\1\0" + ethernet(inner(7)))))
+    capture.add(outer(UDP, udp(51, 6081, b"\0\0\x65\x58\0\0\1\0" + ethernet(inner(8)))))
+    capture.add(outer(41, inner(9, **six)), ip(CLIENT6, SERVER6, 4, inner(10)))
+    options = struct.pack("BB6x", 60, 0) + struct.pack("BB6x", UDP, 0)
+    capture.add(ipv6(CLIENT6, SERVER6, 0, options + inner(11, **six)[40:]))
+    for port, hosts in [(12, {}), (13, six)]:
+        whole = datagram(port, 9, b"split needle in three parts", **hosts)
+        capture.add(*reversed(fragments(whole, [16, 24])))
+    return capture
+
+
+def demo():
+    """examples/demo/traffic.pcap."""
+    capture = Capture().add(datagram(40001, 53, dns("update.bad.example")))
+    program = bytes.fromhex("1f8b0800000000000203f38d62a00000004959ce913e000000")
+    download = capture.connect(40002, 8080)
+    download.send(0, get("/files/%73etup.exe", "User-Agent: Dropper/1.0"), size=20)
+    download.send(1, ok(program, "Content-Encoding: gzip"))
+    download.close()
+    capture.talk(40003, 443, tls_record(client_hello("c2.bad.example")), tls_record(server_hello()))
+    shell = capture.connect(40004, 4444)
+    shell.put(0, 8, b"ot) gid=0(root)\n")
+    shell.put(0, 0, b"uid=0(ro")
+    shell.close()
+    return capture

@@ -1,0 +1,246 @@
+"""Captures and rules as people have them, and what is written."""
+
+import gzip
+import lzma
+import re
+import subprocess
+
+import pytest
+import scenarios
+from craft import CLIENT, CLIENT6, ICMP, SERVER, SERVER6, Capture, datagram, ethernet, icmp, ip
+from recording import HERE, numbered
+
+NEEDLE = numbered('ip (content:"needle";)')
+PACKET = datagram(1, 9, b"needle")
+
+
+def needles(count):
+    return Capture().add(*(datagram(port + 1, 9, b"needle") for port in range(count)))
+
+
+@pytest.mark.parametrize(
+    ("link", "header"),
+    [
+        (0, b"\2\0\0\0"),
+        (108, b"\0\0\0\2"),
+        (101, b""),
+        (228, b""),
+        (9, b"\xff\3\0\x21"),
+        (104, b"\x0f\0\x08\0"),
+        (113, bytes(14) + b"\x08\0"),
+        (276, b"\x08\0" + bytes(18)),
+    ],
+)
+def test_link_types(ids, link, header):
+    capture = Capture(link)
+    capture.frame(header + PACKET)
+    assert ids(capture, NEEDLE).sids == [1]
+
+
+@pytest.mark.parametrize("form", [Capture.pcap, Capture.pcapng])
+@pytest.mark.parametrize("packer", ["cat", "gzip", "xz", "zstd"])
+def test_formats_from_a_file_or_stdin(ids, tmp_path, form, packer):
+    data = subprocess.run(packer, input=form(needles(3)), capture_output=True, check=True).stdout
+    (tmp_path / "capture").write_bytes(data)
+    expected = ids(needles(3), NEEDLE)
+    assert expected.sids == [1, 1, 1]
+    assert ids(b"", NEEDLE, "-r", "capture").stdout == expected.stdout
+    assert ids(data, NEEDLE, "-r", "-").stdout == expected.stdout
+
+
+def test_flows_go_on_through_several_files(ids, tmp_path):
+    capture = Capture()
+    connection = capture.connect(1, 9)
+    (tmp_path / "day").mkdir()
+    for name, data in [("day/9", b"nee"), ("day/10", b"dle")]:
+        connection.send(0, data)
+        (tmp_path / name).write_bytes(capture.pcap())
+        capture.frames.clear()
+    for options in (["-r", "day/9", "-r", "day/10"], ["-r", "day/9", "day/10"], ["-r", "day"]):
+        assert ids(b"", NEEDLE, *options).sids == [1]
+
+
+@pytest.mark.parametrize("data", [needles(3).pcap(), needles(3).pcapng()], ids=["pcap", "pcapng"])
+@pytest.mark.parametrize("missing", [1, 60])
+def test_a_truncated_capture_gives_the_alerts_so_far(ids, data, missing):
+    run = ids(data[:-missing], NEEDLE, status=2)
+    assert run.sids == [1, 1]
+    assert "(standard input): after packet 2: truncated" in run.stderr
+
+
+def test_a_truncated_archive_is_trouble_even_between_packets(ids):
+    run = ids(gzip.compress(needles(3).pcap())[:-8], NEEDLE, status=2)
+    assert run.sids == [1, 1, 1] and "gzip" in run.stderr
+
+
+def test_other_files_are_read_after_a_bad_one(ids, tmp_path):
+    (tmp_path / "good").write_bytes(needles(1).pcap())
+    (tmp_path / "radio").write_bytes(Capture(127).pcap())
+    run = ids(b"", NEEDLE, "-r", "missing", "rules", "radio", "good", status=2)
+    assert run.sids == [1]
+    for message in ["missing: No such file", "rules: not a pcap", "radio: its link type"]:
+        assert message in run.stderr
+
+
+def test_filter(ids):
+    assert [e["src_port"] for e in ids(needles(3), NEEDLE, "--filter", "port 2").events] == [2]
+    assert "the filter 'prot 2'" in ids(needles(3), NEEDLE, "--filter", "prot 2", status=2).stderr
+
+
+def test_checksums_are_checked_only_when_asked(ids):
+    capture = scenarios.streams().add(PACKET + b"", PACKET.replace(b"\0\1\0\x09", b"\0\2\0\x09"))
+    plain, checked = ids(capture, NEEDLE), ids(capture, NEEDLE, "--checksums")
+    assert len(plain.sids) == len(checked.sids) + 1 and checked.count("bad checksum") == 1
+
+
+def test_eve(ids):
+    """The Community IDs are those that Suricata gives."""
+    capture = Capture().add(PACKET, ip(SERVER, CLIENT, ICMP, icmp(0, data=b"needle")))
+    capture.add(datagram(1, 9, b"needle", SERVER6, CLIENT6))
+    rule = b'alert ip any any -> any any (msg:"a \\"b\\" \xc3\xa9\x1b\xff"; content:"needle"; '
+    first, *others = ids(capture, rule + b"classtype:trojan-activity; gid:3; sid:4; rev:5;)").events
+    assert 0 < first.pop("flow_id") < 2**53
+    assert first == {
+        "timestamp": "2023-11-14T22:13:20.001000+0000",
+        "pcap_cnt": 1,
+        "event_type": "alert",
+        "src_ip": CLIENT,
+        "src_port": 1,
+        "dest_ip": SERVER,
+        "dest_port": 9,
+        "proto": "UDP",
+        "ip_v": 4,
+        "community_id": "1:C+Ax/3hwcDIBYoOuADiR6AKmYYc=",
+        "app_proto": "failed",
+        "direction": "to_server",
+        "alert": {
+            "action": "allowed",
+            "gid": 3,
+            "signature_id": 4,
+            "rev": 5,
+            "signature": 'a "b" é\x1b\ufffd',
+            "category": "A Network Trojan was detected",
+            "severity": 1,
+        },
+    }
+    assert [event["community_id"] for event in others] == [
+        "1:afGqeKi8ACmGcKdRg46htKKiyJc=",
+        "1:eHWR/g4E+LhSFWy58MeE82BQiVg=",
+    ]
+
+
+def test_fast(ids):
+    rule = numbered('udp (msg:"hi\x1b"; classtype:bad-unknown; rev:2;)')
+    assert ids(needles(1), rule, "--format", "fast").stdout.decode() == (
+        "11/14/2023-22:13:20.001000  [**] [1:1:2] hi\\x1b [**] [Classification: Potentially Bad "
+        "Traffic] [Priority: 2] {UDP} 10.0.0.1:1 -> 203.0.113.5:9\n"
+    )
+
+
+def test_the_summary_counts_what_was_left_out(ids):
+    capture = needles(1).add(PACKET[:15], *scenarios.fragments(PACKET, [8])[:1])
+    capture.frame(ethernet(bytes(28), b"\x08\x06"))
+    capture.connect(1, 9, handshake=False).send(0, b"unopened")
+    run = ids(capture, NEEDLE + "alert tcp any any -> any any (lua:x; sid:2;)")
+    assert "alerts: 1, packets: 6, " in run.stderr
+    for left_out in [
+        "rules skipped",
+        "malformed",
+        "not IP",
+        "never completed",
+        "without a handshake",
+    ]:
+        assert run.count(left_out) == 1
+
+
+SAVED = '# note\nalert udp any any -> any any (msg:"é"; \\\n    content:"needle"; sid:1;)\n\n'
+
+
+@pytest.mark.parametrize(
+    "rules",
+    [
+        SAVED.encode("utf-8-sig"),
+        SAVED.replace("\n", "\r\n").encode("utf-16"),
+        SAVED.replace("\n", "\r").encode(),
+        SAVED.replace("\n", " \t\n").encode(),
+        SAVED.strip().encode() + b"  # why",
+        lzma.compress(SAVED.encode()),
+    ],
+    ids=["bom", "utf-16", "cr", "spaces", "comment", "xz"],
+)
+def test_rules_as_people_save_them(ids, rules):
+    assert [event["alert"]["signature"] for event in ids(needles(1), rules).events] == ["é"]
+
+
+def test_variables_and_classes_from_files_and_options(ids, tmp_path):
+    (tmp_path / "set").mkdir()
+    (tmp_path / "set/classification.config").write_text("config classification: own,Our own,4\n")
+    rule = numbered("udp $BOATS any -> any $NETS (classtype:own;)")
+    (tmp_path / "set/a.rules").write_text("ipvar BOATS 10.0.0.0/8\nportvar NETS [1:8]\n" + rule)
+    assert ids(needles(1), None, "-S", "set").sids == []
+    (event,) = ids(needles(1), None, "-S", "set", "--var", "NETS=9").events
+    assert (event["alert"]["category"], event["alert"]["severity"]) == ("Our own", 4)
+
+
+def test_check_names_each_rule_that_cannot_run(ids):
+    reasons = {
+        'udp (content:"needle"; lua:x;)': "lua: this keyword is not supported",
+        'udp (content:"|4|";)': "odd number",
+        'udp (pcre:"/(/";)': "missing closing parenthesis",
+        "udp $NOWHERE any -> any any (dsize:1;)": "not defined",
+        "modbus (dsize:1;)": "protocol 'modbus'",
+        'dns (http.uri; content:"a";)': "different protocols",
+        "udp (nocase;)": "no content",
+        "udp (xbits:isset,a,track ip_src; flowbits:set,b;)": "host's bits",
+        f'udp (content:"{"a" * 70_000}";)': "limit of 65536 bytes",
+        f"udp ({'isdataat:1; ' * 300})": "limit of 256",
+    }
+    rules = numbered(*reasons, "udp (dsize:6;)")
+    *lines, last = ids(b"", rules, "--check").stdout.decode().splitlines()
+    assert last == f"1 loaded, {len(reasons)} skipped"
+    for number, (line, reason) in enumerate(zip(lines, reasons.values(), strict=True), 1):
+        assert line.startswith(f"rules:{number}: ") and reason in line
+    run = ids(needles(1), rules)
+    assert run.sids == [len(reasons) + 1] and "rules:1: rule skipped: lua" in run.stderr
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ([], "give rules with -S"),
+        (["-S", "missing"], "missing: No such file"),
+        (["-f", "missing"], "missing"),
+        (["-e", "a", "--var", "HOME_NET"], "NAME=VALUE"),
+        (["-e", "a", "--var", "HOME_NET=10.0.0/8"], "is not an address"),
+        (["-e", "a", "--format", "xml"], "eve, fast"),
+        (["-e", "a", "capture.pcap"], "must follow -r"),
+        (["--check"], "needs rules"),
+    ],
+)
+def test_mistakes(ids, options, message):
+    assert message in ids(needles(1), None, *options, status=2).stderr
+
+
+def test_a_full_disk_is_trouble(command):
+    with open("/dev/full", "wb") as full:
+        done = subprocess.run(
+            [*command, "-e", "needle"], input=needles(3).pcap(), stdout=full, stderr=subprocess.PIPE
+        )
+    assert done.returncode == 2 and b"No space left" in done.stderr
+
+
+def test_a_pipe_is_answered_before_it_ends(command):
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([*command, "-e", "needle"], **pipes) as process:
+        process.stdin.write(needles(1).pcap())
+        process.stdin.flush()
+        assert b"needle" in process.stdout.readline()
+
+
+def test_the_demo(ids):
+    demo = HERE.parents[1] / "examples/demo"
+    assert (demo / "traffic.pcap").read_bytes() == scenarios.demo().pcap()
+    run = ids(b"", None, "-r", demo / "traffic.pcap", "-S", demo / "local.rules")
+    assert sorted(run.sids) == [
+        int(sid) for sid in re.findall(r"sid:(\d+)", (demo / "local.rules").read_text())
+    ]

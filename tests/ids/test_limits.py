@@ -1,0 +1,150 @@
+"""Hostile traffic meets a limit, under caps on memory and time: it is counted, and the rest is
+still inspected. And whatever allocation fails, the run is right or says that it is not."""
+
+import gzip
+import itertools
+import os
+import struct
+
+import pytest
+import scenarios
+from craft import CLIENT, SERVER, Capture, datagram, fragments, ip, ipv4
+from messages import dns, dns_name, get, ok
+from recording import numbered
+
+CAP = "-d 400000"
+SENTINEL = 'udp (content:"sentinel";)'
+
+
+def meet(ids, capture, rule, *options):
+    capture.add(datagram(1, 9, b"sentinel", "10.9.9.9"))
+    run = ids(capture, numbered(SENTINEL, rule), *options, limit=CAP)
+    assert 1 in run.sids
+    return run
+
+
+def test_flows(ids):
+    capture = Capture()
+    for port in range(1, 301):
+        capture.connect(port, 9).send(0, b"needle")
+    run = meet(ids, capture, 'tcp (content:"needle";)', "--max-flows", "100", "--threads", "1")
+    assert (run.count("limit on flows"), run.sids.count(2)) == (201, 300)
+
+
+def test_reassembly_memory(ids):
+    capture = Capture()
+    for port in range(1, 101):
+        capture.connect(port, 9).put(0, 1, b"needle".ljust(60_000))
+    run = meet(ids, capture, 'tcp (content:"needle";)', "--max-memory", "1M")
+    assert run.count("limit on memory") > 80 and run.sids.count(2) == 100
+
+
+def test_waiting_segments(ids):
+    capture = Capture()
+    connection = capture.connect(1, 9)
+    for offset in range(9000, 0, -1):
+        connection.put(0, 2 * offset, b"x")
+    assert meet(ids, capture, 'tcp (content:"needle";)').count("limit on waiting segments") > 0
+
+
+def test_waiting_fragments(ids):
+    first = fragments(datagram(1, 9, bytes(65_000)), [64_000])[0]
+    capture = Capture().add(*(first[:4] + struct.pack(">H", n) + first[6:] for n in range(1100)))
+    assert meet(ids, capture, 'udp (content:"needle";)').count("limit on waiting fragments") > 0
+
+
+def test_nesting(ids):
+    packet = datagram(1, 9, b"needle")
+    for _ in range(40):
+        packet = ipv4(CLIENT, SERVER, 4, packet)
+    assert (
+        meet(ids, Capture().add(packet), 'udp (content:"needle";)').count("limit on nesting") == 1
+    )
+
+
+def test_a_decompression_bomb(ids):
+    inner = gzip.compress(b"start" + bytes(10**7), 1)
+    bomb = ok(gzip.compress(inner * 300), "Content-Encoding: gzip, gzip")
+    capture = Capture().talk(1, 80, get("/"), bomb, get("/"), ok(b"start"))
+    run = meet(ids, capture, 'http (file.data; content:"start";)')
+    assert (run.count("bodies cut"), run.sids.count(2)) == (1, 2)
+
+
+def test_many_small_bombs(ids):
+    bomb = ok(gzip.compress(bytes(99_000) + b"end"), "Content-Encoding: gzip")
+    capture = Capture()
+    for port in range(1, 7):
+        connection = capture.connect(port, 80)
+        connection.send(0, get("/") * 900, 60_000)
+        connection.send(1, bomb * 900, 60_000)
+    assert meet(ids, capture, 'http (file.data; content:"end";)').sids.count(2) == 5400
+
+
+def test_depth_and_body_limits_can_be_raised(ids):
+    capture = Capture().talk(1, 80, get("/"), ok(b"." * 1_200_000 + b"end"), get("/"), ok(b"end"))
+    rule = 'http (file.data; content:"end";)'
+    run = meet(ids, capture, rule)
+    assert (run.count("limit on depth"), run.count("bodies cut"), run.sids.count(2)) == (1, 1, 0)
+    assert meet(ids, capture, rule, "--stream-depth", "0", "--body-limit", "2M").sids.count(2) == 2
+
+
+def test_unanswered_requests(ids):
+    capture = Capture()
+    capture.connect(1, 80).send(0, get("/needle") * 5000, 10 * len(get("/needle")))
+    run = meet(ids, capture, 'http (http.uri; content:"needle";)')
+    assert run.count("limit on unanswered") > 0 and run.sids.count(2) == 5000
+
+
+def test_fields_and_name_loops(ids):
+    many = dns("a", flags=0x8180, sections=([("a", 1, b"")] * 5000, (), ()))
+    loop = dns("a").replace(dns_name("a"), b"\xc0\x0c")
+    capture = Capture().add(datagram(1, 53, dns("a")), datagram(1, 53, loop))
+    capture.add(datagram(53, 1, many, SERVER, CLIENT))
+    run = meet(ids, capture, 'dns (dns.answers.rrname; content:"b";)')
+    assert (run.count("fields dropped"), run.count("could not be parsed")) == (5000 - 4096, 1)
+
+
+def test_regular_expression_work(ids):
+    capture = Capture().add(datagram(1, 9, b"a" * 60 + b"!b"))
+    assert meet(ids, capture, 'udp (pcre:"/^(a|aa)+b/";)').count("regular-expression work") == 1
+
+
+def test_backtracking(ids):
+    rule = (
+        "udp (" + 'content:"a"; within:50; ' * 12 + 'content:"aab"; within:50; content:"aaaaaaaa";)'
+    )
+    capture = Capture().add(datagram(1, 9, b"aab" + b"a" * 1400))
+    assert meet(ids, capture, rule).count("limit on backtracking") == 1
+
+
+def test_host_records(ids):
+    capture = Capture().add(*(ip(f"10.1.{n >> 8}.{n & 255}", SERVER, 99, b"") for n in range(1100)))
+    bits = "".join(f"xbits:set,{n},track ip_src,expire 99; " for n in range(1000))
+    assert meet(ids, capture, f"ip (ip_proto:99; {bits})").count("limit on their number") == 100_000
+
+
+@pytest.mark.parametrize("threads", ["1", "2"])
+def test_each_allocation_and_thread_start(ids, threads):
+    capture = scenarios.demo().add(*fragments(datagram(1, 9, b"a long needle"), [16]))
+    rules = numbered(
+        'http (file.data; content:"MZ"; flowbits:set,a;)',
+        'tls (tls.sni; dotprefix; pcre:"/c2/"; '
+        "threshold:type limit,track by_src,count 1,seconds 9;)",
+        'tcp (content:"uid=0(root)";)',
+    )
+    options = ["-e", "needle", "--threads", threads]
+    expected = ids(capture, rules, *options)
+    assert len(expected.sids) == 4
+    stride = 7 if "GILLNET_SANITIZED" in os.environ else 1
+    for number in itertools.count(1, stride):
+        run = ids(capture, rules, *options, status=None, faulty=True, GILLNET_FAIL_CALL=str(number))
+        if run.status == 0:
+            assert run.stdout == expected.stdout
+        else:
+            assert run.status == 2 and ("memory" in run.stderr or "thread" in run.stderr), (
+                run.stderr
+            )
+            assert expected.stdout.startswith(run.stdout)
+        if "injected fault" not in run.stderr:
+            break
+    assert run.status == 0 and number > 100
