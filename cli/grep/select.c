@@ -4,10 +4,11 @@
 #include "grep/select.h"
 
 #include "grep/context.h"
+#include "input/mapping.h"
 
 #include <stdlib.h>
 
-enum { PREFETCH_DISTANCE = 8 };
+enum { PREFETCH_DISTANCE = 8, LONG_LINE = 1 << 20 };
 
 typedef struct selector {
     search_job *job;
@@ -26,6 +27,7 @@ typedef struct selector {
     byte_buffer partial; /* the line that the last stretch ended in */
     uint64_t partial_offset;
     bool partial_offered;
+    bool partial_in_file; /* only its size is kept, and it is mapped when it ends */
     uint64_t next_number; /* of the next line to be looked at, when numbers are wanted */
 } selector;
 
@@ -152,13 +154,22 @@ static bool take_run(selector *state, line_run run, const gillnet_match *matches
 static bool take_partial_line(selector *state, uint64_t number)
 {
     const byte_buffer *text = &state->partial;
-    const text_line line = {text->bytes, text->size - 1, state->partial_offset, number};
-    state->window.run = (line_run){text->bytes, text->size, line.offset};
+    text_line line = {text->bytes, text->size - 1, state->partial_offset, number};
+    if (state->partial_in_file) {
+        line.bytes =
+            map_line(state->job->input, line.offset, line.length, state->options->terminator);
+        state->out_of_memory |= !line.bytes;
+        if (!line.bytes)
+            return false;
+    }
+    state->window.run = (line_run){line.bytes, text->size, line.offset};
     if (wants_more_lines(state))
         consider_line(state, &line, state->partial_offered, (known_matches){0});
     const bool goes_on = finish_run(state);
+    if (state->partial_in_file)
+        unmap_line(line.bytes, line.length);
     state->partial.size = 0;
-    state->partial_offered = false;
+    state->partial_offered = state->partial_in_file = false;
     return goes_on;
 }
 
@@ -166,7 +177,11 @@ static bool extend_partial_line(selector *state, const char *bytes, size_t size,
 {
     state->partial_offered |= offered;
     /* Unless a line is printed or matched again, its length is all that counts. */
-    if (!state->prints && !state->matcher->has_empty && !state->matcher->checks_lines)
+    const bool needs_text =
+        state->prints || state->matcher->has_empty || state->matcher->checks_lines;
+    if (needs_text && state->partial.size <= LONG_LINE && state->partial.size + size > LONG_LINE)
+        state->partial_in_file = input_can_be_mapped(state->job->input);
+    if (!needs_text || state->partial_in_file)
         state->partial.size += size;
     else
         state->out_of_memory |= size && !buffer_append(&state->partial, bytes, size);

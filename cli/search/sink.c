@@ -27,7 +27,10 @@ static void write_stdout(ordered_output *output, const char *bytes, size_t size)
         } else if (errno == EAGAIN) {
             poll(&(struct pollfd){.fd = STDOUT_FILENO, .events = POLLOUT}, 1, -1);
         } else if (errno != EINTR) {
-            if (errno != EPIPE)
+            /* Only a mapped line can vanish on its way out. */
+            if (errno == EFAULT)
+                complain("a file was truncated while it was being read");
+            else if (errno != EPIPE)
                 complain("cannot write the output: %s", strerror(errno));
             output->closed = output->failed = true;
         }

@@ -88,6 +88,15 @@ def test_a_file_that_changes_size_during_the_search(search, grows):
     assert (process.returncode, b"truncated" in message) == (0 if grows else 2, not grows)
 
 
+@pytest.mark.parametrize("flags", ["-n", "-o"])
+def test_a_file_that_is_cut_while_its_long_line_is_printed(flags):
+    with start("grep", flags, "cod", write("sea", "a cod " * 2_000_000)) as process:
+        process.stdout.read(1)
+        os.truncate("sea", 0)
+        message = process.communicate(timeout=TIMEOUT)[1]
+    assert (process.returncode, b"truncated" in message) == (2, True)
+
+
 def test_an_index_that_is_replaced_during_the_search():
     output("compile", "-e", "cod", "-o", "index")
     with start("grep", "--index", "index") as process:
@@ -188,13 +197,13 @@ def peak_megabytes(search, stdin=None):
 
 
 @unsanitized
-@pytest.mark.parametrize("search", [["scan", "-c", "-e"], ["grep", "-ac"], ["grep", "-acv"]])
+@pytest.mark.parametrize("search", [["scan", "-c", "-e"], ["grep", "-ac"], ["grep", "-acv"], ["grep", "-av"]])
 def test_memory_does_not_grow_with_a_file_of_one_line(search):
     with open("sparse", "wb") as file:
         file.seek(2 * 10**9)
         file.write(b"cod")
     printed, megabytes = peak_megabytes([*search, "cod", "sparse"])
-    assert printed == (b"0\n" if "-acv" in search else b"1\n")
+    assert printed == {"-acv": b"0\n", "-av": b""}.get(search[1], b"1\n")
     assert megabytes < 200
 
 

@@ -145,6 +145,14 @@ def test_inputs_of_many_blocks():
         compare(number, arguments, env, text, ["--raw-patterns", "--threads", "3"])
 
 
+@pytest.mark.parametrize("search", ["-nb", "-ob", "-vn", "-C1", "-zn", "-m2"])
+def test_lines_of_megabytes(search):
+    """The first and the last end with a page, and the file's end has no terminator."""
+    lines = [b"cod".rjust(3 << 20, b"#"), b"cod", b"#" * 2_500_001, b"cod".ljust(2_000_000, b"#")]
+    text = (b"\0" if "z" in search else b"\n").join([*lines, b"#\xff" * 1_000_000, b"cod"])
+    compare(0, [search, "cod", write("text", text.ljust(12 << 20, b"#"))], {})
+
+
 def test_folders():
     names = ["a.c", "b.h", "ab", ".hid", "x y", "d", "e"]
     globs = [*names, "*.c", "*.[ch]", "a*", "?", "*", "d/", "top", "top/d", "*/a.c", "."]

@@ -1,0 +1,14 @@
+/* Views of a file's lines that are too long to be worth copying. */
+#ifndef GILLNET_CLI_MAPPING_H
+#define GILLNET_CLI_MAPPING_H
+
+#include "input/input.h"
+
+bool input_can_be_mapped(const input *in);
+
+/* Gives `length` bytes from `offset`, followed by `terminator`; NULL if memory ran out. Should the
+ * file be cut short under the view, the program ends with a message and status 2. */
+const char *map_line(const input *in, uint64_t offset, size_t length, char terminator);
+void unmap_line(const char *line, size_t length);
+
+#endif
