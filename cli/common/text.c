@@ -2,7 +2,6 @@
 
 #include "common/words.h"
 
-#include <stdbool.h>
 #include <string.h>
 
 size_t utf8_length(const unsigned char *bytes, size_t size)
@@ -28,6 +27,10 @@ size_t ascii_prefix(const void *bytes, size_t size)
 {
     const unsigned char *in = bytes;
     size_t at = 0;
+    while (size - at >= 32 && !((load_word(in + at) | load_word(in + at + 8) |
+                                 load_word(in + at + 16) | load_word(in + at + 24)) &
+                                EVERY_BYTE(0x80)))
+        at += 32;
     while (size - at >= 8 && !(load_word(in + at) & EVERY_BYTE(0x80)))
         at += 8;
     if (size >= 8 && size - at < 8 && !(load_word(in + size - 8) & EVERY_BYTE(0x80)))
@@ -44,6 +47,17 @@ size_t utf8_prefix(const void *bytes, size_t size)
     for (size_t step = 1; at < size && step; at += step)
         step = in[at] < 0x80 ? ascii_prefix(in + at, size - at) : utf8_length(in + at, size - at);
     return at;
+}
+
+bool has_separate_accent(const void *bytes, size_t size)
+{
+    const unsigned char *in = bytes;
+    /* 0xCC starts the combining marks from U+0300 to U+033F. */
+    for (const unsigned char *mark = in; (mark = memchr(mark, 0xCC, size - (size_t)(mark - in)));
+         mark++)
+        if (mark > in && utf8_length(mark, size - (size_t)(mark - in)))
+            return true;
+    return false;
 }
 
 size_t whole_characters(const void *bytes, size_t size, size_t most)

@@ -2,6 +2,7 @@
 #ifndef GILLNET_CLI_TEXT_H
 #define GILLNET_CLI_TEXT_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 /* The most bytes that one byte of input can become. */
@@ -15,6 +16,9 @@ size_t utf8_length(const unsigned char *bytes, size_t size);
 /* The length of the longest beginning that is all ASCII, or all well-formed UTF-8. */
 size_t ascii_prefix(const void *bytes, size_t size);
 size_t utf8_prefix(const void *bytes, size_t size);
+
+/* True if a combining accent follows something, as in Unicode's decomposed form (NFD). */
+bool has_separate_accent(const void *bytes, size_t size);
 
 /* `size` if that is at most `most`; otherwise about `most`, without cutting a character. */
 size_t whole_characters(const void *bytes, size_t size, size_t most);

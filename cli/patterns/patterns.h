@@ -76,8 +76,9 @@ enum pattern_traits {
     PATTERNS_HAD_ESCAPES = 1 << 1,
     PATTERNS_HAVE_EMPTY = 1 << 2,
     PATTERNS_HAVE_LF_OR_NUL = 1 << 3,
-    PATTERNS_HAVE_WIDE_TEXT = 1 << 4,  /* one is UTF-8, and not ASCII */
-    PATTERNS_HAVE_STRAY_BYTES = 1 << 5 /* one is not UTF-8 */
+    PATTERNS_HAVE_WIDE_TEXT = 1 << 4,   /* one is UTF-8, and not ASCII */
+    PATTERNS_HAVE_STRAY_BYTES = 1 << 5, /* one is not UTF-8 */
+    PATTERNS_HAVE_SEPARATE_ACCENTS = 1 << 6
 };
 
 typedef struct pattern_set {

@@ -8,8 +8,9 @@
 
 /* Saved indexes hold these: the heading, then a line for each trait, in the order of their bits. */
 static const char heading[] = "gillnet list traits\n";
-static const char *const trait_lines[] = {"\ncrlf\n",      "\nescapes\n",   "\nempty\n",
-                                          "\nlf-or-nul\n", "\nwide-text\n", "\nstray-bytes\n"};
+static const char *const trait_lines[] = {
+    "\ncrlf\n",      "\nescapes\n",     "\nempty\n",           "\nlf-or-nul\n",
+    "\nwide-text\n", "\nstray-bytes\n", "\nseparate-accents\n"};
 
 enum { HEADING_LENGTH = sizeof heading - 1, TRAIT_COUNT = sizeof trait_lines / sizeof(char *) };
 
@@ -37,6 +38,8 @@ static unsigned traits_of_pattern(gillnet_bytes pattern)
     if (ascii_prefix(pattern.bytes, pattern.length) == pattern.length)
         return traits;
     const bool is_text = utf8_prefix(pattern.bytes, pattern.length) == pattern.length;
+    if (is_text && has_separate_accent(pattern.bytes, pattern.length))
+        traits |= PATTERNS_HAVE_SEPARATE_ACCENTS;
     return traits | (is_text ? PATTERNS_HAVE_WIDE_TEXT : PATTERNS_HAVE_STRAY_BYTES);
 }
 

@@ -17,6 +17,24 @@ static bool looks_like_utf16(const input *in)
     return in->head_size >= SAMPLE;
 }
 
+/* For patterns beyond ASCII, which have more than one spelling in bytes. */
+static const char *find_spelling_problem(const input *in, const pattern_set *patterns)
+{
+    const size_t size = in->head_size;
+    if (ascii_prefix(in->head, size) == size)
+        return NULL;
+    /* The head may stop inside a character. */
+    if (utf8_prefix(in->head, size) + (in->ended ? 0 : 3) < size)
+        return "not all of this is UTF-8; patterns beyond ASCII do not match in another encoding";
+    const bool in_patterns = patterns->traits & PATTERNS_HAVE_SEPARATE_ACCENTS;
+    if (in_patterns == has_separate_accent(in->head, size))
+        return NULL;
+    return in_patterns ? "some patterns have accents as separate characters (NFD), but this does "
+                         "not; the two forms do not match"
+                       : "this has accents as separate characters (NFD), but the patterns do not; "
+                         "the two forms do not match";
+}
+
 static const char *find_problem(const input *in, const pattern_set *patterns, line_kind lines)
 {
     const size_t size = in->head_size;
@@ -43,11 +61,7 @@ static const char *find_problem(const input *in, const pattern_set *patterns, li
         return NULL;
     if (!newline && size > 1 && memchr(in->head, '\r', size - 1))
         return "lines seem to end in CR alone, so all of it counts as one line";
-    /* The head may stop inside a character. */
-    if (patterns->traits & PATTERNS_HAVE_WIDE_TEXT &&
-        utf8_prefix(in->head, size) + (in->ended ? 0 : 3) < size)
-        return "not all of this is UTF-8; patterns beyond ASCII do not match in another encoding";
-    return NULL;
+    return patterns->traits & PATTERNS_HAVE_WIDE_TEXT ? find_spelling_problem(in, patterns) : NULL;
 }
 
 void warn_of_hidden_text(search_job *job, const pattern_set *patterns, line_kind lines)

@@ -189,6 +189,8 @@ def test_a_gpu_that_is_asked_for_is_never_replaced():
         (TEXT.replace("\n", "\r").encode(), [], "CR alone"),
         (b"\xef\xbb\xbfcod\n", ["-x"], "BOM"),
         ("café cod\n".encode("latin-1"), ["-e", "café"], "another encoding"),
+        ("cafe\u0301 cod\n", ["-e", "café"], "this has accents as separate"),
+        ("café cod\n", ["-e", "cafe\u0301"], "patterns have accents as separate"),
         (b"PK\3\4....", [], "zip"),
     ],
 )
