@@ -16,6 +16,9 @@ foreach(suite corpus fields grep grep_differential scan)
                  GILLNET_TEST_ENGINES=gpu GILLNET_TEST_SCALE=0.1)
 endforeach()
 
+gillnet_add_pytest(cli_standin test_standin.py)
+gillnet_use_standin(cli_standin)
+
 set(cli ${PROJECT_SOURCE_DIR}/cli)
 gillnet_add_fuzzer(json SEEDS seeds/json SOURCES fuzz_json.c ${cli}/input/json.c ${cli}/input/buffer.c
                    LIBRARIES gillnet_cli_common jansson OPTIONS -max_len=600)

@@ -150,6 +150,25 @@ def test_inspect():
     assert output("inspect", "--patterns", "index") == signatures
 
 
+def test_an_index_of_format_version_1_opens_for_good():
+    """Never write the fixture again. It was compiled from a CRLF feed with --escapes -i -w."""
+    index = Path(__file__).parent / "fixtures/version-1.gillnet"
+    described = json.loads(output("inspect", "--json", index))
+    expected = {"format_version": 1, "patterns": 5, "case": "ignore", "boundary": "word"}
+    assert described | expected == described
+    listed = "evil.com\nCafé\nмачта\n10.0.0.1\n\\x00\\xff\n"
+    assert output("inspect", "--patterns", index) == listed
+    text = "EVIL.com notevil.com CAFÉ\nМачта 10.0.0.1 110.0.0.1 ".encode() + b"\0\xff"
+    found = objects(output("scan", "--json", "--index", index, stdin=text))
+    assert [(each["id"], each["offset"], each.get("label")) for each in found] == [
+        (0, 0, "phish"),
+        (1, 21, None),
+        (2, 27, "ship"),
+        (3, 38, "c2"),
+        (4, 57, "bytes"),
+    ]
+
+
 def test_an_index_can_be_piped():
     piped = run("compile", "-e", "cod", "-o", "-").stdout
     assert output("scan", "-c", "--index", write("index", piped), stdin="cod") == "1\n"
