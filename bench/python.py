@@ -6,12 +6,14 @@ Times are the process's CPU seconds, the least of several runs.
 """
 
 import argparse
+import ctypes
 import os
 from collections.abc import Callable
 from functools import partial
 from importlib import import_module
 from importlib.metadata import version
 from itertools import cycle, islice
+from pathlib import Path
 from typing import Any
 
 from python_contest import add_workloads_argument, contest, find_workloads, lines_of
@@ -47,12 +49,27 @@ def flag_with_pyahocorasick(automaton: Any, rows: list[str]) -> list[bool]:
     return [next(matches, None) is not None for matches in map(automaton.iter, rows)]
 
 
+def resident_bytes() -> int:
+    ctypes.CDLL(None).malloc_trim(0)  # so that what was freed does not count
+    return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+
+
+def weigh(name: str, build: Callable[[], Any]) -> Any:
+    before = resident_bytes()
+    built = build()
+    print(f"  {name:46}{(resident_bytes() - before) / 1e6:10.1f}")
+    return built
+
+
 def search(workload: Workload, row_count: int, runs: int) -> None:
     patterns = lines_of(workload.patterns)
     rows = list(islice(cycle(lines_of(workload.haystack)), row_count))
     column, pattern_column = polars.Series(rows), polars.Series(patterns)
     build = partial(gillnet.Matcher, patterns, engine="cpu", threads=1)
-    matcher, rs, py = build(), ahocorasick_rs.AhoCorasick(patterns), build_automaton(patterns)
+    print(f"\nresident memory that a matcher adds: {workload.name} (MB)")
+    matcher = weigh("gillnet", build)
+    rs = weigh("ahocorasick_rs", partial(ahocorasick_rs.AhoCorasick, patterns))
+    py = weigh("pyahocorasick", partial(build_automaton, patterns))
 
     size = f"{len(rows):,} rows, {sum(map(len, rows)) / 1e6:.0f} MB"
     contest(

@@ -55,13 +55,15 @@ def _thread_count(threads: int | None) -> int:
 
 
 def _compile_options(ignore_case: bool, boundary: str, threads: int | None) -> _native._Options:
+    if isinstance(ignore_case, str):  # such as a boundary in the wrong place
+        raise TypeError(f"ignore_case must be True or False, not {ignore_case!r}")
     if boundary not in BOUNDARIES:
         raise ValueError(f"boundary must be one of {', '.join(BOUNDARIES)}, not {boundary!r}")
     return ignore_case, BOUNDARIES.index(boundary), _thread_count(threads)
 
 
 def _parse_engine(engine: str) -> tuple[int, int]:
-    if not re.fullmatch("auto|cpu|gpu(:[0-9]{1,9})?", engine):
+    if not isinstance(engine, str) or not re.fullmatch("auto|cpu|gpu(:[0-9]{1,9})?", engine):
         raise ValueError(f"engine must be 'auto', 'cpu', 'gpu' or 'gpu:N', not {engine!r}")
     name, _, device = engine.partition(":")
     return ENGINES.index(name), int(device or 0)
@@ -143,7 +145,10 @@ class Matcher:
         )
         if warning:
             warnings.warn(os.fsdecode(warning), stacklevel=2)
-        return cls._of(dictionary, False, engine, threads)
+        matcher = cls._of(dictionary, False, engine, threads)
+        if len(matcher) == 0:
+            warnings.warn(f"{os.fsdecode(path)} has no entries: nothing will match", stacklevel=2)
+        return matcher
 
     @classmethod
     def load(cls, path: StrOrBytesPath, engine: str = "auto", threads: int | None = None) -> Self:

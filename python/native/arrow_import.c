@@ -138,10 +138,12 @@ static inline bool read_row(const struct layout *layout, const struct ArrowArray
     const char format = layout->shape == OFFSETS_32 ? 'i' : 'l';
     const int64_t start = integer_at(format, array->buffers[OFFSETS_BUFFER], slot);
     const int64_t end = integer_at(format, array->buffers[OFFSETS_BUFFER], slot + 1);
+    if (start < 0 || end < start)
+        return false;
     row->length = (size_t)(end - start);
-    if (start < end)
+    if (row->length)
         row->bytes = (const unsigned char *)array->buffers[DATA_BUFFER] + start;
-    return 0 <= start && start <= end;
+    return true;
 }
 
 struct reader {

@@ -29,6 +29,8 @@ def backwards_offsets():
         (lambda m: Matcher(["a", 5]), TypeError, "item 1 is <class 'int'>"),
         (lambda m: Matcher(["a" * ((1 << 24) + 1)]), ValueError, "16777216|16 MiB"),
         (lambda m: Matcher(["a"], boundary="words"), ValueError, "boundary must be"),
+        (lambda m: Matcher(["a"], "word"), TypeError, "ignore_case must be"),
+        (lambda m: Matcher(["a"], engine=None), ValueError, "engine must be"),
         (lambda m: Matcher(["a"], engine="tpu"), ValueError, "engine must be"),
         (lambda m: Matcher(["a"], engine="gpu:99"), RuntimeError, "GPU|driver"),
         (lambda m: Matcher(["a"], threads=0), ValueError, "threads must be"),
