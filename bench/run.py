@@ -23,8 +23,8 @@ from workloads import CLIFFS, MANIFEST, Workload, read_manifest
 
 BENCH = Path(__file__).resolve().parent
 REFERENCE_WORKLOADS = BENCH.parent.parent / "shared/bench/workloads.py"
-SCRIPTS = ["commands", "ids", "python", "solve"]
-PARTS = ["matching", "cliffs", "rows", "auto", "start-up", "string-table", *SCRIPTS]
+SCRIPTS = ["commands", "ids", "solve"]
+PARTS = ["matching", "cliffs", "rows", "auto", "start-up", "string-table", *SCRIPTS, "python"]
 # Hyperscan needs many minutes and gigabytes for a longer list, and then refuses it.
 HYPERSCAN_MOST_PATTERNS = 2_000_000
 
@@ -199,11 +199,18 @@ class Bench:
         print("\n## String tables\n", flush=True)
         self.failed |= subprocess.run([self.args.build / "bin/bench_string_table"]).returncode != 0
 
-    def script(self, name: str) -> None:
+    def python(self) -> None:
+        root, venv = BENCH.parent, self.args.build / "venv-bench"
+        peers = root / "python/requirements-bench.txt"
+        subprocess.run([root / "scripts/install-requirements", venv, peers], check=True)
+        subprocess.run([venv / "bin/pip", "install", "--quiet", root], check=True)
+        self.script("python", venv / "bin/python")
+
+    def script(self, name: str, interpreter: str | Path = sys.executable) -> None:
         print(f"\n## bench/{name}.py\n", flush=True)
         given = {"GILLNET": str(self.gillnet), "GILLNET_WORKLOADS": str(self.args.workloads)}
         done = subprocess.run(
-            [sys.executable, BENCH / f"{name}.py"], env=os.environ | given, cwd=BENCH.parent
+            [interpreter, BENCH / f"{name}.py"], env=os.environ | given, cwd=BENCH.parent
         )
         self.failed |= done.returncode != 0
 

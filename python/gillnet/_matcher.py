@@ -147,7 +147,7 @@ class Matcher:
             warnings.warn(os.fsdecode(warning), stacklevel=2)
         matcher = cls._of(dictionary, False, engine, threads)
         if len(matcher) == 0:
-            warnings.warn(f"{os.fsdecode(path)} has no entries: nothing will match", stacklevel=2)
+            raise ValueError(f"{os.fsdecode(path)}: the list has no entries")
         return matcher
 
     @classmethod

@@ -92,10 +92,10 @@ def test_spaces_round_an_entry_are_kept_with_a_warning(tmp_path):
         assert gillnet.Matcher.from_file(tmp_path / "list").patterns == ("cod", "sild ")
 
 
-def test_an_empty_list_gives_a_warning(tmp_path):
+def test_an_empty_list_is_refused(tmp_path):
     (tmp_path / "list").write_text("\n")
-    with pytest.warns(UserWarning, match="list has no entries"):
-        assert gillnet.Matcher.from_file(tmp_path / "list").count("\n") == 0
+    with pytest.raises(ValueError, match="list: the list has no entries"):
+        gillnet.Matcher.from_file(tmp_path / "list")
 
 
 def test_files_that_cannot_be_used(matcher, tmp_path):
