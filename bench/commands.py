@@ -12,7 +12,9 @@ import hashlib
 import json
 import math
 import os
+import resource
 import shutil
+import signal
 import statistics
 import subprocess
 import sys
@@ -51,6 +53,11 @@ class Timing:
         return figure if self.answer else f"over {figure:.3g}"
 
 
+def childrens_cpu_seconds() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
 def find_ripgrep(workloads: Path) -> str | None:
     if named := os.environ.get("RIPGREP"):
         return named
@@ -76,15 +83,16 @@ class Bench:
 
     def run_once(self, command: Command, timing: Timing) -> None:
         with tempfile.TemporaryFile(dir=self.scratch) as output:
-            start = time.perf_counter()
+            clock = childrens_cpu_seconds if self.args.cpu_time else time.perf_counter
+            start = clock()
             with subprocess.Popen(command, stdout=output, stderr=subprocess.DEVNULL) as process:
                 # Popen.wait() with a timeout polls, which would blur short times.
                 limit = threading.Timer(self.args.patience, process.kill)
                 limit.start()
                 status = process.wait()
-                timing.runs.append(time.perf_counter() - start)
+                timing.runs.append(clock() - start)
                 limit.cancel()
-            timing.failed |= status not in (0, 1) and timing.runs[-1] < self.args.patience
+            timing.failed |= status not in (0, 1, -signal.SIGKILL)
             if status in (0, 1) and not timing.answer:
                 output.seek(0)
                 digest = hashlib.blake2b()
@@ -237,6 +245,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--only", nargs="+", metavar="NAME", help="just these workloads")
     add("--size", type=int, default=1024, metavar="MIB", help="of the input; for the GPU, 8 times")
     add("--runs", type=int, default=3)
+    add("--cpu-time", action="store_true", help="count CPU seconds, for a busy machine")
     add("--patience", type=float, default=90, metavar="SECONDS", help="before a run is stopped")
     args = parser.parse_args()
     if unknown := set(args.parts) - set(PARTS):

@@ -197,7 +197,9 @@ def peak_megabytes(search, stdin=None):
 
 
 @unsanitized
-@pytest.mark.parametrize("search", [["scan", "-c", "-e"], ["grep", "-ac"], ["grep", "-acv"], ["grep", "-av"]])
+@pytest.mark.parametrize(
+    "search", [["scan", "-c", "-e"], ["grep", "-ac"], ["grep", "-acv"], ["grep", "-av"]]
+)
 def test_memory_does_not_grow_with_a_file_of_one_line(search):
     with open("sparse", "wb") as file:
         file.seek(2 * 10**9)
