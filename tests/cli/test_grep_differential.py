@@ -1,7 +1,8 @@
 """gillnet grep beside GNU grep -F, on random lists, inputs and flags.
 
 The cases avoid the three documented differences: lists are clean or read with --raw-patterns,
-no entry starts with a non-word character where -w shows matches, and NULs come early.
+no entry starts with a non-word character where -w shows matches, and NULs come early. Other seeds
+meet the slips at boundaries that docs/grep.md lists, in about one of 2,000 small cases.
 """
 
 import itertools
