@@ -22,7 +22,7 @@ void harness_inspect(harness *self, int link_type, span frames, const gillnet_di
         .compute = {GILLNET_ENGINE_CPU, .threads = 1},
         .verify_checksums = frames.size % 7 == 0,
         .format = frames.size % 3 == 0,
-        .output = allocated(fopencookie(NULL, "w", (cookie_io_functions_t){0}))};
+        .output = allocated(fopen("/dev/null", "w"))};
     pipeline *running = allocated(pipeline_start(&settings, &self->index, words, &self->counts));
     microseconds now = 0;
     for (cursor in = {.rest = frames}; in.rest.size;) {
