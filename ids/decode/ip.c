@@ -169,6 +169,8 @@ layer decode_ip(decoding *state)
     if (state->outer.tunnel_depth)
         state->out->items[state->out->count - 1].payload.size = 0;
     PUSH(*state->out, decoded);
+    if (decoded.is_fragment && version == 6) /* its header chain ends there */
+        state->out->items[state->out->count - 1].ends.protocol = IPPROTO_FRAGMENT;
 
     state->reassembled = decoded.is_fragment;
     if (decoded.is_fragment) {

@@ -97,7 +97,8 @@ static bool packet_test_holds(const test *asked, const inspection *subject)
     span options = span_after(tested->network_header, 20);
     switch (asked->quantity) {
     case PAYLOAD_SIZE:
-        return !subject->is_encrypted && holds(expected, tested->payload.size);
+        return holds(expected, tested->payload.size) &&
+               (!subject->is_encrypted || holds(expected, 0));
     case IP_TIME_TO_LIVE:
         return holds(expected, header[is_ipv4 ? 8 : 7]);
     case IP_ID:

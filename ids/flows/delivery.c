@@ -90,8 +90,9 @@ static void hand_over(tracker *owner, flow *self, inspection *ready)
 {
     if (self->session.has_news[ready->way] || ready->chunk.size)
         gather_updates(owner, &self->session, ready);
-    if (ready->packet || ready->chunk.size || ready->text.size || ready->update_count ||
-        ready->is_recognized)
+    const bool has_news = ready->packet || ready->chunk.size || ready->text.size ||
+                          ready->update_count || ready->is_recognized;
+    if (has_news && ready->flow.packets[ready->way])
         owner->inspect(owner->context, ready);
 }
 
@@ -286,9 +287,13 @@ static void limit_transactions(tracker *owner, flow *self)
 void deliver_segment(tracker *owner, flow *self, int sender, const packet *segment,
                      bool is_reassembled)
 {
+    /* The segment that shows a flow to be encrypted is the last that rules see. */
+    const bool was_encrypted = self->is_encrypted;
+    const bool was_fed = feeds_rules(owner, self);
     parse(owner, self, !sender);
     inspection ready = describe(owner, self, sender, segment);
-    ready.is_reassembled = is_reassembled && feeds_rules(owner, self);
+    ready.is_encrypted = was_encrypted;
+    ready.is_reassembled = is_reassembled && was_fed;
     inspect_side(owner, self, sender, WHEN_READY, &ready);
     if (!is_reassembled && segment->payload.size && owner->settings.word_lookback) {
         ready = describe(owner, self, sender, NULL);

@@ -190,7 +190,7 @@ static void publish_body(outlet to, const htp_tx_t *parsed, span body)
         header_parameter(text_of(header_value(parsed, to.way, "content-disposition")), "filename");
     if (name.bytes)
         publish(to, FIELD_FILE_NAME, name);
-    else if (parsed->parsed_uri)
+    else if (parsed->request_line && parsed->parsed_uri)
         publish_text(to, FIELD_FILE_NAME, parsed->parsed_uri->path);
 }
 
@@ -199,6 +199,11 @@ static void advance(exchange *current, direction way, stage goal)
 {
     struct exchange_half *half = &current->halves[way];
     const outlet to = {current->owner, current->published, way};
+    /* For a response whose request was not captured, libhtp makes up a URI. */
+    if (way == TO_SERVER && !current->parsed->request_line && half->reached < goal) {
+        half->reached = goal;
+        reach_stage(to, goal);
+    }
     while (half->reached < goal) {
         half->reached++;
         if (half->reached == STAGE_START) {

@@ -46,6 +46,10 @@ static void add_statement(draft *parser, const char *file, uint32_t line, span t
         parser->rule.line = line;
         keep_rule(set, parser->rule);
     } else {
+        const size_t used = strlen(parser->reason);
+        if (span_find(text, span_of("\xc2\xa0"), false) != NOT_FOUND)
+            snprintf(parser->reason + used, sizeof parser->reason - used,
+                     " (the rule has a no-break space, as text from a web page can)");
         skip_rule(set, file, line, parser->reason);
     }
 }

@@ -170,6 +170,10 @@ def secure():
     capture.talk(2, 443, *old)
     hello = client_hello("new.example", more=extension(43, b"\2\3\4"))
     capture.talk(3, 443, tls_record(hello), tls_record(server_hello(more=extension(43, b"\3\4"))))
+    brisk = capture.connect(5, 443)
+    hellos = [tls_record(client_hello("brisk.example", b"\3\2")), tls_record(server_hello(b"\3\2"))]
+    for turn, record in enumerate([*hellos, finish, finish, *[tls_record(b"sealed", 23)] * 5]):
+        brisk.put(turn % 2, brisk.sent[turn % 2], record)
     return capture.talk(4, 2222, b"SSH-2.0-Client_1.2 note\r\n", b"SSH-1.99-Server_9\r\n")
 
 

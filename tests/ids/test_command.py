@@ -190,6 +190,7 @@ def test_check_names_each_rule_that_cannot_run(ids):
         "udp $NOWHERE any -> any any (dsize:1;)": "not defined",
         "modbus (dsize:1;)": "protocol 'modbus'",
         'dns (http.uri; content:"a";)': "different protocols",
+        "udp (dsize:1;\xa0ttl:1;)": "no-break space",
         "udp (nocase;)": "no content",
         "udp (xbits:isset,a,track ip_src; flowbits:set,b;)": "host's bits",
         f'udp (content:"{"a" * 70_000}";)': "limit of 65536 bytes",

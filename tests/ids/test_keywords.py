@@ -16,7 +16,7 @@ KNOWN_DIFFERENCES = {
     'tls (ssl_state:client_hello; tls.sni; content:"old";)': "2>443",
     "tls (ssl_state:server_keyx;)": "8443>1",
     "tls (ssl_state:client_keyx;)": "1>8443",
-    "tls (ssl_state:server_hello;)": "443>2, 443>3, 8443>1",
+    "tls (ssl_state:server_hello;)": "443>2, 443>3, 443>5, 8443>1",
 }
 
 
