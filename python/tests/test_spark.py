@@ -44,6 +44,9 @@ def spark(tmp_path_factory):
         "spark.driver.host": "127.0.0.1",
         "spark.driver.bindAddress": "127.0.0.1",
         "spark.ui.enabled": "false",
+        # Nothing turns off the status pages of master and workers: on loopback, and read-only.
+        "spark.ui.killEnabled": "false",
+        "spark.master.ui.decommission.allow.mode": "DENY",
         "spark.ui.showConsoleProgress": "false",
         "spark.master.rest.enabled": "false",
         "spark.driver.extraJavaOptions": quick_java,
