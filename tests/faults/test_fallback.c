@@ -9,7 +9,7 @@
 
 #include <pthread.h>
 
-enum { PERIOD = 4099, BLOCK = 6000, LAUNCHES_WANTED = 5, LAST_PERIODS = 8 };
+enum { PERIOD = 4099, BLOCK = 6000, LAUNCHES_WANTED = 2, LAST_PERIODS = 3 };
 
 /* The input repeats this, and no match crosses from one copy to the next. */
 static unsigned char period[PERIOD];

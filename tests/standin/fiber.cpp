@@ -55,7 +55,6 @@ namespace
 {
 
 constexpr size_t STACK_BYTES = size_t{128} << 10;
-constexpr size_t GUARD_BYTES = size_t{64} << 10;
 
 fiber *switched_from;
 void (*fiber_entry)();
@@ -73,18 +72,27 @@ void enter()
     fiber_entry();
 }
 
+/* One mapping for all, since the fault tests start thousands of processes. */
+char *map_stacks()
+{
+    const size_t size = MAX_BLOCK_THREADS * STACK_BYTES;
+    void *memory = mmap(nullptr, size, PROT_READ | PROT_WRITE,
+                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (memory == MAP_FAILED)
+        misuse("no memory for the threads' stacks");
+    madvise(memory, size, MADV_NOHUGEPAGE);
+    return static_cast<char *>(memory);
+}
+
 } // namespace
 
 void start_fiber(fiber &self, void (*entry)())
 {
-    void *memory = mmap(nullptr, GUARD_BYTES + STACK_BYTES, PROT_READ | PROT_WRITE,
-                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (memory == MAP_FAILED || mprotect(memory, GUARD_BYTES, PROT_NONE) != 0)
-        misuse("no memory for a thread's stack");
-    char *stack = static_cast<char *>(memory) + GUARD_BYTES;
+    static char *const stacks = map_stacks();
+    static size_t started;
+    char *stack = stacks + started * STACK_BYTES;
 
     /* Stacks that all began at one offset in a page would evict each other from the cache. */
-    static size_t started;
     const size_t stagger = started++ % 32 * 320;
     void **frame = reinterpret_cast<void **>(stack + STACK_BYTES - stagger) - FRAME_WORDS;
     frame[RETURN_ADDRESS_WORD] = reinterpret_cast<void *>(enter);
