@@ -228,7 +228,7 @@ class Bench:
                     each = ([*command, "--engine", engine] for engine in ("cpu", "gpu", "auto"))
                     timings = self.race(*each, every_core=True)
                     cpu, gpu, auto = (t.seconds for t in timings)
-                    cells = [size, cpu, gpu, auto, auto / min(cpu, gpu)]
+                    cells = [size, *(t.cell(t.seconds) for t in timings), auto / min(cpu, gpu)]
                     rows.append(self.row(f"{w.name}, {name}", timings, *cells))
         headings = ["command", "bytes", "cpu, s", "gpu, s", "auto, s", "times the better"]
         print_table("Whole commands on each engine, with every core", headings, rows)
