@@ -75,6 +75,7 @@ static int run_grep(grep_command *command)
     search_outcome outcome = {.trouble = true};
     if (command->matchers && (separator || !options->group_separator)) {
         plan->group_separator = (gillnet_bytes){separator, separator ? strlen(separator) : 0};
+        plan->scans_in_place = !(command->patterns.traits & PATTERNS_HAVE_LF_OR_NUL);
         plan->search = grep_input;
         plan->context = command;
         outcome = search_all(plan, &command->patterns);

@@ -38,7 +38,7 @@ static ptrdiff_t fail_to_decompress(input *in, const char *why)
     return -1;
 }
 
-static bool has_shrunk(input *in)
+bool input_has_shrunk(input *in)
 {
     struct stat now;
     if (in->is_live || fstat(in->fd, &now) != 0 || now.st_size >= in->info.st_size)
@@ -94,7 +94,7 @@ static ptrdiff_t read_past_head(input *in, void *buffer, size_t size)
     const ptrdiff_t got =
         in->codec ? decompress_some(in, buffer, size) : read_descriptor(in, buffer, size);
     in->bytes_read += got > 0 ? (uint64_t)got : 0;
-    if (got == 0 && in->start + in->bytes_read < (uint64_t)in->info.st_size && has_shrunk(in))
+    if (got == 0 && in->start + in->bytes_read < (uint64_t)in->info.st_size && input_has_shrunk(in))
         return -1;
     in->ended = got == 0;
     return got;
@@ -265,7 +265,7 @@ static gillnet_status scan_in_parallel(input *in, gillnet_scanner *scanner,
     const gillnet_status status = in->nuls_end_lines
                                       ? gillnet_scan_source(scanner, &source, query, total, error)
                                       : gillnet_scan_fd(scanner, in->fd, query, total, error);
-    return status == GILLNET_OK && has_shrunk(in) ? GILLNET_IO_ERROR : status;
+    return status == GILLNET_OK && input_has_shrunk(in) ? GILLNET_IO_ERROR : status;
 }
 
 gillnet_status input_scan(input *in, gillnet_scanner *scanner, const gillnet_query *query,

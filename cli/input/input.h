@@ -50,6 +50,9 @@ void input_end_lines_at_nuls(input *in);
 /* True if several threads can read it at once. */
 bool input_is_random_access(const input *in);
 
+/* Also sets `failure`. */
+bool input_has_shrunk(input *in);
+
 /* Either scan it, once, or read it. A read gives 0 at the end, and -1 after a failure. */
 gillnet_status input_scan(input *in, gillnet_scanner *scanner, const gillnet_query *query,
                           uint64_t *total, gillnet_error *error);

@@ -26,6 +26,15 @@ bool input_can_be_mapped(const input *in)
     return page != MAP_FAILED && munmap(page, 1) == 0;
 }
 
+const char *map_file(const input *in)
+{
+    if (!input_is_random_access(in))
+        return NULL;
+    signal(SIGBUS, report_truncation);
+    const char *view = mmap(NULL, (size_t)in->info.st_size, PROT_READ, MAP_PRIVATE, in->fd, 0);
+    return view == MAP_FAILED ? NULL : view;
+}
+
 const char *map_line(const input *in, uint64_t offset, size_t length, char terminator)
 {
     const size_t lead = place_in_page(in->start + offset);

@@ -1,4 +1,5 @@
-/* Views of a file's lines that are too long to be worth copying. */
+/* Views of a file in place of copies. Should the file be cut short under one, the program ends with
+ * a message and status 2. */
 #ifndef GILLNET_CLI_MAPPING_H
 #define GILLNET_CLI_MAPPING_H
 
@@ -6,8 +7,10 @@
 
 bool input_can_be_mapped(const input *in);
 
-/* Gives `length` bytes from `offset`, followed by `terminator`; NULL if memory ran out. Should the
- * file be cut short under the view, the program ends with a message and status 2. */
+/* All st_size bytes, for munmap() to release; or NULL. */
+const char *map_file(const input *in);
+
+/* Gives `length` bytes from `offset`, followed by `terminator`; NULL if memory ran out. */
 const char *map_line(const input *in, uint64_t offset, size_t length, char terminator);
 void unmap_line(const char *line, size_t length);
 

@@ -2,6 +2,7 @@
 
 #include "common/messages.h"
 #include "common/progress.h"
+#include "input/in_place.h"
 #include "search/report.h"
 
 #include <errno.h>
@@ -12,6 +13,9 @@
 
 enum {
     LARGE_FILE = 8 << 20, /* enough blocks to keep many cores busy */
+    /* Beyond these the copy is a small share of the time, and suits the GPU better. */
+    MOST_PATTERNS_IN_PLACE = 2000,
+    MOST_THREADS_IN_PLACE = 4,
     /* A log that is being followed is not long work, however long it is watched. */
     LIVE_BYTES_BEFORE_PROGRESS = 64 << 20
 };
@@ -31,6 +35,7 @@ typedef struct search_run {
     const search_plan *plan;
     const pattern_set *patterns;
     struct stat output_info;
+    bool in_place;
     atomic_bool searched_any;
     atomic_bool matched;
     atomic_bool trouble;
@@ -49,16 +54,21 @@ typedef struct search_run {
     ordered_output output;
 } search_run;
 
+static size_t thread_count(const search_plan *plan)
+{
+    if (plan->compute.threads)
+        return plan->compute.threads;
+    cpu_set_t cores;
+    return sched_getaffinity(0, sizeof cores, &cores) == 0 ? (size_t)CPU_COUNT(&cores) : 1;
+}
+
 size_t search_worker_limit(const search_plan *plan)
 {
     const walk_options *inputs = &plan->walk;
     if (plan->compute.engine == GILLNET_ENGINE_GPU ||
         (inputs->folders != FOLDERS_RECURSE && inputs->operand_count < 2))
         return 1;
-    if (plan->compute.threads)
-        return plan->compute.threads;
-    cpu_set_t cores;
-    return sched_getaffinity(0, sizeof cores, &cores) == 0 ? (size_t)CPU_COUNT(&cores) : 1;
+    return thread_count(plan);
 }
 
 void job_fail(search_job *job, uint64_t line, const char *why)
@@ -148,7 +158,12 @@ bool job_scan(search_job *job, const gillnet_query *query, uint64_t *total)
     relayed.on_results = query->on_results ? relay_results : NULL;
     relayed.on_progress = relay_progress;
     gillnet_error error;
-    const gillnet_status status = input_scan(job->input, job->scanner, &relayed, total, &error);
+    /* Each character of a match, and its neighbour, has at most four bytes. */
+    const size_t reach = 4 * (job->run->patterns->info.longest_pattern + 1);
+    const gillnet_status status =
+        job->run->in_place
+            ? input_scan_in_place(job->input, job->scanner, &relayed, reach, total, &error)
+            : input_scan(job->input, job->scanner, &relayed, total, &error);
     if (status == GILLNET_IO_ERROR)
         fail_to_read(job, *job->input->failure ? job->input->failure : error.message);
     else if (status != GILLNET_OK && status != GILLNET_STOPPED)
@@ -299,6 +314,9 @@ search_outcome search_all(const search_plan *plan, const pattern_set *patterns)
     run->patterns = patterns;
     run->walker.options = &plan->walk;
     run->worker_limit = search_worker_limit(plan);
+    run->in_place = plan->scans_in_place && plan->compute.engine != GILLNET_ENGINE_GPU &&
+                    patterns->info.pattern_count <= MOST_PATTERNS_IN_PLACE &&
+                    thread_count(plan) <= MOST_THREADS_IN_PLACE;
     run->output.group_separator = plan->group_separator;
     run->output.is_terminal = isatty(STDOUT_FILENO);
     if (fstat(STDOUT_FILENO, &run->output_info) != 0)

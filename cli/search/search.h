@@ -31,7 +31,8 @@ typedef struct search_plan {
     bool decompress;
     bool hide_file_errors;
     bool line_buffered;
-    bool copies_input; /* so an input that is also the output would never end */
+    bool scans_in_place; /* where that pays; see input/in_place.h */
+    bool copies_input;   /* so an input that is also the output would never end */
 
     /* Called from several threads at once. Returns true if anything matched. */
     bool (*search)(void *context, search_job *job);

@@ -43,6 +43,17 @@ def test_where_a_nul_makes_a_file_binary(block_size):
     assert lines_before(3_000_000) == 749_999
 
 
+@pytest.mark.parametrize("flags", ["-nb", "-cx", "-nx", "-vn", "-onC1", "-an", "-cI"])
+def test_a_mapped_file_with_a_late_nul_gives_what_a_copied_one_does(flags):
+    """Files are mapped when there are few threads."""
+    lines = (b"cod\n" + b"." * 200 + b" cod\n" + b"eel\n") * 30_000
+    for nul in [1 << 20, (1 << 22) + 1, 5_000_003, len(lines)]:
+        write("sea", lines[: nul - 4] + b"\ncod\0cod\n" + lines[nul:])
+        mapped, copied = (run("grep", flags, "--threads", n, "cod", "sea") for n in "25")
+        assert (mapped.returncode, mapped.stderr) == (copied.returncode, copied.stderr)
+        assert mapped.stdout == copied.stdout
+
+
 def test_other_boundaries():
     text = "www.evil.com/x\nnotevil.com\n"
     assert output("grep", "--boundary", "indicator", "EVIL.com", stdin=text) == "www.evil.com/x\n"
