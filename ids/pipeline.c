@@ -16,7 +16,7 @@ enum {
     MOST_BYTES_IN_FLIGHT = 128 * 1024 * 1024,
     /* Flows expire after frames that the capture alone decides. */
     EXPIRY_FRAMES = 4096,
-    EXPIRY_SECONDS = 10,
+    EXPIRY_SECONDS = 30,
     WORD_CONTEXT = 4 /* bytes in the longest character */
 };
 

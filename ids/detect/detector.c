@@ -78,8 +78,13 @@ static void queue_fields(detector *self, const update *news, row about)
 
 void detector_queue(detector *self, const inspection *subject)
 {
+    const bool has_payload =
+        subject->packet && subject->packet->payload.size && !subject->is_encrypted;
+    if (!has_payload && !subject->chunk.size && !subject->text.size && !subject->update_count &&
+        !screen_may_select(&self->index->direct, subject))
+        return;
     row about = {.slot = (uint32_t)(self->queue.count + self->updates.count), .way = subject->way};
-    if (subject->packet && subject->packet->payload.size && !subject->is_encrypted)
+    if (has_payload)
         queue_payload(self, subject, about);
     const size_t chunk_offset = subject->chunk.size ? queue_chunk(self, subject, about) : 0;
     add_row(

@@ -25,8 +25,23 @@ static carrier carrier_of(int ip_protocol)
                                          : CARRIER_OTHER;
 }
 
+/* The value that the rule demands of a quantity, or -1. */
+static int64_t demanded(const rule *each, quantity measured)
+{
+    for (const test *asked = each->tests; asked < each->tests + each->test_count; asked++) {
+        const comparison *allowed = &asked->comparison;
+        if (asked->quantity == measured && allowed->mask == UINT64_MAX && !allowed->negated &&
+            allowed->low == allowed->high && allowed->low <= UINT16_MAX)
+            return (int64_t)allowed->low;
+    }
+    return -1;
+}
+
 unsigned carriers_of(const rule *each)
 {
+    const int64_t number = demanded(each, IP_PROTOCOL);
+    if (number >= 0 && number != IPPROTO_ICMP && number != IPPROTO_ICMPV6)
+        return 1U << carrier_of((int)number);
     if (each->ip_protocol != ANY_IP_PROTOCOL)
         return 1U << carrier_of(each->ip_protocol);
     if (!each->protocols)
@@ -85,9 +100,10 @@ static void mark_ports(screen *self, size_t end, size_t member, const range_set 
 
 static unsigned events_for(const rule *each)
 {
+    const bool needs_payload = each->has_payload || demanded(each, PAYLOAD_SIZE) > 0;
     return each->occasion == ON_FIRST_PACKET  ? IS_FIRST
            : each->occasion == ON_RECOGNITION ? IS_RECOGNIZED
-           : each->has_payload                ? HAS_PAYLOAD
+           : needs_payload                    ? HAS_PAYLOAD
                                               : HAS_PACKET;
 }
 
@@ -133,25 +149,35 @@ static uint64_t allowed_by_bits(const screen *self, const flow_notes *notes, siz
     return allowed;
 }
 
-void screen_select(const screen *self, const inspection *subject, uint32_t first, id_list *out)
+/* The rules of one word of a row that pass all but the flowbits. */
+static inline uint64_t passing(const screen *self, const inspection *subject, size_t word)
 {
     const endpoints *ends = &subject->ends;
     const bool has_payload =
         subject->chunk.size || (subject->packet && subject->packet->payload.size);
     const unsigned events = (subject->packet ? HAS_PACKET : 0) | has_payload * HAS_PAYLOAD |
                             subject->is_first * IS_FIRST | subject->is_recognized * IS_RECOGNIZED;
-    const uint64_t *const rows[] = {
-        row_at(self, BY_CARRIER + carrier_of(is_icmp(ends) ? IPPROTO_ICMP : ends->protocol)),
-        row_at(self, BY_WAY + subject->way),
-        row_at(self, BY_PROTOCOL + subject->flow.protocol),
-        row_at(self, BY_EVENTS + events),
-        row_at(self, BY_PORT + ends->ports[0] % PORT_ROWS),
-        row_at(self, BY_PORT + PORT_ROWS + ends->ports[1] % PORT_ROWS)};
+    const carrier kind = carrier_of(is_icmp(ends) ? IPPROTO_ICMP : ends->protocol);
+    return row_at(self, BY_CARRIER + kind)[word] & row_at(self, BY_WAY + subject->way)[word] &
+           row_at(self, BY_PROTOCOL + subject->flow.protocol)[word] &
+           row_at(self, BY_EVENTS + events)[word] &
+           row_at(self, BY_PORT + ends->ports[0] % PORT_ROWS)[word] &
+           row_at(self, BY_PORT + PORT_ROWS + ends->ports[1] % PORT_ROWS)[word];
+}
+
+bool screen_may_select(const screen *self, const inspection *subject)
+{
+    uint64_t any = 0;
+    for (size_t word = 0; word < self->words; word++)
+        any |= passing(self, subject, word);
+    return any;
+}
+
+void screen_select(const screen *self, const inspection *subject, uint32_t first, id_list *out)
+{
     out->count = 0;
     for (size_t word = 0; word < self->words; word++) {
-        uint64_t left = UINT64_MAX;
-        for (size_t i = 0; i < COUNT_OF(rows); i++)
-            left &= rows[i][word];
+        uint64_t left = passing(self, subject, word);
         if (left)
             left &= allowed_by_bits(self, subject->notes, word);
         for (; left; left &= left - 1) {

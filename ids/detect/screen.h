@@ -32,6 +32,9 @@ bool is_narrow(const rule *each);
 void screen_add(screen *self, uint32_t number, unsigned carriers);
 void screen_build(screen *self, const rule *rules);
 
+/* False if none can match, whatever rules yet note about the flow. */
+bool screen_may_select(const screen *self, const inspection *subject);
+
 /* Fills `out`, in ascending order, with the rules from `first` on that may match. */
 void screen_select(const screen *self, const inspection *subject, uint32_t first, id_list *out);
 void screen_free(screen *self);
