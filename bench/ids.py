@@ -14,6 +14,7 @@ import struct
 import subprocess
 import sys
 import tempfile
+import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -27,6 +28,16 @@ GILLNET = Path(os.environ.get("GILLNET", ROOT / "build/bin/gillnet"))
 WORKLOADS = Path(os.environ.get("GILLNET_WORKLOADS", ROOT / "build/workloads-1"))
 PCAP_HEADER = struct.pack("<IHHiIII", 0xA1B2C3D4, 2, 4, 0, 0, 262144, 1)
 MICROSECONDS_APART = 200
+# It logs no more than gillnet does, and has the same 1 GiB for streams: with less it loses alerts.
+SURICATA_SETTINGS = [
+    f"classification-file={SHARED}/rules/classification.config",
+    *(
+        f"outputs.0.eve-log.types.0.alert.{x}=no"
+        for x in ("packet", "payload", "payload-printable")
+    ),
+    "stream.memcap=1gb",
+    "stream.reassembly.memcap=1gb",
+]
 
 
 def ethernet_frames(capture: bytes) -> Iterator[tuple[bytes, int]]:
@@ -108,13 +119,34 @@ def find_suricata() -> str | None:
     return None if done.returncode else str(folder / "suricata")
 
 
-def measure_suricata(program: str, rules: Path, capture: Path) -> Cost:
+def cpu_seconds_of(process: int) -> float:
+    fields = Path(f"/proc/{process}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+def measure_suricata(program: str, rules: Path, capture: Path) -> tuple[Cost, Cost]:
+    """The cost until it says that it has started, and in all. Its start is too long and uneven to
+    be taken from another run."""
     with tempfile.TemporaryDirectory() as logs:
         command: list[str | Path] = [program, "-c", SHARED / "oracle/suricata.yaml", "-k", "none"]
-        command += ["--set", f"classification-file={SHARED}/rules/classification.config"]
-        cost = measure([*command, "--runmode", "single", "-S", rules, "-r", capture, "-l", logs], 1)
-        cost.output = Path(logs, "eve.json").read_bytes()
-        return cost
+        for setting in SURICATA_SETTINGS:
+            command += ["--set", setting]
+        command += ["--runmode", "single", "-S", rules, "-r", capture, "-l", logs]
+        began, start, said = time.monotonic(), None, b""
+        process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+        for line in process.stdout or []:
+            said += line
+            if b"Engine started" in line:
+                start = Cost(time.monotonic() - began, cpu_seconds_of(process.pid), 0, b"")
+        _, status, usage = os.wait4(process.pid, 0)
+        if status or not start:
+            sys.exit(said.decode(errors="replace"))
+        return start, Cost(
+            time.monotonic() - began,
+            usage.ru_utime + usage.ru_stime,
+            usage.ru_maxrss * 1024 / 1e6,
+            Path(logs, "eve.json").read_bytes(),
+        )
 
 
 def count_alerts(output: bytes) -> Counter[tuple[object, ...]]:
@@ -129,7 +161,7 @@ def count_alerts(output: bytes) -> Counter[tuple[object, ...]]:
 
 
 def row(name: str, size: int, empty: Cost, full: Cost) -> list[Cell]:
-    """Rates leave out what a run on an empty capture costs."""
+    """Rates leave out the start: for gillnet, what a run on an empty capture costs."""
     per_core = size / 1e6 / (full.cpu_seconds - empty.cpu_seconds)
     rate = 8 * size / 1e9 / (full.seconds - empty.seconds)
     return [
@@ -179,7 +211,7 @@ def main() -> int:
     problems = ["the output depends on the engine or the threads"] * (len(outputs) > 1)
 
     if suricata := None if args.alone else find_suricata():
-        costs = [measure_suricata(suricata, rules, capture) for capture in (empty, traffic)]
+        costs = list(measure_suricata(suricata, rules, traffic))
         rows.append(row("Suricata, one thread", size, *costs))
         ours, theirs = count_alerts(outputs.pop()), count_alerts(costs[1].output)
         for who, only in [("gillnet", ours - theirs), ("Suricata", theirs - ours)]:
