@@ -16,14 +16,35 @@ static bool matches_across_seam(step_runner *runner, const clause *part, const i
            !clause_matches(runner, part, span_first(joined, width));
 }
 
+/* Far cheaper than backtracking through the chunk, and then again across its seam. */
+static bool lacks_a_content(const clause *part, span data)
+{
+    bool lacks = false;
+    for (size_t i = 0; !lacks && i < part->step_count && part->steps[i].kind != STEP_BASE64_DATA;
+         i++) {
+        const step *each = &part->steps[i];
+        lacks = each->kind == STEP_CONTENT && !each->negated &&
+                span_find(data, each->content.bytes, each->content.ignore_case) == NOT_FOUND;
+    }
+    return lacks;
+}
+
+static bool chunk_matches(step_runner *runner, const rule *candidate, const clause *part,
+                          const inspection *subject)
+{
+    if (candidate->is_floating && part->step_count > 1 && lacks_a_content(part, subject->chunk))
+        return false;
+    return clause_matches(runner, part, span_after(subject->chunk, subject->lookback)) ||
+           (candidate->is_floating && matches_across_seam(runner, part, subject));
+}
+
 static bool payload_matches(step_runner *runner, const rule *candidate, const clause *part,
                             const inspection *subject)
 {
     if (subject->is_encrypted)
         return false;
     if (candidate->on_stream && subject->chunk.size &&
-        (clause_matches(runner, part, span_after(subject->chunk, subject->lookback)) ||
-         (candidate->is_floating && matches_across_seam(runner, part, subject))))
+        chunk_matches(runner, candidate, part, subject))
         return true;
     const bool reads_packet =
         !candidate->only_stream && (candidate->on_segments || !subject->is_reassembled);

@@ -1,0 +1,105 @@
+"""Whichever literal selects a rule, or none, it alerts exactly where a naive evaluation does."""
+
+import os
+import random
+from collections import Counter
+
+import pytest
+from craft import Capture, datagram
+from messages import get, http, ok
+from recording import numbered
+
+SEED = int(os.environ.get("GILLNET_TEST_SEED", "1"))
+MARK = b" e t a "  # what the inspector puts at the edges of rows
+
+
+def random_text(rng, sizes):
+    return b"".join(
+        rng.choices([b"a", b"b", b"A", b"\0", MARK], [9, 9, 2, 4, 1], k=rng.choice(sizes))
+    )
+
+
+def random_content(rng):
+    text = random_text(rng, [1, 1, 2, 2, 3, 5, 8])
+    width = len(text) + rng.choice([0, 0, 1, 5, 70])
+    place = rng.choice(
+        [
+            {},
+            {"depth": width},
+            {"offset": rng.choice([1, 3, 62])},
+            {"offset": rng.choice([0, 2, 60]), "depth": width},
+            {"within": width},
+            {"distance": rng.choice([-3, 0, 2])},
+            {"distance": rng.choice([-3, 1, 58]), "within": width},
+        ]
+    )
+    flags = {flag for flag in ("nocase", "endswith", "fast_pattern", "!") if rng.random() < 0.15}
+    return text, place, flags
+
+
+def spell(text, place, flags):
+    options = [f'content:{"!" * ("!" in flags)}"|{text.hex()}|"', *sorted(flags - {"!"})]
+    return "; ".join(options + [f"{name}:{value}" for name, value in place.items()]) + ";"
+
+
+def matches(contents, data, cursor=0):
+    if not contents:
+        return True
+    (text, place, flags), *rest = contents
+    relative = "distance" in place or "within" in place
+    first = cursor + place.get("distance", 0) if relative else place.get("offset", 0)
+    last = first + place.get("within", place.get("depth", 1000))
+    fold = bytes.lower if "nocase" in flags else bytes
+    ends = [
+        end
+        for end in range(max(first, 0) + len(text), min(last, len(data)) + 1)
+        if fold(data[end - len(text) : end]) == fold(text)
+        and ("endswith" not in flags or end == len(data))
+    ]
+    if "!" in flags:
+        return not ends and matches(rest, data, cursor)
+    return any(matches(rest, data, end) for end in ends)
+
+
+CARRIERS = {
+    "udp (": lambda capture, port, data: capture.add(datagram(port, 9, data)),
+    "tcp-pkt (": lambda capture, port, data: capture.talk(port, 9, data),
+    "tcp-stream (": lambda capture, port, data: capture.talk(port, 9, b"", data),
+    "tcp-stream any any <> any 9 (": lambda capture, port, data: capture.talk(port, 9, data),
+    "http (file.data; ": lambda capture, port, data: capture.talk(port, 9, get("/"), ok(data)),
+    "http (http.request_body; ": lambda capture, port, data: capture.talk(
+        port, 9, http("POST / HTTP/1.1", body=data), ok()
+    ),
+}
+
+
+@pytest.mark.parametrize("start", CARRIERS)
+def test_random_rules(ids, start):
+    rng, capture = random.Random(SEED), Capture()
+    rules = [[random_content(rng) for _ in range(rng.randint(1, 3))] for _ in range(300)]
+    texts = {port: random_text(rng, [1, 2, 3, 6, 20, 63, 90]) for port in range(10, 70)}
+    for port, data in texts.items():
+        CARRIERS[start](capture, port, data)
+    run = ids(capture, numbered(*(start + " ".join(spell(*c) for c in r) + ")" for r in rules)))
+    found = Counter(
+        (max(e["src_port"], e["dest_port"]), e["alert"]["signature_id"]) for e in run.events
+    )
+    expected = Counter(
+        (port, sid)
+        for port, data in texts.items()
+        for sid, rule in enumerate(rules, 1)
+        if matches(rule, data)
+    )
+    assert "skipped" not in run.stderr and len(expected) > 500
+    assert found == expected
+
+
+def test_a_bit_set_by_one_rule_wakes_another_on_the_same_packet(ids):
+    rules = numbered(
+        'tcp (flowbits:isset,seen; content:"ab";)',
+        'tcp (flowbits:isset,other|seen; content:"ab";)',
+        'tcp (flowbits:isset,other; content:"ab";)',
+        'tcp (content:"a long setter"; flowbits:set,seen;)',
+    )
+    capture = Capture().talk(1, 9, b"ab").talk(2, 9, b"ab, a long setter")
+    assert sorted(ids(capture, rules).sids) == [1, 2, 4]
