@@ -1,7 +1,8 @@
 #include "detect/screen.h"
 
-/* Ports and flowbits share rows by their remainders, which lets a few more rules through. */
-enum { PORT_ROWS = 2039, BIT_ROWS = 1021, MOST_NARROW_PORTS = 1024 };
+/* Ports, /24 networks and flowbits share rows by their remainders, which lets a few more rules
+ * through. One row more than KEY_ROWS has the rules that take every key. */
+enum { KEY_ROWS = 2048, BIT_ROWS = 1021, NETWORK_SHIFT = 8, MOST_NARROW_PORTS = 1024 };
 
 /* What an inspection brings, as bits. */
 enum { HAS_PACKET = 1, HAS_PAYLOAD = 2, IS_FIRST = 4, IS_RECOGNIZED = 8, EVENT_ROWS = 16 };
@@ -12,7 +13,8 @@ enum {
     BY_PROTOCOL = BY_WAY + 2,
     BY_EVENTS = BY_PROTOCOL + PROTOCOL_COUNT,
     BY_PORT = BY_EVENTS + EVENT_ROWS,
-    NEEDS_NO_BIT = BY_PORT + 2 * PORT_ROWS,
+    BY_NETWORK = BY_PORT + 2 * (KEY_ROWS + 1),
+    NEEDS_NO_BIT = BY_NETWORK + 2 * (KEY_ROWS + 1),
     BY_BIT,
     ROW_COUNT = BY_BIT + BIT_ROWS
 };
@@ -87,15 +89,25 @@ static void mark(screen *self, size_t row_number, size_t member, bool passes)
     self->rows[row_number * self->words + member / 64] |= (uint64_t)passes << member % 64;
 }
 
-static void mark_ports(screen *self, size_t end, size_t member, const range_set *ports)
+static void mark_keys(screen *self, size_t first_row, size_t member, const range_set *set,
+                      int shift)
 {
-    const range every = {0, UINT16_MAX};
-    for (size_t i = 0; i < (ports->is_any ? 1 : ports->count); i++) {
-        const range part = ports->is_any ? every : ports->ranges[i];
-        const size_t last = (size_t)MIN(part.high, part.low + PORT_ROWS - 1);
-        for (size_t port = (size_t)part.low; port <= last; port++)
-            mark(self, BY_PORT + end * PORT_ROWS + port % PORT_ROWS, member, true);
+    address count = set->is_any ? KEY_ROWS : 0;
+    for (size_t i = 0; i < set->count && count < KEY_ROWS; i++)
+        count += (set->ranges[i].high >> shift) - (set->ranges[i].low >> shift) + 1;
+    mark(self, first_row + KEY_ROWS, member, count >= KEY_ROWS);
+    for (size_t i = 0; i < set->count && count < KEY_ROWS; i++) {
+        for (address key = set->ranges[i].low >> shift; key <= set->ranges[i].high >> shift; key++)
+            mark(self, first_row + (size_t)key % KEY_ROWS, member, true);
     }
+}
+
+/* Lets the rule's end stand for that end of a packet. */
+static void mark_end(screen *self, size_t member, const rule *each, size_t rule_end, size_t end)
+{
+    const size_t offset = end * (KEY_ROWS + 1);
+    mark_keys(self, BY_PORT + offset, member, each->ports[rule_end], 0);
+    mark_keys(self, BY_NETWORK + offset, member, each->addresses[rule_end], NETWORK_SHIFT);
 }
 
 static unsigned events_for(const rule *each)
@@ -120,9 +132,9 @@ static void mark_rule(screen *self, size_t member, const rule *each)
     for (unsigned events = 0; events < EVENT_ROWS; events++)
         mark(self, BY_EVENTS + events, member, events & events_for(each));
     for (size_t end = 0; end < 2; end++) {
-        mark_ports(self, end, member, each->ports[end ^ each->spans_exchange]);
+        mark_end(self, member, each, end ^ each->spans_exchange, end);
         if (each->is_symmetric)
-            mark_ports(self, end, member, each->ports[!end]);
+            mark_end(self, member, each, !end, end);
     }
     const test *bit = needed_bit(each);
     mark(self, bit ? BY_BIT + bit->which % BIT_ROWS : NEEDS_NO_BIT, member, true);
@@ -149,8 +161,13 @@ static uint64_t allowed_by_bits(const screen *self, const flow_notes *notes, siz
     return allowed;
 }
 
-/* The rules of one word of a row that pass all but the flowbits. */
-static inline uint64_t passing(const screen *self, const inspection *subject, size_t word)
+/* The rows of an inspection: a rule must be in all of `all`, and in one of each pair. */
+typedef struct sieve {
+    const uint64_t *all[4];
+    const uint64_t *pairs[4][2];
+} sieve;
+
+static sieve sieve_for(const screen *self, const inspection *subject)
 {
     const endpoints *ends = &subject->ends;
     const bool has_payload =
@@ -158,26 +175,45 @@ static inline uint64_t passing(const screen *self, const inspection *subject, si
     const unsigned events = (subject->packet ? HAS_PACKET : 0) | has_payload * HAS_PAYLOAD |
                             subject->is_first * IS_FIRST | subject->is_recognized * IS_RECOGNIZED;
     const carrier kind = carrier_of(is_icmp(ends) ? IPPROTO_ICMP : ends->protocol);
-    return row_at(self, BY_CARRIER + kind)[word] & row_at(self, BY_WAY + subject->way)[word] &
-           row_at(self, BY_PROTOCOL + subject->flow.protocol)[word] &
-           row_at(self, BY_EVENTS + events)[word] &
-           row_at(self, BY_PORT + ends->ports[0] % PORT_ROWS)[word] &
-           row_at(self, BY_PORT + PORT_ROWS + ends->ports[1] % PORT_ROWS)[word];
+    sieve made = {.all = {row_at(self, BY_CARRIER + kind), row_at(self, BY_WAY + subject->way),
+                          row_at(self, BY_PROTOCOL + subject->flow.protocol),
+                          row_at(self, BY_EVENTS + events)}};
+    const size_t keys[] = {ends->ports[0], ends->ports[1],
+                           (size_t)(ends->addresses[0] >> NETWORK_SHIFT),
+                           (size_t)(ends->addresses[1] >> NETWORK_SHIFT)};
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        const size_t first_row = BY_PORT + i * (KEY_ROWS + 1);
+        made.pairs[i][0] = row_at(self, first_row + keys[i] % KEY_ROWS);
+        made.pairs[i][1] = row_at(self, first_row + KEY_ROWS);
+    }
+    return made;
+}
+
+static inline uint64_t passing(const sieve *rows, size_t word)
+{
+    uint64_t left =
+        rows->all[0][word] & rows->all[1][word] & rows->all[2][word] & rows->all[3][word];
+    for (size_t i = 0; left && i < COUNT_OF(rows->pairs); i++)
+        left &= rows->pairs[i][0][word] | rows->pairs[i][1][word];
+    return left;
 }
 
 bool screen_may_select(const screen *self, const inspection *subject)
 {
-    uint64_t any = 0;
-    for (size_t word = 0; word < self->words; word++)
-        any |= passing(self, subject, word);
-    return any;
+    const sieve rows = sieve_for(self, subject);
+    for (size_t word = 0; word < self->words; word++) {
+        if (passing(&rows, word))
+            return true;
+    }
+    return false;
 }
 
 void screen_select(const screen *self, const inspection *subject, uint32_t first, id_list *out)
 {
+    const sieve rows = sieve_for(self, subject);
     out->count = 0;
     for (size_t word = 0; word < self->words; word++) {
-        uint64_t left = passing(self, subject, word);
+        uint64_t left = passing(&rows, word);
         if (left)
             left &= allowed_by_bits(self, subject->notes, word);
         for (; left; left &= left - 1) {

@@ -16,6 +16,13 @@ foreach(suite keywords selection streams shared)
     set_property(TEST ids_${suite}_gpu APPEND PROPERTY ENVIRONMENT GILLNET_TEST_ENGINES=gpu)
 endforeach()
 
+gillnet_add_pytest(ids_keywords_standin test_keywords.py)
+gillnet_add_pytest(ids_faults_standin test_standin.py)
+foreach(test ids_keywords_standin ids_faults_standin)
+    set_property(TEST ${test} APPEND PROPERTY ENVIRONMENT GILLNET_TEST_ENGINES=gpu)
+    gillnet_use_standin(${test})
+endforeach()
+
 function(add_inspector_fuzzer name longest)
     gillnet_add_fuzzer(${name} SEEDS fuzz/seeds/${name} SOURCES ${ARGN}
                        LIBRARIES gillnet_inspector OPTIONS -max_len=${longest})

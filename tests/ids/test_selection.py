@@ -3,6 +3,7 @@
 import os
 import random
 from collections import Counter
+from ipaddress import ip_address, ip_network
 
 import pytest
 from craft import Capture, datagram
@@ -103,3 +104,46 @@ def test_a_bit_set_by_one_rule_wakes_another_on_the_same_packet(ids):
     )
     capture = Capture().talk(1, 9, b"ab").talk(2, 9, b"ab, a long setter")
     assert sorted(ids(capture, rules).sids) == [1, 2, 4]
+
+
+def test_headers_select_as_sets_do(ids):
+    rng, capture = random.Random(SEED), Capture()
+    networks = ["0.0.0.0/0", "10.0.0.0/8", "10.8.0.0/16", "10.0.0.0/23", "10.0.1.7/32", "fd00::/64"]
+    hosts = [
+        ["10.0.1.7", "10.0.1.8", "10.8.1.7", "10.8.255.255", "11.0.1.7"],
+        ["fd00::1", "fd01::1"],
+    ]
+    spans = [(1, 65535), (7, 7), (2055, 2055), (2040, 2060), (7, 4000)]
+    rules = [
+        ([(rng.choice(networks), rng.choice(spans)) for _ in "sd"], rng.choice(["->", "<>"]))
+        for _ in range(300)
+    ]
+    packets = [
+        [(rng.choice(family), rng.choice([7, 8, 2047, 2048, 2055, 4103])) for _ in "sd"]
+        for family in rng.choices(hosts, [4, 1], k=80)
+    ]
+    for (src, sport), (dst, dport) in packets:
+        capture.add(datagram(sport, dport, b"x", src, dst))
+
+    def covers(ends, packet):
+        return all(
+            ip_address(host) in ip_network(network) and low <= port <= high
+            for (network, (low, high)), (host, port) in zip(ends, packet, strict=True)
+        )
+
+    texts = [
+        "udp "
+        + f" {arrow} ".join(f"{net} {low}:{high}" for net, (low, high) in ends)
+        + " (dsize:1;)"
+        for ends, arrow in rules
+    ]
+    found = [
+        (e["pcap_cnt"], e["alert"]["signature_id"]) for e in ids(capture, numbered(*texts)).events
+    ]
+    assert len(found) > 200
+    assert sorted(found) == [
+        (number, sid)
+        for number, packet in enumerate(packets, 1)
+        for sid, (ends, arrow) in enumerate(rules, 1)
+        if covers(ends, packet) or (arrow == "<>" and covers(ends, packet[::-1]))
+    ]
