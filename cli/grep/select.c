@@ -288,7 +288,7 @@ uint64_t select_lines(search_job *job, line_printer *printer)
 
     const gillnet_query query = {.struct_size = sizeof query,
                                  .selection = GILLNET_MATCH_PER_LINE,
-                                 .flags = printer->matcher->flags};
+                                 .flags = printer->matcher->flags | GILLNET_ANY_IN_LINE};
     bool complete = false;
     if (!count_without_lines(&state, query, &complete))
         complete = scan_lines(&state, query);

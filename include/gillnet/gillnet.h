@@ -189,7 +189,10 @@ enum gillnet_query_flags {
     /* For GILLNET_BOUNDARY_LINE, a CR that is last in its line belongs to the line.
      * Without this flag, a match may end before that CR or after it. */
     GILLNET_CR_IS_TEXT = 1 << 2,
-    GILLNET_ASCII_WORDS = 1 << 3 /* no byte above 127 is a word character, as in the C locale */
+    GILLNET_ASCII_WORDS = 1 << 3, /* no byte above 127 is a word character, as in the C locale */
+    /* For GILLNET_MATCH_PER_LINE, any match may stand for its line. That is faster where
+     * most lines have many. Which one it is may differ from run to run. */
+    GILLNET_ANY_IN_LINE = 1 << 4
 };
 
 /* Matches come by row, then start, then pattern: the same on every engine, block

@@ -16,6 +16,12 @@
 #define GN_INLINE static inline __attribute__((always_inline))
 #endif
 
+#ifdef __NVCC__
+#define GN_NO_UNROLL _Pragma("unroll 1")
+#else
+#define GN_NO_UNROLL
+#endif
+
 #define GN_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define GN_MAX(a, b) ((a) > (b) ? (a) : (b))
 
@@ -43,9 +49,7 @@ GN_INLINE uint64_t gn_load8_within(const uint8_t *bytes, uint32_t size, uint32_t
     if (at + GN_LOAD_REACH <= size)
         return gn_load8(bytes + at);
     uint64_t value = 0;
-#ifdef __CUDACC__
-#pragma unroll 1
-#endif
+    GN_NO_UNROLL
     for (uint32_t i = 0; i < 8 && at + i < size; i++)
         value |= (uint64_t)bytes[at + i] << 8 * i;
     return value;

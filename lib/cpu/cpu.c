@@ -1,5 +1,6 @@
 #include "base/memory.h"
 #include "cpu/isa.h"
+#include "cpu/marks.h"
 #include "dictionary/accept.h"
 
 #include <stdlib.h>
@@ -38,16 +39,27 @@ bool gn_cpu_fold(struct gn_cpu *cpu, struct gn_text *text)
     return true;
 }
 
-void gn_note_answered_line(struct gn_sink *sink, uint32_t start)
+bool gn_answer_line(struct gn_sink *sink, uint32_t start)
 {
     const struct gn_text *text = sink->text;
-    uint32_t end = GN_MIN(sink->tile_end, gn_row_around(text, start).end);
-    const uint8_t *terminator =
-        memchr(text->bytes + start, (int)gn_terminator(text->flags), end - start);
-    if (terminator)
-        end = (uint32_t)(terminator - text->bytes) + 1;
-    if (sink->answered_count < GN_MOST_ANSWERED)
-        sink->answered[sink->answered_count++] = (struct gn_span){start + 1, end};
+    const struct gn_span tile = sink->tile, row = gn_row_around(text, start);
+    /* Only later starts are closed by a first hit, so another at the same one still counts. */
+    if (start >= tile.begin && !gn_is_marked(sink->open_starts, start - tile.begin))
+        return false;
+    const int terminator = (int)gn_terminator(text->flags);
+    struct gn_span closed = {start + 1, GN_MIN(tile.end, row.end)};
+    const uint8_t *edge = memchr(text->bytes + start, terminator, closed.end - start);
+    closed.end = edge ? (uint32_t)(edge - text->bytes) + 1 : closed.end;
+    if (sink->found->detail == GN_LIST_ANY_IN_LINE) {
+        closed.begin = GN_MIN(GN_MAX(tile.begin, row.begin), start);
+        edge = memrchr(text->bytes + closed.begin, terminator, start - closed.begin);
+        closed.begin = edge ? (uint32_t)(edge - text->bytes) + 1 : closed.begin;
+    }
+    sink->last_answered = (struct gn_span){GN_MAX(closed.begin, tile.begin) - tile.begin,
+                                           GN_MAX(closed.end, tile.begin) - tile.begin};
+    gn_unmark(sink->open_starts, sink->last_answered);
+    sink->has_answered_lines = true;
+    return true;
 }
 
 /* A tile too near the haystack's end for a pass to read beyond it is copied. */
@@ -73,8 +85,11 @@ void gn_sift_haystack(struct gn_cpu *cpu, const uint8_t *folded, const uint8_t *
          at += GN_TILE) {
         const struct gn_span part = {at, GN_MIN(keys.end, at + GN_TILE)};
         struct gn_tile tile = cut_tile(cpu, folded, size, part);
-        sink->answered_count = 0;
-        sink->tile_end = part.end;
+        sink->tile = part;
+        sink->knows_letters = sink->has_answered_lines = false;
+        sink->last_answered = (struct gn_span){0, 0};
+        if (sink->open_starts)
+            memset(sink->open_starts, 0xFF, (tile.size + 63) / 64 * sizeof *sink->open_starts);
         for (uint32_t i = 0; i < view->traits.class_count; i++) {
             if (view->classes[i].is_raw && !raw)
                 break;
@@ -89,12 +104,12 @@ void gn_cpu_find(struct gn_cpu *cpu, const struct gn_text *text, struct gn_span 
                  struct gn_findings *found)
 {
     const struct gn_view *view = &cpu->dict->view;
-    cpu->sink =
-        (struct gn_sink){.view = view,
-                         .text = text,
-                         .owned = owned,
-                         .found = found,
-                         .answered = found->detail == GN_LIST_FIRST_IN_LINE ? cpu->answered : NULL};
+    cpu->sink = (struct gn_sink){
+        .view = view,
+        .text = text,
+        .owned = owned,
+        .found = found,
+        .open_starts = found->detail >= GN_LIST_FIRST_IN_LINE ? cpu->open_starts : NULL};
     const struct gn_span keys = {owned.begin,
                                  GN_MIN(text->size, owned.end + view->traits.lookahead)};
     gn_sift_haystack(cpu, text->folded, text->bytes, text->size, keys);

@@ -8,7 +8,9 @@ enum {
     /* Every class passes over a tile while it is in the first cache. */
     GN_TILE = 8192,
     GN_TILE_PADDING = 192, /* that a pass may read beyond its keys' starts */
-    GN_MOST_ANSWERED = GN_TILE / 4
+    GN_MARK_WORDS = GN_TILE / 64 + 8,
+    GN_KEYS_AT_ONCE = 128,
+    GN_MOST_PAIRS = 512
 };
 
 /* Where keys may begin: `size` places, which are those from `at` on in the haystack. */
@@ -28,11 +30,17 @@ struct gn_sink {
     /* NULL, or the haystack is a fully folded copy of the text from owned.begin on, and this says
      * where each of its bytes came from. */
     const uint32_t *origins;
-    /* For GN_LIST_FIRST_IN_LINE: the runs of starts, up to `tile_end`, that follow a hit in their
-     * line. */
-    struct gn_span *answered;
-    size_t answered_count;
-    uint32_t tile_end;
+    struct gn_span tile;
+    bool knows_letters; /* of this tile */
+    /* NULL, unless one hit answers for a line: the tile's starts that none has made needless. */
+    uint64_t *open_starts;
+    bool has_answered_lines;
+    struct gn_span last_answered; /* in the tile */
+};
+
+/* How many more tiles a class goes without something that did not pay. */
+struct gn_rests {
+    uint32_t shuffle, narrowing;
 };
 
 struct gn_cpu {
@@ -42,13 +50,18 @@ struct gn_cpu {
     uint8_t *folded, *odd_text;
     uint32_t *origins;
     size_t folded_capacity, odd_text_capacity, origin_capacity;
+    struct gn_rests rests[GN_MAX_CLASSES];
 
-    uint64_t marks[GN_TILE / 64 + 8]; /* a bit for each probe of the first filter */
-    uint16_t probes[GN_TILE + 64];    /* those that passed */
-    uint16_t keys[GN_TILE + 1];       /* the places that passed the key filter too */
-    uint64_t hashes[GN_TILE + 1];
+    /* These have a bit for each place in the tile, or for each probe. */
+    uint64_t marks[GN_MARK_WORDS];
+    uint64_t places[GN_MARK_WORDS];
+    uint64_t letters[GN_MARK_WORDS];
+    uint64_t open_starts[GN_MARK_WORDS];
+
+    uint16_t probes[GN_TILE + 64];
+    uint16_t keys[GN_TILE + 64];
+    uint64_t pairs[GN_MOST_PAIRS];
     uint8_t padded[GN_TILE + GN_TILE_PADDING];
-    struct gn_span answered[GN_MOST_ANSWERED];
 };
 
 struct gn_isa {
@@ -73,7 +86,8 @@ GN_INLINE void gn_fetch_ahead(const uint8_t *bytes)
 
 /* The rare ways of reporting a core, kept out of the loops. */
 void gn_found_in_odd_text(struct gn_sink *sink, struct gn_entry entry, uint32_t start);
-void gn_note_answered_line(struct gn_sink *sink, uint32_t start);
+/* Whether a hit at `start` is needed. If so, it closes the starts that it answers for. */
+bool gn_answer_line(struct gn_sink *sink, uint32_t start);
 
 static inline void gn_add_match(struct gn_findings *found, struct gn_span match, uint32_t pattern)
 {

@@ -1,143 +1,204 @@
 /* One class's pass over a tile, compiled once for each instruction set. Each stage ends before the
- * next begins, so that none waits on a branch or on memory. The file that includes this defines:
+ * next begins, so that none waits on a branch or on memory. The file that includes this defines
+ * in_range() as for sweeps.h, and:
  *
- *   shuffle_positions(shuffle)   how many positions of it to test; 0 to use the sieve
- *   mark_by_shuffle(shuffle, positions, bytes, count, marks)    a bit for each of `count` places
- *   mark_by_sieve(c, sieve, bytes, count, marks)    a bit for each of `count` windows, `stride`
- * apart list_marks(marks, words, out)    the numbers of the set bits; it may write 64 more
+ * shuffle_positions(shuffle)
+ *     how many positions of it to test; 0 to use the sieve
+ * mark_by_shuffle(shuffle, positions, bytes, count, marks)
+ *     a bit for each of `count` places
+ * mark_by_sieve(c, sieve, bytes, count, marks)
+ *     a bit for each of `count` windows, a stride apart
+ * list_marks(marks, words, out)
+ *     the numbers of the set bits; it may write 64 more
  *
  * Marks beyond `count` may be anything. */
 #ifndef GILLNET_CPU_SIFT_H
 #define GILLNET_CPU_SIFT_H
 
-#include "cpu/isa.h"
-#include "dictionary/accept.h"
-#include "dictionary/confirm.h"
+#include "cpu/pairs.h"
 
-/* The tables of a larger class do not stay in a core's own caches. */
-enum { GN_MOST_CACHED_PATTERNS = 8192 };
+enum {
+    GN_LARGEST_CACHED_SIEVE = 17, /* in bits: a larger one does not stay in a core's own caches */
+    GN_PROBES_PER_KEY = 8, /* that cost as much as listing a place and asking the key filter */
+    GN_TILES_OF_REST = 31
+};
 
-GN_INLINE void gn_found(struct gn_sink *sink, struct gn_entry entry, uint32_t start)
+/* Keeps the places that pass the key filter. */
+GN_INLINE size_t filter_keys_with(const struct pass *pass, uint16_t *keys, size_t count,
+                                  bool is_long)
 {
-    struct gn_span match = {start, start + gn_core_length(entry)};
-    if (__builtin_expect(sink->origins != NULL, 0)) {
-        gn_found_in_odd_text(sink, entry, start);
-    } else if (gn_accept(sink->view, sink->text, sink->owned, entry, &match)) {
-        gn_add_match(sink->found, match, entry.pattern);
-        if (sink->answered)
-            gn_note_answered_line(sink, match.begin);
-    }
-}
-
-/* The keys from which every start would lie in `starts`. */
-GN_INLINE struct gn_span keys_within(const struct gn_view *view, const struct gn_class *c,
-                                     struct gn_span starts)
-{
-    const uint32_t head = view->traits.has_ragged ? GN_LONGEST_RAGGED_END : 0;
-    return (struct gn_span){starts.begin + c->last_anchor + head, starts.end};
-}
-
-static void unmark_answered_lines(struct gn_cpu *cpu, const struct gn_class *c,
-                                  const struct gn_tile *tile, uint32_t shift)
-{
-    for (size_t i = 0; i < cpu->sink.answered_count; i++) {
-        const struct gn_span keys = keys_within(cpu->sink.view, c, cpu->answered[i]);
-        if (keys.end <= tile->at)
-            continue;
-        uint32_t first = (GN_MAX(keys.begin, tile->at) - tile->at + (1u << shift) - 1) >> shift;
-        for (const uint32_t end = (keys.end - tile->at) >> shift; first < end;
-             first = (first | 63) + 1) {
-            const uint64_t ones = end - first < 64 ? (1ull << (end - first)) - 1 : UINT64_MAX;
-            cpu->marks[first / 64] &= ~(ones << first % 64);
+    const struct gn_class c = *pass->class;
+    const uint32_t *filters = pass->cpu->sink.view->filters;
+    const uint8_t *bytes = pass->tile->bytes;
+    uint64_t *hashes = pass->cpu->pairs;
+    size_t kept = 0;
+    for (size_t first = 0; first < count; first += GN_KEYS_AT_ONCE) {
+        const size_t some = GN_MIN(count - first, (size_t)GN_KEYS_AT_ONCE);
+        for (size_t i = 0; i < some; i++) {
+            const uint8_t *key = bytes + keys[first + i];
+            hashes[i] = gn_key_hash(&c, gn_load8(key), is_long ? gn_load8(key + 8) : 0);
+            __builtin_prefetch(filters + gn_key_word(&c, hashes[i]));
+        }
+        for (size_t i = 0; i < some; i++) {
+            keys[kept] = keys[first + i];
+            kept += gn_bloom_has(filters[gn_key_word(&c, hashes[i])], (uint32_t)hashes[i]);
         }
     }
+    return kept;
 }
 
-/* Tries each place that a passing probe stands for. */
-GN_INLINE size_t filter_keys(struct gn_cpu *cpu, const struct gn_class *class, const uint8_t *bytes,
-                             size_t probe_count, uint32_t stride, bool is_long)
+static size_t filter_keys(const struct pass *pass, uint16_t *keys, size_t count)
 {
-    const struct gn_class c = *class;
-    const uint32_t *filters = cpu->dict->view.filters;
+    return pass->class->key_length > 8 ? filter_keys_with(pass, keys, count, true)
+                                       : filter_keys_with(pass, keys, count, false);
+}
+
+/* A probe stands for a stride of places. A key at any of them has a window at the last. */
+GN_INLINE const uint8_t *first_window(const struct pass *pass)
+{
+    return pass->tile->bytes + pass->class->stride - 1;
+}
+
+/* Lists the probes that stand for any open place and pass the sieve, by their first places. */
+static size_t probe_open_places(const struct pass *pass, uint16_t *probes)
+{
+    struct gn_cpu *cpu = pass->cpu;
+    const struct gn_class c = *pass->class;
+    const uint32_t *sieve = cpu->sink.view->filters + c.sieve;
+    const uint8_t *bytes = first_window(pass);
+    for (size_t i = 0; i < pass->words; i++)
+        cpu->marks[i] = gn_merge_marks(cpu->places[i], c.stride);
+    const size_t count = list_marks(cpu->marks, pass->words, probes);
+    uint32_t words[GN_KEYS_AT_ONCE], hashes[GN_KEYS_AT_ONCE];
+    size_t kept = 0;
+    for (size_t first = 0; first < count; first += GN_KEYS_AT_ONCE) {
+        const size_t some = GN_MIN(count - first, (size_t)GN_KEYS_AT_ONCE);
+        for (size_t i = 0; i < some; i++) {
+            const uint64_t window = gn_load8(bytes + probes[first + i]) & c.window_mask;
+            words[i] = gn_sieve_word((uint32_t)window, (uint32_t)(window >> 32), c.sieve_bits);
+            hashes[i] = gn_sieve_hash((uint32_t)window, (uint32_t)(window >> 32));
+            __builtin_prefetch(sieve + words[i], 0, 2);
+        }
+        for (size_t i = 0; i < some; i++) {
+            probes[kept] = probes[first + i];
+            kept += gn_bloom_has(sieve[words[i]], hashes[i]);
+        }
+    }
+    return kept;
+}
+
+/* Lists the open places that these probes stand for. A probe's number times `scale` is its first.
+ */
+GN_INLINE size_t list_places_with(const struct pass *pass, size_t probe_count, uint32_t scale,
+                                  uint32_t stride)
+{
+    struct gn_cpu *cpu = pass->cpu;
+    const bool is_narrowed = pass->is_narrowed;
     size_t count = 0;
     for (size_t i = 0; i < probe_count; i++) {
-        const uint32_t first = cpu->probes[i] * stride;
-#pragma GCC unroll 4
+        const uint32_t first = cpu->probes[i] * scale;
+        const uint64_t open = is_narrowed ? cpu->places[first / 64] >> first % 64 : UINT64_MAX;
+#pragma GCC unroll 8
         for (uint32_t phase = 0; phase < stride; phase++) {
-            const uint8_t *key = bytes + first + phase;
-            const uint64_t hash = gn_key_hash(&c, gn_load8(key), is_long ? gn_load8(key + 8) : 0);
             cpu->keys[count] = (uint16_t)(first + phase);
-            cpu->hashes[count] = hash;
-            count += gn_bloom_has(filters[gn_key_word(&c, hash)], (uint32_t)hash);
+            count += open >> phase & 1;
         }
     }
+    while (count && cpu->keys[count - 1] >= pass->size)
+        count--;
     return count;
 }
 
-static size_t filter_keys_of(struct gn_cpu *cpu, const struct gn_class *c, const uint8_t *bytes,
-                             size_t probe_count, uint32_t stride)
+static size_t list_places(const struct pass *pass, size_t probe_count, uint32_t scale)
 {
-    if (c->key_length > 8)
-        return filter_keys(cpu, c, bytes, probe_count, stride, true);
-    return stride == 1 ? filter_keys(cpu, c, bytes, probe_count, 1, false)
-                       : filter_keys(cpu, c, bytes, probe_count, stride, false);
+    const uint32_t stride = pass->class->stride;
+    return stride == 1   ? list_places_with(pass, probe_count, scale, 1)
+           : stride == 2 ? list_places_with(pass, probe_count, scale, 2)
+           : stride == 4 ? list_places_with(pass, probe_count, scale, 4)
+                         : list_places_with(pass, probe_count, scale, GN_LONGEST_STRIDE);
 }
 
-/* Each loop's cache misses overlap, where gn_confirm() alone would take them in turn. */
-static void fetch_entries(const struct gn_cpu *cpu, const struct gn_class *c, size_t count)
+/* Lists the open ones of the places that cpu->marks has. */
+static size_t list_marked_places(struct pass *pass)
 {
-    const struct gn_view *view = &cpu->dict->view;
-    for (size_t i = 0; i < count; i++)
-        __builtin_prefetch(&view->buckets[gn_key_bucket(c, cpu->hashes[i])]);
-    for (size_t i = 0; i < count; i++)
-        __builtin_prefetch(&view->entries[view->buckets[gn_key_bucket(c, cpu->hashes[i])]]);
+    struct gn_cpu *cpu = pass->cpu;
+    cpu->marks[pass->words - 1] &= UINT64_MAX >> (-pass->size & 63);
+    for (size_t i = 0; pass->is_narrowed && i < pass->words; i++)
+        cpu->marks[i] &= cpu->places[i];
+    return list_marks(cpu->marks, pass->words, cpu->keys);
 }
 
-static void confirm_keys(struct gn_cpu *cpu, const struct gn_class *c, const struct gn_tile *tile,
-                         size_t count)
+/* Whether asking the key filter about each open place costs less than `probes` probes. */
+static bool are_few_open(const struct pass *pass, uint32_t probes)
 {
-    struct gn_sink *sink = &cpu->sink;
-    const struct gn_haystack haystack = {tile->haystack, tile->haystack_size};
-    if (c->count > GN_MOST_CACHED_PATTERNS)
-        fetch_entries(cpu, c, count);
-    for (size_t i = 0; i < count && sink->found->room == GN_HAS_ROOM; i++) {
-        gn_confirm(sink->view, c, haystack, tile->at + cpu->keys[i], cpu->hashes[i], sink);
-        if (!sink->answered_count)
-            continue;
-        const struct gn_span needless =
-            keys_within(sink->view, c, sink->answered[sink->answered_count - 1]);
-        while (i + 1 < count && tile->at + cpu->keys[i + 1] >= needless.begin &&
-               tile->at + cpu->keys[i + 1] < needless.end)
-            i++;
+    return pass->is_narrowed &&
+           GN_PROBES_PER_KEY * gn_count_marks(pass->cpu->places, pass->words) < probes;
+}
+
+static size_t find_keys_by_shuffle(struct pass *pass, uint32_t positions, uint32_t *rest)
+{
+    if (are_few_open(pass, pass->size / 16))
+        return filter_keys(pass, pass->cpu->keys,
+                           list_marks(pass->cpu->places, pass->words, pass->cpu->keys));
+    mark_by_shuffle(pass->shuffle, positions, pass->tile->bytes, pass->size, pass->cpu->marks);
+    const size_t count = list_marked_places(pass);
+    if (pass->class->key_length == 1)
+        return count;
+    const size_t kept = filter_keys(pass, pass->cpu->keys, count);
+    if ((count - kept) * GN_PROBES_PER_KEY * pass->class->stride > GN_TILE)
+        *rest = GN_TILES_OF_REST;
+    return kept;
+}
+
+static size_t find_keys_by_sieve(struct pass *pass, uint32_t *rest)
+{
+    struct gn_cpu *cpu = pass->cpu;
+    const struct gn_class *c = pass->class;
+    const uint32_t probes = (pass->size + c->stride - 1) >> gn_lowest_bit(c->stride);
+    const uint32_t words = (probes + 63) / 64;
+    const bool is_cached = c->sieve_bits <= GN_LARGEST_CACHED_SIEVE;
+    narrow_past_runs(pass);
+    bool are_few = are_few_open(pass, probes);
+    if (*rest) {
+        --*rest;
+    } else if (!are_few && pass->size >= GN_TILE / 16) {
+        if (keys_stand_alone(&cpu->sink, c))
+            narrow_to_words(pass);
+        if (c->count > GN_MOST_SHUFFLED)
+            narrow_to_alphabet(pass);
+        are_few = are_few_open(pass, probes * (c->sieve_bits > 13 ? 2 : 1));
+        *rest = are_few || !is_cached ? 0 : GN_TILES_OF_REST;
     }
+    if (are_few && (is_cached || are_few_open(pass, probes / 8)))
+        return filter_keys(pass, cpu->keys, list_marks(cpu->places, pass->words, cpu->keys));
+    if (pass->is_narrowed && !is_cached)
+        return filter_keys(pass, cpu->keys,
+                           list_places(pass, probe_open_places(pass, cpu->probes), 1));
+
+    mark_by_sieve(c, cpu->sink.view->filters + c->sieve, first_window(pass), probes, cpu->marks);
+    if (c->stride == 1) /* then a window is a whole key */
+        return list_marked_places(pass);
+    cpu->marks[words - 1] &= UINT64_MAX >> (-probes & 63);
+    const size_t passed = list_marks(cpu->marks, words, cpu->probes);
+    return filter_keys(pass, cpu->keys, list_places(pass, passed, c->stride));
 }
 
 static void sift(struct gn_cpu *cpu, uint32_t class_number, const struct gn_tile *tile)
 {
     const struct gn_class *c = &cpu->dict->view.classes[class_number];
-    const struct gn_shuffle *shuffle = &cpu->dict->tables->shuffles[class_number];
     if (tile->haystack_size - tile->at < c->key_length)
         return;
     const uint32_t size = GN_MIN(tile->size, tile->haystack_size - tile->at - c->key_length + 1);
-
-    const uint32_t positions = shuffle_positions(shuffle);
-    const uint32_t stride = positions ? 1 : c->stride, shift = gn_lowest_bit(stride);
-    const uint32_t probes = (size + stride - 1) >> shift, words = (probes + 63) / 64;
-    if (positions)
-        mark_by_shuffle(shuffle, positions, tile->bytes, probes, cpu->marks);
-    else /* a key that begins at any of a probe's places has a window at the last of them */
-        mark_by_sieve(c, cpu->dict->view.filters + c->sieve, tile->bytes + stride - 1, probes,
-                      cpu->marks);
-    cpu->marks[words - 1] &= UINT64_MAX >> (-probes & 63);
-    unmark_answered_lines(cpu, c, tile, shift);
-
-    const size_t passed = list_marks(cpu->marks, words, cpu->probes);
-    if (passed == 0)
-        return;
-    size_t count = filter_keys_of(cpu, c, tile->bytes, passed, stride);
-    while (count && cpu->keys[count - 1] >= size)
-        count--;
-    confirm_keys(cpu, c, tile, count);
+    struct pass pass = {
+        cpu, c, &cpu->dict->tables->shuffles[class_number], tile, size, (size + 63) / 64, false};
+    struct gn_rests *rests = &cpu->rests[class_number];
+    const uint32_t positions = rests->shuffle ? 0 : shuffle_positions(pass.shuffle);
+    rests->shuffle -= rests->shuffle != 0;
+    narrow_to_open_lines(&pass);
+    const size_t count = positions ? find_keys_by_shuffle(&pass, positions, &rests->shuffle)
+                                   : find_keys_by_sieve(&pass, &rests->narrowing);
+    if (count)
+        confirm_keys(&pass, cpu->keys, count);
 }
 
 #endif

@@ -15,21 +15,23 @@ enum {
     GN_ROW = GN_WARP * GN_CHUNK,
     GN_TILE = GN_TILE_ROWS * GN_ROW, /* what a warp takes at once */
     GN_MAX_SETS = 4,
-    GN_MOST_KEYS_OF_A_PROBE = 32, /* a set's stride times its number of classes */
+    GN_MOST_WILD_BYTES = 2,
     GN_NEAR_BITS = 2,
     GN_FAR_BITS = 3,
+    GN_MOST_TURNS = 48, /* a bucket with more entries is large, and is searched by halving */
     GN_ODD_SEGMENT = 4096,
 
-    /* A warp's queues, in words of shared memory. Each is served when it has a warp's worth. */
+    /* A warp's queues are served when they have a warp's worth, so this many items fit. */
     GN_QUEUE = 2 * GN_WARP,
-    GN_KEY_QUEUE_WORDS = GN_QUEUE + GN_QUEUE / 4 /* positions, and a byte each for the class */
+    GN_KEY_QUEUE_WORDS = 2 * GN_QUEUE + GN_QUEUE / 2,
+    GN_PLACE_QUEUE_WORDS = 2 * (GN_QUEUE + GN_WARP) /* a lane adds two items for each tile */
 };
 
-/* A blocked Bloom filter of windows. The factors, for a window's first and second four bytes, are
- * shifted left so that the bytes beyond it drop out of the products. */
+/* A blocked Bloom filter of windows. */
 struct gn_gpu_sieve {
-    uint32_t word_factors[2];
-    uint32_t bit_factors[2];
+    /* For a window's first and second four bytes. They are shifted left, so that the bytes beyond
+     * it drop out of the products. */
+    uint32_t factors[2];
     uint32_t first; /* of its words */
     uint32_t words; /* 0: there is no such sieve */
 };
@@ -37,11 +39,10 @@ struct gn_gpu_sieve {
 /* Neighbouring classes that share their probes. */
 struct gn_set {
     uint32_t first_class, end_class;
-    uint32_t per_class; /* 2^16 over the number of classes, rounded up */
     uint32_t stride;
-    /* The bytes that choose a window's bits. Fewer may choose its word: then a key that is too
-     * short to choose bits sets them all. */
     uint32_t window;
+    /* The near sieve holds the halves of 8-byte windows, which repeat far more than those do. */
+    uint32_t has_halves;
     struct gn_gpu_sieve near; /* in shared memory */
     struct gn_gpu_sieve far;  /* in global memory, for what passes the near one */
 };
@@ -49,7 +50,12 @@ struct gn_set {
 /* One sweep over one form of the text. */
 struct gn_pass {
     struct gn_set sets[GN_MAX_SETS];
+    /* A probe's places are the stride's worth that end at it. By class: how far past a place its
+     * key begins. A sieve has every value of a window's wild bytes, which lie outside a short key.
+     */
+    uint32_t leads[GN_MAX_CLASSES];
     uint32_t set_count;
+    uint32_t starts_with_direct_set;
     uint32_t kept_bits;  /* of each four bytes */
     uint32_t near_words; /* a multiple of 4; the far sieves follow them */
     uint32_t all_words;
@@ -75,10 +81,14 @@ struct gn_find_arguments {
     struct gn_text text;
     const uint8_t *haystack; /* the text, folded or not */
     struct gn_span owned;
-    struct gn_span keys;   /* the positions to look for keys at */
+    struct gn_span keys; /* the positions to look for keys at */
+    int32_t first_probe; /* its address is a multiple of GN_CHUNK */
+    uint32_t probed_bytes;
     uint8_t *odd_segments; /* NULL, or where to mark those that have an odd character */
     struct gn_hit *hits;   /* NULL: only count */
     uint32_t capacity;
+    uint32_t only_ownership_matters; /* there are no rows, boundaries or ragged ends */
+    uint32_t counts_directly;        /* 1 if the first set needs no probes */
     struct gn_tally *tally;
     struct gn_report *report;
 };

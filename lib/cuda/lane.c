@@ -202,10 +202,18 @@ static gillnet_status run_pass(struct gn_lane *lane, struct gn_find_arguments *a
                                struct gn_findings *found, gillnet_error *error)
 {
     const struct gn_report *report = (const void *)lane->buffers[REPORT].pinned;
-    const size_t span = arguments->keys.end - arguments->keys.begin;
-    const unsigned blocks = GN_MIN(gn_blocks_for(span, (size_t)GN_FIND_WARPS * GN_TILE),
-                                   (unsigned)lane->gpu->info.multiprocessors);
+    const struct gn_span keys = arguments->keys;
+    const uint32_t before =
+        GN_LONGEST_STRIDE +
+        ((uint32_t)(uintptr_t)arguments->haystack + keys.begin - GN_LONGEST_STRIDE) % GN_CHUNK;
+    arguments->first_probe = (int32_t)keys.begin - (int32_t)before;
+    arguments->probed_bytes = before + (keys.end - keys.begin) + GN_LONGEST_STRIDE;
+    const unsigned blocks =
+        GN_MIN(gn_blocks_for(arguments->probed_bytes, (size_t)GN_FIND_WARPS * GN_TILE),
+               (unsigned)lane->gpu->info.multiprocessors);
     const bool lists = found->detail != GN_COUNT;
+    arguments->counts_directly =
+        !lists && arguments->only_ownership_matters && arguments->pass.starts_with_direct_set;
     uint64_t expected = 1;
     do {
         gillnet_status status =
@@ -250,6 +258,7 @@ gillnet_status gn_lane_find(struct gn_lane *lane, struct gn_span owned, struct g
         .owned = owned,
         .keys = {owned.begin, GN_MIN(lane->text.size, owned.end + beyond)},
         .odd_segments = traits->has_odd ? on_device(lane, ODD_SEGMENTS) : NULL,
+        .only_ownership_matters = gn_accepts_all_owned(&cuda->view, &lane->text),
         .tally = on_device(lane, TALLY),
         .report = on_device(lane, REPORT)};
     status = status == GILLNET_OK ? run_pass(lane, &arguments, found, error)

@@ -94,8 +94,8 @@ static gillnet_status fill_sieves(const struct gn_cuda *cuda, const struct gn_ke
     const struct gn_fill_arguments arguments = {cuda->view, *pass};
     const unsigned most =
         FILL_BLOCKS_PER_MULTIPROCESSOR * (unsigned)cuda->gpu->info.multiprocessors;
-    return gn_gpu_launch(cuda->gpu, fill, GN_MIN(gn_blocks_for(patterns, GN_PLAIN_THREADS), most),
-                         GN_PLAIN_THREADS, 0, stream, &arguments, error);
+    return gn_gpu_launch(cuda->gpu, fill, (unsigned)GN_MIN(patterns, most), GN_PLAIN_THREADS, 0,
+                         stream, &arguments, error);
 }
 
 static gillnet_status make_resident(struct gn_cuda *cuda, const gillnet_dict *dict,
@@ -183,9 +183,10 @@ gillnet_status gn_cuda_check_input(const struct gn_cuda *cuda, const void *bytes
     if (status != GILLNET_OK)
         return status;
     if (info.kind == GN_MEMORY_UNKNOWN)
-        return gn_fail(error, GILLNET_INVALID_ARGUMENT,
-                       "the data at %p is not in a GPU's memory; gillnet_scan() takes host memory",
-                       bytes);
+        return gn_fail(
+            error, GILLNET_INVALID_ARGUMENT,
+            "the data at %p is not in a GPU's memory; gillnet_scan_buffer() takes host memory",
+            bytes);
     if (info.kind == GN_MEMORY_DEVICE && info.ordinal != cuda->gpu->ordinal)
         return gn_fail(error, GILLNET_INVALID_ARGUMENT,
                        "the data is on GPU %d, but the scanner uses GPU %d", info.ordinal,

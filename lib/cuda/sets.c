@@ -11,24 +11,30 @@ enum {
 };
 
 /* In a lane's instructions. */
-#define COST_PROBE 15.0
+#define COST_SET 1.0 /* for each byte */
+#define COST_NEAR_PROBE 13.0
+#define COST_FAR_PROBE 18.0
 #define COST_CACHED_READ 140.0 /* from anywhere in the second cache */
 #define COST_UNCACHED_READ 500.0
-#define COST_FOLLOWING 300.0
-#define COST_KEY 110.0
+#define COST_FOLLOWING 250.0
+#define COST_KEY 100.0
 /* How much each further byte of a window tells, next to the first. */
 #define CORRELATION 0.72
+/* A guess at how much text is made only of a long list's four-byte pieces. */
+#define HALVES_RATE 0.6
+#define NEVER 1e30
 
 struct planner {
     const struct gn_view *view;
     double rarities[GN_MAX_CLASSES]; /* of each class's average byte, if text is like its keys */
     uint32_t near_words;             /* for all sets */
     uint32_t cached_words;
+    uint32_t direct_end; /* the classes before it are direct, and have a set to themselves */
+    uint32_t most_sets;  /* whose queues fit */
 };
 
 struct choice {
     struct gn_set set;
-    uint32_t word_window;
     double cost; /* for each byte of text */
 };
 
@@ -55,41 +61,62 @@ static double chance_of(double rarity, uint32_t bytes)
     return gn_probability(rarity * (1 + CORRELATION * (bytes - 1)));
 }
 
-/* The windows that a set puts in its sieves. */
+/* The bytes of a window that lie outside a key which begins `offset` bytes after it. */
+static uint32_t wild_bytes(const struct gn_set *set, const struct gn_class *c, int32_t offset)
+{
+    return (uint32_t)(GN_MAX(offset, 0) +
+                      GN_MAX((int32_t)set->window - offset - (int32_t)c->key_length, 0));
+}
+
+/* Centres a short key on its windows. */
+static uint32_t lead_of(const struct gn_set *set, const struct gn_class *c)
+{
+    const uint32_t ample = set->window + set->stride - 1;
+    return GN_MIN((ample - GN_MIN(ample, c->key_length)) / 2, set->stride - 1);
+}
+
+/* What a set puts in its sieves. */
 struct load {
-    double whole, partial; /* the latter are too short to choose bits */
-    double met;            /* how many of either a place in the text is expected to equal */
-    double in_same_word;   /* how many whole ones begin as that place does */
+    double windows;
+    double wild_windows; /* those with a wild byte; NEVER if one would have too many */
+    double met;          /* at how many of a probe's places the text is expected to have one */
 };
 
-static struct load weigh(const struct planner *planner, const struct choice *choice)
+static struct load weigh(const struct planner *planner, const struct gn_set *set)
 {
-    const struct gn_set *set = &choice->set;
+    const double values = planner->view->traits.has_caseless ? 128 : 256;
     struct load load = {0};
-    for (uint32_t number = set->first_class; number < set->end_class; number++) {
-        const struct gn_class *c = &planner->view->classes[number];
-        const uint32_t phases = c->key_length + 1 - GN_MIN(set->window, c->key_length + 1);
-        const double whole = (double)c->count * GN_MIN(phases, set->stride);
-        const double partial = (double)c->count * set->stride - whole;
-        const double same_word = chance_of(planner->rarities[number], choice->word_window);
-        load.whole += whole;
-        load.partial += partial;
-        load.met += whole * chance_of(planner->rarities[number], set->window) + partial * same_word;
-        load.in_same_word += choice->word_window < set->window ? whole * same_word : 0;
+    for (uint32_t place = 0; place < set->stride; place++) {
+        double equal[GN_LONGEST_WINDOW + 1] = {0}, met = 0; /* by how many bytes are known */
+        for (uint32_t number = set->first_class; number < set->end_class; number++) {
+            const struct gn_class *c = &planner->view->classes[number];
+            const uint32_t wild =
+                wild_bytes(set, c, (int32_t)(lead_of(set, c) + place + 1 - set->stride));
+            if (wild > GN_MOST_WILD_BYTES || wild >= set->window)
+                return (struct load){.wild_windows = NEVER};
+            const double windows = c->count * (wild == 0   ? 1
+                                               : wild == 1 ? values
+                                                           : values * values);
+            load.windows += windows;
+            load.wild_windows += wild ? windows : 0;
+            equal[set->window - wild] +=
+                c->count * chance_of(planner->rarities[number], set->window - wild);
+        }
+        /* Most long windows of a text span some gap, which few keys have. */
+        for (uint32_t known = 1; known <= set->window; known++)
+            met += (1 - met) * equal[known] / (1 + (known + 1) / 2.0 * equal[known]);
+        load.met += met;
     }
     return load;
 }
 
-static double false_rate(const struct load *load, uint32_t words, uint32_t bits)
+static double false_rate(double windows, uint32_t words, uint32_t bits)
 {
-    const double sharing = load->whole / words, expected = bits * (sharing + 1) / 32;
-    const double fill = expected / (1 + expected / 2);
-    double rate = GN_MIN(sharing, 1.0), crowded = GN_MIN(load->in_same_word, 0.3);
-    for (uint32_t i = 0; i < bits; i++) {
-        rate *= fill;
-        crowded *= (1 + load->in_same_word) * bits / 32 + fill;
-    }
-    return GN_MIN(rate + crowded + load->partial / words, 1.0);
+    const double sharing = windows / words, expected = bits * (sharing + 1) / 32;
+    double rate = GN_MIN(sharing, 1.0);
+    for (uint32_t i = 0; i < bits; i++)
+        rate *= GN_MIN(expected / (1 + expected / 2), 1.0);
+    return rate;
 }
 
 static void keep_cheaper(struct choice *best, const struct choice *other)
@@ -101,59 +128,50 @@ static void keep_cheaper(struct choice *best, const struct choice *other)
 /* Tries a near sieve, a far one and both. */
 static void try_sieves(const struct planner *planner, struct choice choice, struct choice *best)
 {
-    const struct load load = weigh(planner, &choice);
-    const double windows = load.whole + load.partial, met = load.met / (1 + 3 * load.met);
-    const double wanted = GN_MAX(4 * load.whole + 1024 * load.partial, LEAST_WORDS);
-    const uint32_t near = (uint32_t)GN_MIN(wanted, planner->near_words);
-    const uint32_t far = (uint32_t)GN_MAX(
-        GN_MIN(GN_MAX(wanted / 4, LEAST_WORDS), planner->cached_words), windows / 5);
-    const double missing =
-        far > planner->cached_words ? 1 - (double)planner->cached_words / far : 0;
+    struct gn_set *set = &choice.set;
+    const struct load load = weigh(planner, set);
+    if (load.wild_windows > 4.0 * planner->near_words)
+        return;
+    const double ample = GN_MAX(4 * load.windows, LEAST_WORDS);
+    const uint32_t near = (uint32_t)GN_MIN(ample, planner->near_words);
+    const uint32_t far =
+        (uint32_t)GN_MAX(GN_MIN(ample / 4, planner->cached_words), load.windows / 5);
+    const double missing = GN_MAX(1 - 2.0 * planner->cached_words / far, 0.0);
     const double read = COST_CACHED_READ + missing * COST_UNCACHED_READ;
-    const double keys = choice.set.stride * (choice.set.end_class - choice.set.first_class);
+    const double following = COST_FOLLOWING + COST_KEY * (set->end_class - set->first_class);
     for (int places = 1; places <= 3; places++) {
-        choice.set.near.words = places & 1 ? near : 0;
-        choice.set.far.words = places & 2 ? far : 0;
-        double cost = 0, false_passes = 1 - met;
-        if (choice.set.near.words) {
-            cost += COST_PROBE;
-            false_passes *= false_rate(&load, near, GN_NEAR_BITS);
+        set->near.words = places & 1 ? near : 0;
+        set->far.words = places & 2 ? far : 0;
+        const double near_rate = false_rate(load.windows, near, GN_NEAR_BITS);
+        set->has_halves =
+            places == 3 && set->stride == 4 && set->window == 8 && near_rate > HALVES_RATE;
+        const double past_near = !set->near.words ? 1 : set->has_halves ? HALVES_RATE : near_rate;
+        double cost = set->near.words ? COST_NEAR_PROBE : 0, false_passes = past_near;
+        if (set->far.words) {
+            cost += COST_FAR_PROBE + GN_MIN(load.met + past_near, 1.0) * read;
+            false_passes *= false_rate(load.windows, far, GN_FAR_BITS);
         }
-        if (choice.set.far.words) {
-            cost += COST_PROBE + (met + false_passes) * read;
-            false_passes *= false_rate(&load, far, GN_FAR_BITS);
-        }
-        cost += (met + false_passes) * (COST_FOLLOWING + keys * COST_KEY);
-        choice.cost = cost / choice.set.stride;
+        cost += (load.met + (set->stride - load.met) * false_passes) * following;
+        choice.cost = COST_SET + cost / set->stride;
         keep_cheaper(best, &choice);
     }
 }
 
 static struct choice choose_set(const struct planner *planner, uint32_t first, uint32_t end)
 {
-    uint32_t shortest = GN_LONGEST_KEY;
-    for (uint32_t number = first; number < end; number++)
-        shortest = GN_MIN(shortest, planner->view->classes[number].key_length);
-    struct choice best = {.cost = 1e30};
-    for (uint32_t stride = 1; stride <= GN_MIN(shortest, (uint32_t)GN_LONGEST_STRIDE) &&
-                              stride * (end - first) <= GN_MOST_KEYS_OF_A_PROBE;
-         stride *= 2) {
+    struct choice best = {.cost = NEVER};
+    for (uint32_t stride = 1; stride <= GN_LONGEST_STRIDE; stride *= 2) {
         /* A lane sees four bytes past its chunk. */
         const uint32_t longest = GN_MIN(stride + 4, (uint32_t)GN_LONGEST_WINDOW);
-        struct choice choice = {.set = {.first_class = first,
-                                        .end_class = end,
-                                        .per_class = 0xFFFF / (end - first) + 1,
-                                        .stride = stride},
-                                .word_window = GN_MIN(shortest + 1 - stride, longest)};
-        for (choice.set.window = choice.word_window; choice.set.window <= longest;
-             choice.set.window++)
+        struct choice choice = {.set = {.first_class = first, .end_class = end, .stride = stride}};
+        for (choice.set.window = 1; choice.set.window <= longest; choice.set.window++)
             try_sieves(planner, choice, &best);
     }
     return best;
 }
 
 struct division {
-    struct choice choices[GN_MAX_SETS];
+    struct choice choices[GN_MAX_SETS]; /* the last classes' first */
     uint32_t count;
     double cost;
 };
@@ -164,8 +182,10 @@ static struct division divide(const struct planner *planner, uint32_t first, uin
     struct division best[GN_MAX_SETS + 1][GN_MAX_CLASSES + 1];
     for (uint32_t from = end + 1; from-- > first;) {
         for (uint32_t n = 0; n <= GN_MAX_SETS; n++)
-            best[n][from] = (struct division){.cost = from == end ? 0 : 1e30};
+            best[n][from] = (struct division){.cost = from == end ? 0 : NEVER};
         for (uint32_t to = from + 1; to <= end; to++) {
+            if (from < planner->direct_end && (from != first || to != planner->direct_end))
+                continue;
             const struct choice choice = choose_set(planner, from, to);
             for (uint32_t n = 1; n <= GN_MAX_SETS; n++) {
                 struct division longer = best[n - 1][to];
@@ -176,38 +196,58 @@ static struct division divide(const struct planner *planner, uint32_t first, uin
             }
         }
     }
-    return best[GN_MAX_SETS][first];
+    return best[planner->most_sets][first];
 }
 
-static void set_factors(uint32_t factors[2], const uint32_t odd_numbers[2], uint32_t window)
+static void place_sieve(struct gn_pass *pass, struct gn_gpu_sieve *sieve, uint32_t window,
+                        uint32_t low_factor, uint32_t high_factor)
 {
-    factors[0] = odd_numbers[0] << 8 * (4 - GN_MIN(window, 4));
-    factors[1] = window > 4 ? odd_numbers[1] << 8 * (8 - window) : 0;
-}
-
-static void place_sieve(struct gn_pass *pass, struct gn_gpu_sieve *sieve,
-                        const struct choice *choice, const uint32_t odd_numbers[4])
-{
-    set_factors(sieve->word_factors, odd_numbers, choice->word_window);
-    set_factors(sieve->bit_factors, odd_numbers + 2, choice->set.window);
+    sieve->factors[0] = low_factor << 8 * (4 - GN_MIN(window, 4));
+    sieve->factors[1] = window > 4 ? high_factor << 8 * (8 - window) : 0;
     sieve->first = pass->all_words;
     pass->all_words += sieve->words;
 }
 
-static size_t queue_bytes(uint32_t sets)
+static uint32_t queue_words(uint32_t sets)
 {
-    return sizeof(uint32_t) * GN_FIND_WARPS * (GN_KEY_QUEUE_WORDS + sets * GN_QUEUE);
+    return GN_FIND_WARPS * (GN_KEY_QUEUE_WORDS + sets * GN_PLACE_QUEUE_WORDS);
 }
 
 size_t gn_pass_shared_bytes(const struct gn_pass *pass)
 {
-    return sizeof(uint32_t) * pass->near_words + queue_bytes(pass->set_count);
+    return sizeof(uint32_t) * (pass->near_words + queue_words(pass->set_count));
 }
 
-static uint32_t room_for_near_words(const gillnet_gpu_info *gpu, uint32_t sets)
+static uint32_t shared_words(const gillnet_gpu_info *gpu)
 {
-    const size_t bytes = GN_MIN(gpu->shared_bytes_per_block, (size_t)MOST_SHARED_BYTES);
-    return (uint32_t)((bytes - queue_bytes(sets)) / sizeof(uint32_t)) - 2 * GN_MAX_SETS;
+    return (uint32_t)(GN_MIN(gpu->shared_bytes_per_block, (size_t)MOST_SHARED_BYTES) / 4);
+}
+
+/* Shares out what the queues leave. A sieve gains less the larger it is, so each gets a part in
+ * proportion to the square root of its windows, or as much as it asked for. */
+static void share_near_words(const struct planner *planner, struct gn_pass *pass, uint32_t room)
+{
+    double shares[GN_MAX_SETS], all = 0;
+    for (uint32_t i = 0; i < pass->set_count; i++) {
+        const struct gn_set *set = &pass->sets[i];
+        const double windows = GN_MIN(weigh(planner, set).windows, 4.0 * room);
+        for (shares[i] = set->near.words != 0; set->near.words && shares[i] * shares[i] < windows;)
+            shares[i]++;
+        all += shares[i];
+    }
+    for (uint32_t turn = 0; turn < pass->set_count; turn++) {
+        uint32_t least = 0;
+        for (uint32_t i = 1; i < pass->set_count; i++)
+            if (!shares[least] || (shares[i] && shares[i] < shares[least]))
+                least = i;
+        if (!shares[least])
+            return;
+        uint32_t *words = &pass->sets[least].near.words;
+        *words = GN_MIN(*words, (uint32_t)((room - GN_MAX_SETS + turn) * shares[least] / all) + 1);
+        room -= *words;
+        all -= shares[least];
+        shares[least] = 0;
+    }
 }
 
 struct gn_pass gn_plan_pass(const struct gn_view *view, uint32_t first, uint32_t end,
@@ -215,29 +255,33 @@ struct gn_pass gn_plan_pass(const struct gn_view *view, uint32_t first, uint32_t
 {
     /* A large GPU's second cache is in two halves, each with its own copy of what all read. */
     struct planner planner = {.view = view,
-                              .near_words = room_for_near_words(gpu, 1),
-                              .cached_words = (uint32_t)(gpu->l2_bytes * 3 / 10 / 4) + LEAST_WORDS};
+                              .near_words = shared_words(gpu) - queue_words(1),
+                              .cached_words = (uint32_t)(gpu->l2_bytes / 6 / 4) + LEAST_WORDS,
+                              .most_sets = 1};
+    while (planner.most_sets < GN_MAX_SETS &&
+           queue_words(planner.most_sets + 1) < shared_words(gpu) * 3 / 4)
+        planner.most_sets++;
+    while (first == 0 && planner.most_sets > 1 && planner.direct_end < end &&
+           view->classes[planner.direct_end].is_direct)
+        planner.direct_end++;
     for (uint32_t number = first; number < end; number++)
         planner.rarities[number] = sample_rarity(view, &view->classes[number]);
     const struct division division = divide(&planner, first, end);
 
     struct gn_pass pass = {.set_count = division.count,
+                           .starts_with_direct_set = planner.direct_end > 0,
                            .kept_bits = view->traits.has_caseless ? 0xDFDFDFDF : UINT32_MAX};
-    const uint64_t room = room_for_near_words(gpu, division.count);
-    uint64_t wanted = 0;
-    for (uint32_t i = 0; i < division.count; i++)
-        wanted += division.choices[i].set.near.words;
-    static const uint32_t near_numbers[] = {0x9E3779B1, 0x85EBCA77, 0xC2B2AE3D, 0x27D4EB2F};
-    static const uint32_t far_numbers[] = {0x7FEB352D, 0x846CA68B, 0xA812D533, 0xB278E4AD};
-    for (uint32_t i = 0; i < division.count; i++) {
-        struct gn_set *set = &pass.sets[i];
-        *set = division.choices[i].set;
-        if (wanted > room && set->near.words)
-            set->near.words = (uint32_t)(set->near.words * room / wanted) + 1;
-        place_sieve(&pass, &set->near, &division.choices[i], near_numbers);
+    struct gn_set *const last = pass.sets + pass.set_count;
+    for (struct gn_set *set = pass.sets; set < last; set++) {
+        *set = division.choices[last - 1 - set].set;
+        for (uint32_t number = set->first_class; number < set->end_class; number++)
+            pass.leads[number] = lead_of(set, &view->classes[number]);
     }
+    share_near_words(&planner, &pass, shared_words(gpu) - queue_words(pass.set_count));
+    for (struct gn_set *set = pass.sets; set < last; set++)
+        place_sieve(&pass, &set->near, set->has_halves ? 4 : set->window, 0x9E3779B1, 0x85EBCA77);
     pass.all_words = pass.near_words = (uint32_t)gn_round_up(pass.all_words, 4);
-    for (uint32_t i = 0; i < division.count; i++)
-        place_sieve(&pass, &pass.sets[i].far, &division.choices[i], far_numbers);
+    for (struct gn_set *set = pass.sets; set < last; set++)
+        place_sieve(&pass, &set->far, set->window, 0x7FEB352D, 0x846CA68B);
     return pass;
 }

@@ -27,17 +27,6 @@ GN_INLINE bool lies_within(gn_haystack text, int32_t at, uint32_t size)
     return at >= 0 && uint32_t(at) + size <= text.size;
 }
 
-GN_INLINE void prefetch_tile(gn_haystack text, uint32_t at)
-{
-#ifdef GN_STANDIN
-    (void)text, (void)at;
-#else
-    at += lane() * (GN_TILE / GN_WARP);
-    if (at < text.size)
-        asm volatile("prefetch.global.L2 [%0];" ::"l"(text.bytes + at));
-#endif
-}
-
 /* The address of position `at` is a multiple of GN_CHUNK. Bytes outside the text are 0. */
 GN_INLINE tile load_tile(gn_haystack text, int32_t at)
 {

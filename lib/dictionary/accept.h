@@ -36,7 +36,7 @@ GN_INLINE uint32_t gn_flags_beside(const struct gn_view *view, const struct gn_t
 {
     const uint32_t byte = gn_byte_in_row(text, row, edge - before);
     if (!(byte & 0x80))
-        return gn_is_alphanumeric(byte) | (byte == '_') ? GN_WORD_CHARACTER : 0;
+        return (gn_is_alphanumeric(byte) | (byte == '_')) ? GN_WORD_CHARACTER : 0;
     uint32_t code = 0;
     const uint32_t length = before ? gn_decode_before(text->bytes + edge, edge - row.begin, &code)
                                    : gn_decode(text->bytes + edge, row.end - edge, &code);
@@ -96,6 +96,13 @@ GN_INLINE bool gn_add_ragged_ends(const struct gn_view *view, const struct gn_te
         if (text->bytes[match->end++] != core[gn_core_length(entry) + i])
             return false;
     return true;
+}
+
+/* Whether gn_accept() would only look at where a core starts. */
+GN_INLINE bool gn_accepts_all_owned(const struct gn_view *view, const struct gn_text *text)
+{
+    return !text->record_size && !text->row_offsets && !view->traits.has_ragged &&
+           view->traits.boundary == GILLNET_BOUNDARY_NONE;
 }
 
 /* Whether the entry, whose core lies at `match`, gives a match that starts in `owned`. If so,

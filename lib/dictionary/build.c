@@ -5,9 +5,16 @@
 #include "dictionary/dict.h"
 #include "dictionary/plan.h"
 
+#include <pthread.h>
 #include <stdlib.h>
 
 enum { CORES_PER_TASK = 1 << 13, BATCH = 16, PREFETCH_DISTANCE = 16 };
+
+/* Of one class's keys. */
+struct key_summary {
+    uint32_t last_anchor;
+    bool has_byte[256];
+};
 
 struct builder {
     struct gn_cores cores;
@@ -18,7 +25,8 @@ struct builder {
     uint32_t *links, *buckets;
     _Atomic uint32_t *filters;
     uint8_t class_of_length[GN_LONGEST_KEY + 1];
-    _Atomic uint32_t last_anchors[GN_MAX_CLASSES];
+    pthread_mutex_t lock; /* guards `keys` */
+    struct key_summary keys[GN_MAX_CLASSES];
     uint32_t *bucket_of; /* for each core */
     /* Each part is a run of buckets, which one thread fills. */
     size_t part_count;
@@ -43,7 +51,7 @@ static void add_bits(struct builder *b, struct pending_bits *pending, uint32_t w
 }
 
 static void choose_key(struct builder *b, size_t index, struct pending_bits *pending,
-                       uint32_t *last_anchors)
+                       struct key_summary *keys)
 {
     struct gn_entry *entry = &b->cores.entries[index];
     const uint32_t length = gn_core_length(*entry);
@@ -56,7 +64,9 @@ static void choose_key(struct builder *b, size_t index, struct pending_bits *pen
     const uint64_t hash = gn_key_hash(c, gn_load8(core + anchor), gn_load8(core + anchor + 8));
     entry->group = gn_key_tag(hash) << GN_LENGTH_BITS | anchor;
     b->bucket_of[index] = gn_key_bucket(c, hash);
-    last_anchors[number] = GN_MAX(last_anchors[number], anchor);
+    keys[number].last_anchor = GN_MAX(keys[number].last_anchor, anchor);
+    for (uint32_t i = 0; i < c->key_length; i++)
+        keys[number].has_byte[core[anchor + i]] = true;
 
     add_bits(b, pending, gn_key_word(c, hash), (uint32_t)hash);
     for (uint32_t phase = 0; phase < c->stride; phase++) {
@@ -71,21 +81,23 @@ static void choose_keys(void *context, size_t task)
 {
     struct builder *b = context;
     const size_t end = GN_MIN(b->cores.count, (task + 1) * CORES_PER_TASK);
-    uint32_t last_anchors[GN_MAX_CLASSES] = {0};
+    struct key_summary keys[GN_MAX_CLASSES] = {0};
     for (size_t index = task * CORES_PER_TASK; index < end;) {
         struct pending_bits pending;
         pending.count = 0;
         for (const size_t last = GN_MIN(end, index + BATCH); index < last; index++)
-            choose_key(b, index, &pending, last_anchors);
+            choose_key(b, index, &pending, keys);
         for (size_t i = 0; i < pending.count; i++)
             atomic_fetch_or_explicit(&b->filters[pending.items[i].word], pending.items[i].bits,
                                      memory_order_relaxed);
     }
-    for (size_t i = 0; i < GN_MAX_CLASSES; i++)
-        for (uint32_t seen = 0;
-             seen < last_anchors[i] &&
-             !atomic_compare_exchange_weak(&b->last_anchors[i], &seen, last_anchors[i]);)
-            continue;
+    pthread_mutex_lock(&b->lock);
+    for (size_t i = 0; i < b->tables->traits.class_count; i++) {
+        b->keys[i].last_anchor = GN_MAX(b->keys[i].last_anchor, keys[i].last_anchor);
+        for (size_t byte = 0; byte < 256; byte++)
+            b->keys[i].has_byte[byte] |= keys[i].has_byte[byte];
+    }
+    pthread_mutex_unlock(&b->lock);
 }
 
 /* ---- Buckets ---- */
@@ -213,11 +225,13 @@ static void fill_tables(struct builder *b, size_t threads)
     struct gn_traits *traits = &tables->traits;
     for (uint32_t i = 0; i < class_count; i++) {
         struct gn_class *c = &tables->classes[i];
-        c->last_anchor = b->last_anchors[i];
+        c->last_anchor = b->keys[i].last_anchor;
         traits->lookahead = GN_MAX(traits->lookahead, c->last_anchor);
         if (c->count <= GN_MOST_SHUFFLED)
             gn_plan_shuffle(&tables->shuffles[i], c, b->entries + b->buckets[c->first_bucket],
                             &b->cores, &b->rarity);
+        else
+            gn_set_alphabet(&tables->shuffles[i], c, b->keys[i].has_byte, traits->has_caseless);
     }
     if (traits->has_ragged)
         traits->lookahead += GN_LONGEST_RAGGED_END;
@@ -231,7 +245,7 @@ static void view_own_tables(gillnet_dict *dict)
 
 gillnet_status gn_build_tables(gillnet_dict *dict, size_t threads, gillnet_error *error)
 {
-    struct builder b = {.view = &dict->view};
+    struct builder b = {.view = &dict->view, .lock = PTHREAD_MUTEX_INITIALIZER};
     gillnet_status status = gn_cores_make(&b.cores, &dict->patterns, error);
     if (status != GILLNET_OK)
         goto done;

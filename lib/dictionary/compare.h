@@ -40,9 +40,23 @@ GN_INLINE uint32_t gn_common_length(const struct gn_view *view, struct gn_entry 
 GN_INLINE bool gn_core_occurs(const struct gn_view *view, struct gn_entry entry,
                               struct gn_haystack text, uint32_t start)
 {
-    bool sorts_after;
-    return gn_common_length(view, entry, text, start, entry.shape & GN_CASELESS, &sorts_after) ==
-           gn_core_length(entry);
+    const uint8_t *core = view->search + entry.offset;
+    const uint32_t length = gn_core_length(entry);
+    if (length > text.size - start)
+        return false;
+    GN_NO_UNROLL
+    for (uint32_t at = 0; at < length; at += 8) {
+        const uint64_t ours = gn_load8(core + at);
+        const uint64_t theirs = gn_load8_within(text.bytes, text.size, start + at);
+        uint64_t differences = ours ^ theirs;
+        if (entry.shape & GN_CASELESS)
+            differences &= ~gn_case_bits(ours);
+        if (length - at <= 8)
+            return differences << 8 * (8 - (length - at)) == 0;
+        if (differences)
+            return false;
+    }
+    return true;
 }
 
 #endif

@@ -12,7 +12,8 @@ enum gn_detail {
     GN_LIST,
     GN_LIST_IN_ORDER,
     GN_LIST_WITH_LINES,
-    GN_LIST_FIRST_IN_LINE /* any hit after the first of its line may be left out */
+    GN_LIST_FIRST_IN_LINE, /* any hit after the first of its line may be left out */
+    GN_LIST_ANY_IN_LINE    /* all but one hit of a line may be */
 };
 
 enum gn_room { GN_HAS_ROOM, GN_AT_LIMIT, GN_NO_MEMORY };

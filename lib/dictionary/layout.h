@@ -7,7 +7,7 @@
 #include "unicode/unicode.h"
 
 enum {
-    GN_LAYOUT = 1,
+    GN_LAYOUT = 2,
     GN_MAX_CLASSES = 10,
     GN_LONGEST_KEY = 15,
     GN_LONGEST_WINDOW = 8,
@@ -59,23 +59,27 @@ GN_INLINE uint32_t gn_anchor(struct gn_entry entry)
 /* Patterns of similar length, which all have a key of `key_length` bytes. */
 struct gn_class {
     uint64_t key_masks[2]; /* keep a key's bytes, less the bit that ASCII case differs in */
+    uint64_t key_factors[2];
     uint64_t window_mask;
     uint32_t shortest; /* of its cores */
     uint32_t key_length;
     uint32_t window;
     uint32_t stride;
-    uint32_t is_raw; /* its patterns are all ragged end, and are sought in unfolded text */
+    uint32_t is_raw;    /* its patterns are all ragged end, and are sought in unfolded text */
+    uint32_t is_whole;  /* its keys are whole cores */
+    uint32_t is_direct; /* and so short that each has a bucket to itself */
     uint32_t count;
     uint32_t last_anchor;
     /* Where its part of each table begins, and the logarithm of that part's size. */
     uint32_t sieve, sieve_bits;
     uint32_t key_filter, key_filter_bits;
     uint32_t first_bucket, bucket_bits;
-    uint32_t unused;
+    uint32_t has_high_bytes; /* in its keys; known only for a class with an alphabet */
 };
 
 /* A filter that fits in registers, for a class of few patterns. Each bit of a table's byte
- * stands for some of the keys: a start passes if one bit survives all the positions. */
+ * stands for some of the keys: a start passes if one bit survives all the positions.
+ * For a larger class, the first position holds its alphabet: the ASCII bytes of its keys. */
 struct gn_shuffle {
     uint8_t wide[GN_SHUFFLE_POSITIONS][128];      /* by a byte's low 7 bits */
     uint8_t nibbles[GN_SHUFFLE_POSITIONS][2][16]; /* by its low 4 bits, and by its high 4 */
@@ -163,8 +167,8 @@ GN_INLINE uint32_t gn_bloom_has(uint32_t word, uint32_t hash)
 
 GN_INLINE uint64_t gn_key_hash(const struct gn_class *c, uint64_t low, uint64_t high)
 {
-    const uint64_t mixed = (low & c->key_masks[0]) * 0x9E3779B97F4A7C15;
-    return (mixed ^ mixed >> 32 ^ (high & c->key_masks[1])) * 0xD6E8FEB86659FD93;
+    const uint64_t mixed = (low & c->key_masks[0]) * c->key_factors[0];
+    return (mixed ^ mixed >> 32 ^ (high & c->key_masks[1])) * c->key_factors[1];
 }
 
 GN_INLINE uint32_t gn_key_word(const struct gn_class *c, uint64_t hash)

@@ -1,6 +1,12 @@
 #include "dictionary/plan.h"
 
-enum { LENGTHS = GN_LONGEST_KEY + 1, SAMPLED_CORES = 256, LEAST_BITS = 3 };
+enum {
+    LENGTHS = GN_LONGEST_KEY + 1,
+    SAMPLED_CORES = 256,
+    LEAST_BITS = 3,
+    LONGEST_DIRECT_KEY = 2,
+    FEWEST_DIRECT_PAIRS = 64
+};
 
 #define COST_KEY_PROBE 4.0
 #define COST_COMPARISON 30.0
@@ -158,7 +164,9 @@ static uint32_t divide_lengths(const struct census *census, struct gn_class *cla
             continue;
         }
         const uint32_t end = ends[GN_MAX_CLASSES - 1 - count][first];
-        best_class(census, first, end, &classes[count++]);
+        struct gn_class *c = &classes[count++];
+        best_class(census, first, end, c);
+        c->is_whole = c->key_length < GN_LONGEST_KEY && c->count == census->counts[c->key_length];
         first = end;
     }
     return count;
@@ -169,6 +177,11 @@ void gn_set_masks(struct gn_class *c, bool caseless)
     const uint64_t kept = caseless ? 0xDFDFDFDFDFDFDFDF : UINT64_MAX;
     c->key_masks[0] = kept & gn_first_bytes(c->key_length);
     c->key_masks[1] = c->key_length > 8 ? kept & gn_first_bytes(c->key_length - 8) : 0;
+    /* A direct class's hash begins with the key itself. */
+    const bool is_direct = c->is_direct && c->key_length - 1 < LONGEST_DIRECT_KEY;
+    c->key_factors[0] = is_direct ? 1 : 0x9E3779B97F4A7C15;
+    c->key_factors[1] =
+        is_direct ? 1ull << (64 - 8 * c->key_length) | GN_SIEVE_WORD_LOW : 0xD6E8FEB86659FD93;
     c->window_mask = kept & gn_first_bytes(c->window);
 }
 
@@ -184,10 +197,14 @@ void gn_plan_tables(struct gn_tables *tables, const struct gn_cores *cores,
     tables->entry_count = cores->count;
 
     for (struct gn_class *c = tables->classes; c < tables->classes + count; c++) {
+        c->is_direct = c->is_whole && !cores->traits.has_caseless &&
+                       c->key_length <= LONGEST_DIRECT_KEY &&
+                       (c->key_length == 1 || c->count >= FEWEST_DIRECT_PAIRS);
         gn_set_masks(c, cores->traits.has_caseless);
         c->sieve_bits = sieve_bits_for((double)c->count * c->stride);
         c->key_filter_bits = GN_MAX(bits_for(0.6 * c->count), GN_MIN(bits_for(4.0 * c->count), 11));
         c->bucket_bits = GN_MAX(bits_for(0.7 * c->count), GN_MIN(bits_for(4.0 * c->count), 12));
+        c->bucket_bits = c->is_direct ? 8 * c->key_length : c->bucket_bits;
         c->sieve = (uint32_t)tables->filter_words;
         c->key_filter = c->sieve + (1u << c->sieve_bits);
         tables->filter_words = c->key_filter + (1u << c->key_filter_bits);

@@ -23,4 +23,8 @@ void gn_plan_shuffle(struct gn_shuffle *out, const struct gn_class *c,
                      const struct gn_entry *entries, const struct gn_cores *cores,
                      const struct gn_rarity *rarity);
 
+/* The same for a class too large for a shuffle filter, from a flag for each byte of its keys. */
+void gn_set_alphabet(struct gn_shuffle *out, struct gn_class *c, const bool bytes[256],
+                     bool caseless);
+
 #endif

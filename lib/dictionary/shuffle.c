@@ -6,6 +6,9 @@ enum { BITS = 8, COMPARED_POSITIONS = 6 };
 /* Bytes that a key has in a row occur together more often than their frequencies say. */
 #define CORRELATION_PER_POSITION 1.5
 
+/* The estimates are gloomy, and a scan gives up a shuffle that passes too much. */
+#define BENEFIT_OF_DOUBT 4
+
 /* The bytes that each bit's keys have at each position. */
 struct sets {
     uint8_t bits[GN_LONGEST_KEY][256];
@@ -82,7 +85,8 @@ static uint8_t positions_worth_testing(const struct planner *p, const struct gn_
                                        uint32_t available, bool wide)
 {
     const double position_cost = GN_COST_SHUFFLE_POSITION * (wide ? 1 : 3);
-    double rates[BITS] = {1, 1, 1, 1, 1, 1, 1, 1}, best = GN_COST_PROBE / p->class->stride;
+    double rates[BITS] = {1, 1, 1, 1, 1, 1, 1, 1},
+           best = BENEFIT_OF_DOUBT * GN_COST_PROBE / p->class->stride;
     double key_rate = 0, costs[GN_SHUFFLE_POSITIONS];
     for (uint32_t i = 0; i < available; i++) {
         double sums[BITS] = {0}, rate = 0;
@@ -142,4 +146,17 @@ void gn_plan_shuffle(struct gn_shuffle *out, const struct gn_class *c,
     }
     out->wide_positions = positions_worth_testing(&p, out, available, true);
     out->nibble_positions = positions_worth_testing(&p, out, available, false);
+}
+
+void gn_set_alphabet(struct gn_shuffle *out, struct gn_class *c, const bool bytes[256],
+                     bool caseless)
+{
+    for (uint32_t byte = 0; byte < 128; byte++) {
+        c->has_high_bytes |= bytes[128 + byte];
+        if (!bytes[byte] && !(caseless && is_letter(byte) && bytes[byte ^ 0x20]))
+            continue;
+        out->wide[0][byte] = 1;
+        out->nibbles[0][0][byte & 15] |= (uint8_t)(1 << (byte >> 4));
+        out->nibbles[0][1][byte >> 4] = (uint8_t)(1 << (byte >> 4));
+    }
 }

@@ -4,6 +4,8 @@
 
 #include "cuda/cuda.h"
 
+enum { GN_MOST_HITS = 1 << 18 };
+
 struct gn_block {
     struct gn_text text;
     struct gn_span owned; /* the starts that it answers for */
@@ -13,6 +15,7 @@ struct gn_block {
     int read_error; /* an errno that follows its results, or 0 */
 
     struct gn_findings found;
+    size_t most_hits; /* to hold at once, unless one start has more */
     bool on_gpu;
     gillnet_status status;
     gillnet_error error;

@@ -5,15 +5,17 @@
 #include <inttypes.h>
 
 enum {
-    KNOWN_FLAGS =
-        GILLNET_LINE_NUMBERS | GILLNET_NUL_ENDS_LINES | GILLNET_CR_IS_TEXT | GILLNET_ASCII_WORDS,
+    KNOWN_FLAGS = GILLNET_LINE_NUMBERS | GILLNET_NUL_ENDS_LINES | GILLNET_CR_IS_TEXT |
+                  GILLNET_ASCII_WORDS | GILLNET_ANY_IN_LINE,
     MATCHES_PER_CALL = 512
 };
 
 static enum gn_detail detail_for(const gillnet_query *query)
 {
     if (query->selection == GILLNET_MATCH_PER_LINE)
-        return GN_LIST_FIRST_IN_LINE;
+        return query->flags & GILLNET_ANY_IN_LINE || !(query->on_results || query->pattern_counts)
+                   ? GN_LIST_ANY_IN_LINE
+                   : GN_LIST_FIRST_IN_LINE;
     if (query->on_results && query->flags & GILLNET_LINE_NUMBERS)
         return GN_LIST_WITH_LINES;
     if (query->on_results || query->row_hits || query->selection != GILLNET_MATCH_ALL)

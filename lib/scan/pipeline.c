@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { SMALLEST_DENSE_BLOCK = 1 << 14 };
+enum { SMALLEST_DENSE_BLOCK = 1 << 12, MOST_HITS_IN_RING = 1 << 21, FEWEST_HITS = 1 << 12 };
 
 struct helper {
     struct gn_pipeline *pipeline;
@@ -68,6 +68,8 @@ static struct gn_block *take_spare(struct gn_pipeline *p, const struct gn_worker
     struct gn_block *block = p->spares[chosen];
     p->spares[chosen] = p->spares[--p->spare_count];
     block->found.detail = p->detail;
+    block->most_hits =
+        GN_MAX(GN_MIN(MOST_HITS_IN_RING / p->ring_size, (size_t)GN_MOST_HITS), (size_t)FEWEST_HITS);
     block->last_worker = worker;
     return block;
 }
@@ -87,30 +89,49 @@ static struct gn_block *take_block(struct gn_pipeline *p, const struct gn_worker
     return p->ring[p->taken++ % p->ring_size];
 }
 
-/* Searches the block from `from` on, after reading it if `unread` is given. */
-static void search(struct gn_pipeline *p, struct gn_worker *worker, struct gn_block *block,
-                   uint32_t from, const struct gn_input *unread)
+static void read_block(struct gn_pipeline *p, const struct gn_input *input, struct gn_block *block)
 {
-    struct gn_choice *choice = &p->scanner->choice;
     const struct gn_cuda *cuda = gpu_in_use(p);
     pthread_mutex_unlock(&p->lock);
-    double start = gn_seconds();
-    if (unread) {
-        block->status = gn_input_fill(unread, block, cuda);
-        block->read_seconds = gn_seconds() - start;
-        start += block->read_seconds;
-    }
-    if (block->status == GILLNET_OK) {
-        block->status = gn_worker_search(worker, block, from, cuda, false);
-        if (block->status != GILLNET_OK && cuda && choice->engine == GILLNET_ENGINE_AUTO) {
-            pthread_mutex_lock(&p->lock);
-            gn_choice_give_up(choice, &block->error);
-            pthread_mutex_unlock(&p->lock);
-            block->status = gn_worker_search(worker, block, from, NULL, false);
-        }
+    const double start = gn_seconds();
+    block->status = gn_input_fill(input, block, cuda);
+    block->read_seconds = gn_seconds() - start;
+    pthread_mutex_lock(&p->lock);
+}
+
+/* Searches the block from `from` on. `sent_to` is NULL, or the GPU that it is on its way to. */
+static void search(struct gn_pipeline *p, struct gn_worker *worker, struct gn_block *block,
+                   uint32_t from, const struct gn_cuda *sent_to)
+{
+    struct gn_choice *choice = &p->scanner->choice;
+    const struct gn_cuda *cuda = sent_to ? sent_to : gpu_in_use(p);
+    if (block->status != GILLNET_OK && !sent_to)
+        return;
+    pthread_mutex_unlock(&p->lock);
+    const double start = gn_seconds();
+    if (block->status == GILLNET_OK)
+        block->status = gn_worker_search(worker, block, from, cuda, sent_to != NULL);
+    if (block->status != GILLNET_OK && cuda && choice->engine == GILLNET_ENGINE_AUTO) {
+        pthread_mutex_lock(&p->lock);
+        gn_choice_give_up(choice, &block->error);
+        pthread_mutex_unlock(&p->lock);
+        block->status = gn_worker_search(worker, block, from, NULL, false);
     }
     block->match_seconds = gn_seconds() - start;
     pthread_mutex_lock(&p->lock);
+}
+
+/* Starts a block that has just been read on its way to the GPU, which it returns, or NULL. */
+static const struct gn_cuda *send_ahead(struct gn_pipeline *p, struct gn_worker *worker,
+                                        struct gn_block *block)
+{
+    const struct gn_cuda *cuda = gpu_in_use(p);
+    if (!cuda || block->status != GILLNET_OK || block->is_last)
+        return NULL;
+    pthread_mutex_unlock(&p->lock);
+    block->status = gn_worker_load(worker, block, cuda);
+    pthread_mutex_lock(&p->lock);
+    return cuda;
 }
 
 static void start_gpu(struct gn_pipeline *p)
@@ -132,20 +153,33 @@ static void start_gpu(struct gn_pipeline *p)
         gn_choice_give_up(choice, deserves_warning ? &error : NULL);
 }
 
-/* False if there is nothing to do. */
-static bool work(struct gn_pipeline *p, struct gn_worker *worker, bool may_start_gpu)
+/* False if there is nothing to do. A helper reads each block while the one before crosses to the
+ * GPU. The calling thread does not, since it has results to deliver. */
+static bool work(struct gn_pipeline *p, struct gn_worker *worker)
 {
-    if (may_start_gpu && p->scanner->choice.state == GN_GPU_WANTED) {
+    const bool is_helper = worker != &p->scanner->worker;
+    if ((is_helper || p->helper_count == 0) && p->scanner->choice.state == GN_GPU_WANTED) {
         start_gpu(p);
         return true;
     }
     struct gn_input *input = p->input;
+    const bool reads = input->kind == GN_INPUT_AT_OFFSETS;
     struct gn_block *block = take_block(p, worker);
     if (!block)
         return false;
-    search(p, worker, block, block->owned.begin, input->kind == GN_INPUT_AT_OFFSETS ? input : NULL);
-    block->is_searched = true;
-    input->is_exhausted |= block->is_last || block->status != GILLNET_OK;
+    if (reads)
+        read_block(p, input, block);
+    for (struct gn_block *next; block; block = next) {
+        const struct gn_cuda *sent_to = reads && is_helper ? send_ahead(p, worker, block) : NULL;
+        next = sent_to && p->input ? take_block(p, worker) : NULL;
+        if (next)
+            read_block(p, input, next);
+        search(p, worker, block, block->owned.begin, sent_to);
+        block->is_searched = true;
+        input->is_exhausted |= block->is_last || block->status != GILLNET_OK;
+        if (next)
+            pthread_cond_signal(&p->has_news);
+    }
     return true;
 }
 
@@ -156,7 +190,7 @@ static void *help(void *context)
     pthread_mutex_lock(&p->lock);
     while (!p->is_closing) {
         p->busy_count++;
-        const bool worked = p->input && work(p, &helper->worker, true);
+        const bool worked = p->input && work(p, &helper->worker);
         p->busy_count--;
         if (worked) {
             pthread_cond_signal(&p->has_news);
@@ -278,7 +312,7 @@ static gillnet_status lead(struct gn_pipeline *p, struct gn_delivery *delivery,
             is_paused = read_in_order(p);
             if (!is_paused)
                 call_helpers(p);
-        } else if (!work(p, &p->scanner->worker, p->helper_count == 0)) {
+        } else if (!work(p, &p->scanner->worker)) {
             pthread_cond_wait(&p->has_news, &p->lock);
         }
     }
@@ -294,7 +328,7 @@ static struct gn_pipeline *create(gillnet_scanner *scanner)
                               .lock = PTHREAD_MUTEX_INITIALIZER,
                               .has_work = PTHREAD_COND_INITIALIZER,
                               .has_news = PTHREAD_COND_INITIALIZER};
-    const size_t size = 3 * scanner->threads - 1;
+    const size_t size = 4 * scanner->threads - 2;
     p->helpers = calloc(scanner->threads, sizeof *p->helpers);
     p->blocks = calloc(size, sizeof *p->blocks);
     p->spares = (struct gn_block **)calloc(2 * size, sizeof(struct gn_block *));

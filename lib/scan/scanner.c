@@ -125,6 +125,7 @@ static gillnet_status run_alone(gillnet_scanner *scanner, struct gn_input *input
 {
     struct gn_block *block = &scanner->block;
     block->found.detail = delivery->detail;
+    block->most_hits = GN_MOST_HITS;
     gillnet_status status = GILLNET_OK;
     while (status == GILLNET_OK && !input->is_exhausted) {
         gn_input_cut(input, block, gn_scanner_block_size(scanner, input));

@@ -3,13 +3,12 @@
 #include "base/status.h"
 
 enum {
-    MOST_HITS = 1 << 18,
     /* On the CPU, a step's text and hits stay in the cache for the stages that follow. */
     CPU_STEP = 1 << 16
 };
 
-static gillnet_status load(struct gn_worker *worker, struct gn_block *block,
-                           const struct gn_cuda *cuda)
+gillnet_status gn_worker_load(struct gn_worker *worker, struct gn_block *block,
+                              const struct gn_cuda *cuda)
 {
     if (!worker->cpu && !(worker->cpu = gn_cpu_create(worker->dict, worker->isa)))
         return gn_fail_memory(&block->error, "a scanner's working memory");
@@ -84,7 +83,7 @@ static gillnet_status take_step(struct gn_worker *worker, struct gn_block *block
     const struct gn_span starts = {found->searched.end, found->searched.end + step};
     const uint64_t before = found->count;
     /* One start's hits cannot be divided, and number no more than the patterns. */
-    found->limit = step == 1 ? SIZE_MAX : MOST_HITS;
+    found->limit = step == 1 ? SIZE_MAX : block->most_hits;
     found->room = GN_HAS_ROOM;
 
     const gillnet_status status = find(worker, block, starts);
@@ -92,7 +91,7 @@ static gillnet_status take_step(struct gn_worker *worker, struct gn_block *block
         return status;
     const uint64_t added = found->count - before;
     if (found->room == GN_AT_LIMIT) {
-        worker->step = (uint32_t)(step / GN_MAX(4, 4 * added / MOST_HITS));
+        worker->step = (uint32_t)(step / GN_MAX(4, 4 * added / block->most_hits));
         worker->step += worker->step == 0;
         found->count = before;
         return GILLNET_OK;
@@ -101,7 +100,7 @@ static gillnet_status take_step(struct gn_worker *worker, struct gn_block *block
         (found->detail >= GN_LIST_IN_ORDER && added > 1 &&
          !gn_sort_hits(&worker->sorter, found->hits + before, added, starts)))
         return gn_fail_memory(&block->error, "a block's matches");
-    if (is_shortened && added < MOST_HITS / 8)
+    if (is_shortened && added < block->most_hits / 8)
         worker->step = 2 * step;
     found->searched.end = starts.end;
     return GILLNET_OK;
@@ -116,9 +115,9 @@ gillnet_status gn_worker_search(struct gn_worker *worker, struct gn_block *block
     block->on_gpu = cuda != NULL;
     if (from == block->owned.end)
         return GILLNET_OK;
-    gillnet_status status = is_loaded ? GILLNET_OK : load(worker, block, cuda);
+    gillnet_status status = is_loaded ? GILLNET_OK : gn_worker_load(worker, block, cuda);
     while (status == GILLNET_OK && found->searched.end < block->owned.end &&
-           (found->detail == GN_COUNT || found->count < MOST_HITS / 2))
+           (found->detail == GN_COUNT || found->count < block->most_hits / 2))
         status = take_step(worker, block);
     if (status != GILLNET_OK || found->detail < GN_LIST_WITH_LINES)
         return status;

@@ -20,6 +20,10 @@ struct gn_worker {
 gillnet_status gn_worker_search(struct gn_worker *worker, struct gn_block *block, uint32_t from,
                                 const struct gn_cuda *cuda, bool is_loaded);
 
+/* Readies the block's text for either engine. On the GPU, only a search waits for that to end. */
+gillnet_status gn_worker_load(struct gn_worker *worker, struct gn_block *block,
+                              const struct gn_cuda *cuda);
+
 void gn_worker_release(struct gn_worker *worker);
 
 #endif

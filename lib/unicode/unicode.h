@@ -142,6 +142,13 @@ GN_INLINE uint64_t gn_fold_ascii(uint64_t bytes)
     return bytes ^ (from_a & ~past_z & ~bytes & 0x80 * ones) >> 2;
 }
 
+/* Of eight bytes, the bit that each ASCII letter's two cases differ in. */
+GN_INLINE uint64_t gn_case_bits(uint64_t bytes)
+{
+    const uint64_t lower = bytes | 0x2020202020202020;
+    return lower ^ gn_fold_ascii(lower);
+}
+
 #ifndef __CUDACC__
 /* Folds every character beyond ASCII to upper case, odd ones too, and copies the other bytes.
  * Returns the result's length, which is at most gn_folded_room(size). Either output may be NULL.
