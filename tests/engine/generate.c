@@ -216,6 +216,8 @@ plan random_plan(rng *r, size_t size, bool on_gpu)
     how.selection = one_in(r, 3) ? GILLNET_MATCH_ALL : (gillnet_selection)below(r, 4);
     how.flags = (uint32_t)(one_in(r, 2) ? below(r, 16) : below(r, 2));
     how.outputs = one_in(r, 5) ? 0 : (unsigned)below(r, WANT_EVERYTHING + 1);
+    if (!(how.outputs & WANT_COUNTS) && one_in(r, 2))
+        how.flags |= GILLNET_ANY_IN_LINE;
     how.piece = PICK(r, pieces);
     how.ragged = one_in(r, 2);
     if (how.form == FORM_ROWS) {

@@ -12,6 +12,7 @@ typedef struct watcher {
     const plan *plan;
     row_edges rows;
     match_list expected;
+    match_list all; /* where any match may stand for its line */
     pthread_t caller;
     size_t delivered;
     uint64_t covered;
@@ -45,6 +46,26 @@ static bool finish_callback(watcher *w)
     return !w->stopped && !w->verdict.complaint[0];
 }
 
+/* `got` as the oracle has it, if it is a match in the line that `first` is the first of. */
+static gillnet_match stand_in_for(const watcher *w, gillnet_match first, gillnet_match got)
+{
+    if (got.row != first.row)
+        return first;
+    got.start += w->plan->form == FORM_ROWS ? w->rows.offsets[got.row] : 0;
+    size_t low = 0;
+    for (size_t high = w->all.count; low < high;) {
+        const size_t middle = (low + high) / 2;
+        *(w->all.items[middle].start < got.start ? &low : &high) =
+            middle + (w->all.items[middle].start < got.start);
+    }
+    for (; low < w->all.count && w->all.items[low].start == got.start; low++)
+        if (w->all.items[low].pattern == got.pattern && got.start >= first.start &&
+            !memchr(w->problem->text + first.start, line_terminator(w->plan->flags),
+                    got.start - first.start))
+            return w->all.items[low];
+    return first;
+}
+
 static bool check_matches(watcher *w, const gillnet_results *results, uint64_t *reach)
 {
     const uint64_t end = w->covered + results->size;
@@ -53,6 +74,8 @@ static bool check_matches(watcher *w, const gillnet_results *results, uint64_t *
         if (w->delivered == w->expected.count)
             return complain(w, "invented " MATCH_FORMAT, MATCH_FIELDS(got));
         gillnet_match want = w->expected.items[w->delivered];
+        if (w->all.count)
+            want = stand_in_for(w, want, got);
         const uint64_t start = want.start;
         if (w->plan->form == FORM_ROWS)
             want.start -= w->rows.offsets[want.row];
@@ -65,7 +88,8 @@ static bool check_matches(watcher *w, const gillnet_results *results, uint64_t *
         if (start + want.length > *reach)
             *reach = start + want.length;
     }
-    if (w->delivered < w->expected.count && w->expected.items[w->delivered].start < end)
+    if (!w->all.count && w->delivered < w->expected.count &&
+        w->expected.items[w->delivered].start < end)
         return complain(w, "missed " MATCH_FORMAT, MATCH_FIELDS(w->expected.items[w->delivered]));
     return true;
 }
@@ -147,6 +171,8 @@ static void check_ending(watcher *w, const gillnet_query *query, uint64_t total)
         complain(w, "GILLNET_STOPPED, though no callback returned false");
     if (complete && total != w->expected.count)
         complain(w, "the total is %" PRIu64 ", not %zu", total, w->expected.count);
+    if (complete && query->on_results && w->delivered != total)
+        complain(w, "%zu of %" PRIu64 " matches were delivered", w->delivered, total);
     if (complete && query->on_results && w->covered != w->problem->size)
         complain(w, "the stretches cover %" PRIu64 " of %zu bytes", w->covered, w->problem->size);
     if (query->pattern_counts)
@@ -161,6 +187,8 @@ verdict run_plan(const problem *p, const match_list *occurrences, const gillnet_
     watcher w = {.problem = p, .plan = how, .caller = pthread_self(), .line = 1};
     w.rows = plan_rows(how, p->size);
     w.expected = naive_select(p, occurrences, &w.rows, how->selection, how->flags);
+    if (how->selection == GILLNET_MATCH_PER_LINE && how->flags & GILLNET_ANY_IN_LINE)
+        w.all = naive_select(p, occurrences, &w.rows, GILLNET_MATCH_ALL, how->flags);
 
     gillnet_query query = {.struct_size = sizeof query,
                            .selection = how->selection,
@@ -185,6 +213,7 @@ verdict run_plan(const problem *p, const match_list *occurrences, const gillnet_
 
     free(query.pattern_counts);
     free(query.row_hits);
+    free(w.all.items);
     free(w.expected.items);
     free(w.rows.offsets);
     return w.verdict;

@@ -79,6 +79,36 @@ ROUNDS(a_few_short_patterns_among_long_ones, 24)
     check_sample(&s, r, 3);
 }
 
+/* Lists with every length from 1 up have direct classes beside the others. */
+ROUNDS(short_patterns_of_every_length, 20)
+{
+    sample s = round % 2 ? random_options(r) : (sample){.alphabet = ALPHABET_WORDS};
+    for (size_t length = 1 + below(r, 2); length < 9; length++)
+        add_random_patterns(&s, r, length == 1 ? 3 : between(r, 70, 400), length, length);
+    add_random_text(&s, r, 20000, random_gap(r));
+    check_sample(&s, r, 3);
+}
+
+/* Most of this text can be ruled out by its bytes alone: they are foreign, or one repeated. */
+ROUNDS(matches_among_foreign_bytes_and_runs, 24)
+{
+    sample s = random_options(r);
+    s.alphabet = round % 2 ? ALPHABET_INDICATORS : s.alphabet;
+    const size_t shortest = between(r, 4, 16);
+    const size_t count = round == 1 ? 3000 + scaled_size(150000) : between(r, 300, 3000);
+    add_random_patterns(&s, r, count, round == 1 ? 11 : shortest, 24);
+    while (s.text.size < 60000) {
+        const unsigned char filler = (unsigned char)"\0 a#\xff"[below(r, 5)];
+        for (size_t left = below(r, 3000); left > 0; left--)
+            append(&s.text, &filler, 1);
+        if (one_in(r, 2))
+            plant(&s, r, below(r, s.count));
+        append_letters(&s.text, r, ALPHABET_BYTES, one_in(r, 2) ? below(r, 3000) : 0);
+        add_random_text(&s, r, below(r, 60), 3);
+    }
+    check_sample(&s, r, 3);
+}
+
 /* Each of the other characters of a case class, among ASCII patterns that have the fast path. */
 ROUNDS(ascii_patterns_in_unicode_text, 40)
 {
@@ -304,6 +334,8 @@ int main(void)
         cmocka_unit_test(lists_of_every_shape),
         cmocka_unit_test(long_lists),
         cmocka_unit_test(a_few_short_patterns_among_long_ones),
+        cmocka_unit_test(short_patterns_of_every_length),
+        cmocka_unit_test(matches_among_foreign_bytes_and_runs),
         cmocka_unit_test(ascii_patterns_in_unicode_text),
         cmocka_unit_test(patterns_with_a_common_part),
         cmocka_unit_test(nested_and_repeated_patterns),
