@@ -6,6 +6,7 @@
 enum {
     SAMPLED_KEYS = 512,
     LEAST_WORDS = 256,
+    MOST_WILD_WINDOWS = 150000,
     /* More would leave too little of the first cache, which shares the same memory. */
     MOST_SHARED_BYTES = 195 << 10
 };
@@ -27,10 +28,9 @@ enum {
 struct planner {
     const struct gn_view *view;
     double rarities[GN_MAX_CLASSES]; /* of each class's average byte, if text is like its keys */
-    uint32_t near_words;             /* for all sets */
+    uint32_t near_words;             /* for the set that is being chosen */
     uint32_t cached_words;
     uint32_t direct_end; /* the classes before it are direct, and have a set to themselves */
-    uint32_t most_sets;  /* whose queues fit */
 };
 
 struct choice {
@@ -130,7 +130,7 @@ static void try_sieves(const struct planner *planner, struct choice choice, stru
 {
     struct gn_set *set = &choice.set;
     const struct load load = weigh(planner, set);
-    if (load.wild_windows > 4.0 * planner->near_words)
+    if (load.wild_windows > MOST_WILD_WINDOWS)
         return;
     const double ample = GN_MAX(4 * load.windows, LEAST_WORDS);
     const uint32_t near = (uint32_t)GN_MIN(ample, planner->near_words);
@@ -173,21 +173,24 @@ static struct choice choose_set(const struct planner *planner, uint32_t first, u
 struct division {
     struct choice choices[GN_MAX_SETS]; /* the last classes' first */
     uint32_t count;
+    uint32_t near_words; /* that each set was offered */
     double cost;
 };
 
-static struct division divide(const struct planner *planner, uint32_t first, uint32_t end)
+static struct division divide(const struct planner *planner, uint32_t first, uint32_t end,
+                              uint32_t most_sets)
 {
     /* best[n][from]: of the classes from that one on, in n sets at most. */
     struct division best[GN_MAX_SETS + 1][GN_MAX_CLASSES + 1];
+    const uint32_t direct_end = most_sets > 1 ? planner->direct_end : 0;
     for (uint32_t from = end + 1; from-- > first;) {
-        for (uint32_t n = 0; n <= GN_MAX_SETS; n++)
+        for (uint32_t n = 0; n <= most_sets; n++)
             best[n][from] = (struct division){.cost = from == end ? 0 : NEVER};
         for (uint32_t to = from + 1; to <= end; to++) {
-            if (from < planner->direct_end && (from != first || to != planner->direct_end))
+            if (from < direct_end && (from != first || to != direct_end))
                 continue;
             const struct choice choice = choose_set(planner, from, to);
-            for (uint32_t n = 1; n <= GN_MAX_SETS; n++) {
+            for (uint32_t n = 1; n <= most_sets; n++) {
                 struct division longer = best[n - 1][to];
                 longer.choices[longer.count++] = choice;
                 longer.cost += choice.cost;
@@ -196,7 +199,7 @@ static struct division divide(const struct planner *planner, uint32_t first, uin
             }
         }
     }
-    return best[planner->most_sets][first];
+    return best[most_sets][first];
 }
 
 static void place_sieve(struct gn_pass *pass, struct gn_gpu_sieve *sieve, uint32_t window,
@@ -223,31 +226,32 @@ static uint32_t shared_words(const gillnet_gpu_info *gpu)
     return (uint32_t)(GN_MIN(gpu->shared_bytes_per_block, (size_t)MOST_SHARED_BYTES) / 4);
 }
 
-/* Shares out what the queues leave. A sieve gains less the larger it is, so each gets a part in
- * proportion to the square root of its windows, or as much as it asked for. */
-static void share_near_words(const struct planner *planner, struct gn_pass *pass, uint32_t room)
+/* Gives the room that some sets do not need to those that wanted more, in equal parts. */
+static void share_near_words(struct gn_pass *pass, uint32_t offered, uint32_t room)
 {
-    double shares[GN_MAX_SETS], all = 0;
-    for (uint32_t i = 0; i < pass->set_count; i++) {
-        const struct gn_set *set = &pass->sets[i];
-        const double windows = GN_MIN(weigh(planner, set).windows, 4.0 * room);
-        for (shares[i] = set->near.words != 0; set->near.words && shares[i] * shares[i] < windows;)
-            shares[i]++;
-        all += shares[i];
+    uint32_t wanting = 0;
+    for (const struct gn_set *set = pass->sets; set < pass->sets + pass->set_count; set++) {
+        room -= set->near.words;
+        wanting += set->near.words >= offered;
     }
-    for (uint32_t turn = 0; turn < pass->set_count; turn++) {
-        uint32_t least = 0;
-        for (uint32_t i = 1; i < pass->set_count; i++)
-            if (!shares[least] || (shares[i] && shares[i] < shares[least]))
-                least = i;
-        if (!shares[least])
-            return;
-        uint32_t *words = &pass->sets[least].near.words;
-        *words = GN_MIN(*words, (uint32_t)((room - GN_MAX_SETS + turn) * shares[least] / all) + 1);
-        room -= *words;
-        all -= shares[least];
-        shares[least] = 0;
+    for (struct gn_set *set = pass->sets; set < pass->sets + pass->set_count; set++)
+        set->near.words += set->near.words >= offered ? room / wanting : 0;
+}
+
+/* More sets leave less room for each one's near sieve. Direct classes get their own if it fits. */
+static struct division choose_division(struct planner *planner, uint32_t first, uint32_t end,
+                                       uint32_t words)
+{
+    struct division best = {.cost = NEVER};
+    for (uint32_t sets = 1; sets <= GN_MAX_SETS && (sets == 1 || queue_words(sets) < words * 3 / 4);
+         sets++) {
+        planner->near_words = (words - queue_words(sets)) / sets;
+        struct division division = divide(planner, first, end, sets);
+        division.near_words = planner->near_words;
+        if (division.cost < best.cost || (sets == 2 && planner->direct_end))
+            best = division;
     }
+    return best;
 }
 
 struct gn_pass gn_plan_pass(const struct gn_view *view, uint32_t first, uint32_t end,
@@ -255,29 +259,23 @@ struct gn_pass gn_plan_pass(const struct gn_view *view, uint32_t first, uint32_t
 {
     /* A large GPU's second cache is in two halves, each with its own copy of what all read. */
     struct planner planner = {.view = view,
-                              .near_words = shared_words(gpu) - queue_words(1),
-                              .cached_words = (uint32_t)(gpu->l2_bytes / 6 / 4) + LEAST_WORDS,
-                              .most_sets = 1};
-    while (planner.most_sets < GN_MAX_SETS &&
-           queue_words(planner.most_sets + 1) < shared_words(gpu) * 3 / 4)
-        planner.most_sets++;
-    while (first == 0 && planner.most_sets > 1 && planner.direct_end < end &&
-           view->classes[planner.direct_end].is_direct)
+                              .cached_words = (uint32_t)(gpu->l2_bytes / 6 / 4) + LEAST_WORDS};
+    while (first == 0 && planner.direct_end < end && view->classes[planner.direct_end].is_direct)
         planner.direct_end++;
     for (uint32_t number = first; number < end; number++)
         planner.rarities[number] = sample_rarity(view, &view->classes[number]);
-    const struct division division = divide(&planner, first, end);
+    const struct division division = choose_division(&planner, first, end, shared_words(gpu));
 
     struct gn_pass pass = {.set_count = division.count,
-                           .starts_with_direct_set = planner.direct_end > 0,
                            .kept_bits = view->traits.has_caseless ? 0xDFDFDFDF : UINT32_MAX};
     struct gn_set *const last = pass.sets + pass.set_count;
-    for (struct gn_set *set = pass.sets; set < last; set++) {
+    for (struct gn_set *set = pass.sets; set < last; set++)
         *set = division.choices[last - 1 - set].set;
+    share_near_words(&pass, division.near_words, shared_words(gpu) - queue_words(pass.set_count));
+    pass.starts_with_direct_set = pass.set_count && pass.sets[0].end_class <= planner.direct_end;
+    for (struct gn_set *set = pass.sets; set < last; set++)
         for (uint32_t number = set->first_class; number < set->end_class; number++)
             pass.leads[number] = lead_of(set, &view->classes[number]);
-    }
-    share_near_words(&planner, &pass, shared_words(gpu) - queue_words(pass.set_count));
     for (struct gn_set *set = pass.sets; set < last; set++)
         place_sieve(&pass, &set->near, set->has_halves ? 4 : set->window, 0x9E3779B1, 0x85EBCA77);
     pass.all_words = pass.near_words = (uint32_t)gn_round_up(pass.all_words, 4);
