@@ -6,29 +6,36 @@
 enum {
     SAMPLED_KEYS = 512,
     LEAST_WORDS = 256,
+    FEW_PATTERNS = 8192, /* whose tables stay in the first cache */
     MOST_WILD_WINDOWS = 150000,
-    /* More would leave too little of the first cache, which shares the same memory. */
-    MOST_SHARED_BYTES = 195 << 10
+    /* Shared memory is dealt out in units. More would leave too little of the first cache. */
+    UNIT = 1024, /* words */
+    QUEUE_UNITS = GN_FIND_WARPS * GN_PLACE_QUEUE_WORDS / UNIT,
+    MOST_UNITS = 43
 };
 
 /* In a lane's instructions. */
-#define COST_SET 1.0 /* for each byte */
-#define COST_NEAR_PROBE 13.0
-#define COST_FAR_PROBE 18.0
+#define COST_SET 1.5 /* for each byte */
+#define COST_NEAR_PROBE 17.0
+#define COST_FAR_PROBE 21.0
 #define COST_CACHED_READ 140.0 /* from anywhere in the second cache */
 #define COST_UNCACHED_READ 500.0
-#define COST_FOLLOWING 250.0
-#define COST_KEY 100.0
+#define COST_FOLLOWING 190.0
+#define COST_KEY 55.0
 /* How much each further byte of a window tells, next to the first. */
 #define CORRELATION 0.72
-/* A guess at how much text is made only of a long list's four-byte pieces. */
-#define HALVES_RATE 0.6
+/* Guesses at how many four-byte pieces a long list has, and how much text is made only of them. */
+#define DISTINCT_HALVES 250000.0
+#define HALVES_RATE 0.45
+/* What shared memory does not take is first cache, which longer lists have a use for. */
+#define LEAST_PRICE 2e-5
+#define PRICE_OF_CACHE 2.6e-4
 #define NEVER 1e30
 
 struct planner {
     const struct gn_view *view;
     double rarities[GN_MAX_CLASSES]; /* of each class's average byte, if text is like its keys */
-    uint32_t near_words;             /* for the set that is being chosen */
+    double price; /* of a word of shared memory, as a cost for each byte of text */
     uint32_t cached_words;
     uint32_t direct_end; /* the classes before it are direct, and have a set to themselves */
 };
@@ -104,7 +111,7 @@ static struct load weigh(const struct planner *planner, const struct gn_set *set
         }
         /* Most long windows of a text span some gap, which few keys have. */
         for (uint32_t known = 1; known <= set->window; known++)
-            met += (1 - met) * equal[known] / (1 + (known + 1) / 2.0 * equal[known]);
+            met += (1 - met) * equal[known] / (1 + (0.8 + known * known / 5.0) * equal[known]);
         load.met += met;
     }
     return load;
@@ -119,87 +126,120 @@ static double false_rate(double windows, uint32_t words, uint32_t bits)
     return rate;
 }
 
-static void keep_cheaper(struct choice *best, const struct choice *other)
+static void keep_cheaper(struct choice *best, struct choice other)
 {
-    if (other->cost < best->cost)
-        *best = *other;
+    if (other.cost < best->cost)
+        *best = other;
 }
 
-/* Tries a near sieve, a far one and both. */
-static void try_sieves(const struct planner *planner, struct choice choice, struct choice *best)
+static uint32_t queue_words(uint32_t sets)
 {
-    struct gn_set *set = &choice.set;
-    const struct load load = weigh(planner, set);
+    return GN_FIND_WARPS * (GN_KEY_QUEUE_WORDS + sets * GN_PLACE_QUEUE_WORDS);
+}
+
+static double following_cost(const struct planner *planner, const struct gn_set *set)
+{
+    double cost = COST_FOLLOWING;
+    for (uint32_t number = set->first_class; number < set->end_class; number++)
+        cost += COST_KEY * (planner->view->classes[number].count > FEW_PATTERNS ? 2 : 1);
+    return cost;
+}
+
+/* Prices a set whose sieves have their sizes. */
+static struct choice assess(const struct planner *planner, struct gn_set set,
+                            const struct load *load)
+{
+    double cost = 0, false_passes = 1;
+    if (set.near.words) {
+        cost += COST_NEAR_PROBE;
+        false_passes = false_rate(load->windows, set.near.words, GN_NEAR_BITS);
+        const double half =
+            false_rate(GN_MIN(2 * load->windows, DISTINCT_HALVES), set.near.words, GN_NEAR_BITS);
+        const double both_halves = HALVES_RATE + (1 - HALVES_RATE) * half * half;
+        set.has_halves =
+            set.far.words && set.stride == 4 && set.window == 8 && both_halves < false_passes;
+        false_passes = set.has_halves ? both_halves : false_passes;
+    }
+    if (set.far.words) {
+        const double missing = GN_MAX(1 - 2.0 * planner->cached_words / set.far.words, 0.0);
+        cost += COST_FAR_PROBE + GN_MIN(load->met + false_passes, 1.0) *
+                                     (COST_CACHED_READ + missing * COST_UNCACHED_READ);
+        false_passes *= false_rate(load->windows, set.far.words, GN_FAR_BITS);
+    }
+    cost += (load->met + (set.stride - load->met) * false_passes) * following_cost(planner, &set);
+    return (struct choice){set, COST_SET + cost / set.stride + planner->price * set.near.words};
+}
+
+/* Tries a near sieve of up to that size, with a far one and without. */
+static void try_sieves(const struct planner *planner, struct gn_set set, uint32_t near,
+                       struct choice *best)
+{
+    const struct load load = weigh(planner, &set);
     if (load.wild_windows > MOST_WILD_WINDOWS)
         return;
     const double ample = GN_MAX(4 * load.windows, LEAST_WORDS);
-    const uint32_t near = (uint32_t)GN_MIN(ample, planner->near_words);
     const uint32_t far =
         (uint32_t)GN_MAX(GN_MIN(ample / 4, planner->cached_words), load.windows / 5);
-    const double missing = GN_MAX(1 - 2.0 * planner->cached_words / far, 0.0);
-    const double read = COST_CACHED_READ + missing * COST_UNCACHED_READ;
-    const double following = COST_FOLLOWING + COST_KEY * (set->end_class - set->first_class);
-    for (int places = 1; places <= 3; places++) {
-        set->near.words = places & 1 ? near : 0;
-        set->far.words = places & 2 ? far : 0;
-        const double near_rate = false_rate(load.windows, near, GN_NEAR_BITS);
-        set->has_halves =
-            places == 3 && set->stride == 4 && set->window == 8 && near_rate > HALVES_RATE;
-        const double past_near = !set->near.words ? 1 : set->has_halves ? HALVES_RATE : near_rate;
-        double cost = set->near.words ? COST_NEAR_PROBE : 0, false_passes = past_near;
-        if (set->far.words) {
-            cost += COST_FAR_PROBE + GN_MIN(load.met + past_near, 1.0) * read;
-            false_passes *= false_rate(load.windows, far, GN_FAR_BITS);
-        }
-        cost += (load.met + (set->stride - load.met) * false_passes) * following;
-        choice.cost = COST_SET + cost / set->stride;
-        keep_cheaper(best, &choice);
-    }
+    set.near.words = (uint32_t)GN_MIN(ample, near);
+    if (near)
+        keep_cheaper(best, assess(planner, set, &load));
+    set.far.words = far;
+    keep_cheaper(best, assess(planner, set, &load));
 }
 
-static struct choice choose_set(const struct planner *planner, uint32_t first, uint32_t end)
+static struct choice choose_set(const struct planner *planner, uint32_t first, uint32_t end,
+                                uint32_t near_units)
 {
     struct choice best = {.cost = NEVER};
     for (uint32_t stride = 1; stride <= GN_LONGEST_STRIDE; stride *= 2) {
         /* A lane sees four bytes past its chunk. */
         const uint32_t longest = GN_MIN(stride + 4, (uint32_t)GN_LONGEST_WINDOW);
-        struct choice choice = {.set = {.first_class = first, .end_class = end, .stride = stride}};
-        for (choice.set.window = 1; choice.set.window <= longest; choice.set.window++)
-            try_sieves(planner, choice, &best);
+        struct gn_set set = {.first_class = first, .end_class = end, .stride = stride};
+        for (set.window = 1; set.window <= longest; set.window++)
+            try_sieves(planner, set, near_units * UNIT, &best);
     }
     return best;
 }
 
-struct division {
-    struct choice choices[GN_MAX_SETS]; /* the last classes' first */
-    uint32_t count;
-    uint32_t near_words; /* that each set was offered */
-    double cost;
+/* The first set of the cheapest way to probe for some classes. */
+struct step {
+    double cost; /* of them all */
+    uint32_t end_class, near_units;
 };
 
-static struct division divide(const struct planner *planner, uint32_t first, uint32_t end,
-                              uint32_t most_sets)
+/* Divides the classes among sets, and `units` of shared memory among their queues and sieves. */
+static void divide(const struct planner *planner, struct gn_pass *pass, uint32_t first,
+                   uint32_t end, uint32_t units)
 {
-    /* best[n][from]: of the classes from that one on, in n sets at most. */
-    struct division best[GN_MAX_SETS + 1][GN_MAX_CLASSES + 1];
-    const uint32_t direct_end = most_sets > 1 ? planner->direct_end : 0;
+    /* best[from][n][room]: for the classes from that one on, in at most n sets and that room. */
+    struct step best[GN_MAX_CLASSES + 1][GN_MAX_SETS + 1][MOST_UNITS + 1];
+    const uint32_t direct_end = units > 2 * QUEUE_UNITS ? planner->direct_end : 0;
     for (uint32_t from = end + 1; from-- > first;) {
-        for (uint32_t n = 0; n <= most_sets; n++)
-            best[n][from] = (struct division){.cost = from == end ? 0 : NEVER};
+        for (uint32_t n = 0; n <= GN_MAX_SETS; n++)
+            for (uint32_t room = 0; room <= units; room++)
+                best[from][n][room] = (struct step){.cost = from == end ? 0 : NEVER};
         for (uint32_t to = from + 1; to <= end; to++) {
             if (from < direct_end && (from != first || to != direct_end))
                 continue;
-            const struct choice choice = choose_set(planner, from, to);
-            for (uint32_t n = 1; n <= most_sets; n++) {
-                struct division longer = best[n - 1][to];
-                longer.choices[longer.count++] = choice;
-                longer.cost += choice.cost;
-                if (longer.cost < best[n][from].cost)
-                    best[n][from] = longer;
+            for (uint32_t near = 0; QUEUE_UNITS + near <= units; near++) {
+                const double own = choose_set(planner, from, to, near).cost;
+                for (uint32_t n = 1; n <= GN_MAX_SETS; n++) {
+                    for (uint32_t room = QUEUE_UNITS + near; room <= units; room++) {
+                        const double cost = own + best[to][n - 1][room - QUEUE_UNITS - near].cost;
+                        if (cost < best[from][n][room].cost)
+                            best[from][n][room] = (struct step){cost, to, near};
+                    }
+                }
             }
         }
     }
-    return best[most_sets][first];
+    while (first < end) {
+        const struct step step = best[first][GN_MAX_SETS - pass->set_count][units];
+        pass->sets[pass->set_count++] =
+            choose_set(planner, first, step.end_class, step.near_units).set;
+        first = step.end_class;
+        units -= QUEUE_UNITS + step.near_units;
+    }
 }
 
 static void place_sieve(struct gn_pass *pass, struct gn_gpu_sieve *sieve, uint32_t window,
@@ -211,47 +251,15 @@ static void place_sieve(struct gn_pass *pass, struct gn_gpu_sieve *sieve, uint32
     pass->all_words += sieve->words;
 }
 
-static uint32_t queue_words(uint32_t sets)
-{
-    return GN_FIND_WARPS * (GN_KEY_QUEUE_WORDS + sets * GN_PLACE_QUEUE_WORDS);
-}
-
 size_t gn_pass_shared_bytes(const struct gn_pass *pass)
 {
     return sizeof(uint32_t) * (pass->near_words + queue_words(pass->set_count));
 }
 
-static uint32_t shared_words(const gillnet_gpu_info *gpu)
+static uint32_t shared_units(const gillnet_gpu_info *gpu)
 {
-    return (uint32_t)(GN_MIN(gpu->shared_bytes_per_block, (size_t)MOST_SHARED_BYTES) / 4);
-}
-
-/* Gives the room that some sets do not need to those that wanted more, in equal parts. */
-static void share_near_words(struct gn_pass *pass, uint32_t offered, uint32_t room)
-{
-    uint32_t wanting = 0;
-    for (const struct gn_set *set = pass->sets; set < pass->sets + pass->set_count; set++) {
-        room -= set->near.words;
-        wanting += set->near.words >= offered;
-    }
-    for (struct gn_set *set = pass->sets; set < pass->sets + pass->set_count; set++)
-        set->near.words += set->near.words >= offered ? room / wanting : 0;
-}
-
-/* More sets leave less room for each one's near sieve. Direct classes get their own if it fits. */
-static struct division choose_division(struct planner *planner, uint32_t first, uint32_t end,
-                                       uint32_t words)
-{
-    struct division best = {.cost = NEVER};
-    for (uint32_t sets = 1; sets <= GN_MAX_SETS && (sets == 1 || queue_words(sets) < words * 3 / 4);
-         sets++) {
-        planner->near_words = (words - queue_words(sets)) / sets;
-        struct division division = divide(planner, first, end, sets);
-        division.near_words = planner->near_words;
-        if (division.cost < best.cost || (sets == 2 && planner->direct_end))
-            best = division;
-    }
-    return best;
+    const size_t words = gpu->shared_bytes_per_block / sizeof(uint32_t) - queue_words(0);
+    return (uint32_t)GN_MIN(words / UNIT, (size_t)MOST_UNITS);
 }
 
 struct gn_pass gn_plan_pass(const struct gn_view *view, uint32_t first, uint32_t end,
@@ -259,19 +267,19 @@ struct gn_pass gn_plan_pass(const struct gn_view *view, uint32_t first, uint32_t
 {
     /* A large GPU's second cache is in two halves, each with its own copy of what all read. */
     struct planner planner = {.view = view,
+                              .price = LEAST_PRICE,
                               .cached_words = (uint32_t)(gpu->l2_bytes / 6 / 4) + LEAST_WORDS};
     while (first == 0 && planner.direct_end < end && view->classes[planner.direct_end].is_direct)
         planner.direct_end++;
-    for (uint32_t number = first; number < end; number++)
+    for (uint32_t number = first; number < end; number++) {
         planner.rarities[number] = sample_rarity(view, &view->classes[number]);
-    const struct division division = choose_division(&planner, first, end, shared_words(gpu));
+        if (view->classes[number].count > FEW_PATTERNS)
+            planner.price = PRICE_OF_CACHE;
+    }
 
-    struct gn_pass pass = {.set_count = division.count,
-                           .kept_bits = view->traits.has_caseless ? 0xDFDFDFDF : UINT32_MAX};
+    struct gn_pass pass = {.kept_bits = view->traits.has_caseless ? 0xDFDFDFDF : UINT32_MAX};
+    divide(&planner, &pass, first, end, shared_units(gpu));
     struct gn_set *const last = pass.sets + pass.set_count;
-    for (struct gn_set *set = pass.sets; set < last; set++)
-        *set = division.choices[last - 1 - set].set;
-    share_near_words(&pass, division.near_words, shared_words(gpu) - queue_words(pass.set_count));
     pass.starts_with_direct_set = pass.set_count && pass.sets[0].end_class <= planner.direct_end;
     for (struct gn_set *set = pass.sets; set < last; set++)
         for (uint32_t number = set->first_class; number < set->end_class; number++)
