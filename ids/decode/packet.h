@@ -15,7 +15,7 @@ typedef int64_t microseconds;
 
 enum { MAX_VLANS = 3 };
 
-enum tcp_flag { TCP_FIN = 1, TCP_SYN = 2, TCP_RST = 4, TCP_ACK = 16 };
+enum tcp_flag { TCP_FIN = 1, TCP_SYN = 2, TCP_RST = 4, TCP_ACK = 16, TCP_URG = 32 };
 
 /* Index 0 is the source and 1 the destination. */
 typedef struct endpoints {

@@ -30,7 +30,8 @@ typedef struct flow {
     tcp_state state;
     uint32_t rival_sequence; /* of a SYN that may be reusing the ports */
     bool has_rival;
-    bool is_closing; /* the client sent the first FIN */
+    bool has_several_answers; /* SYN-ACKs that differ: the client's ACK chooses one */
+    bool is_closing;          /* the client sent the first FIN */
     bool is_established, may_reverse, is_encrypted, is_hurried;
     session session;
     flow_notes notes;

@@ -25,6 +25,15 @@ bool stream_add(stream *self, uint32_t sequence, span data)
     return offset >= 0;
 }
 
+bool stream_add_urgent(stream *self, uint32_t sequence, span data)
+{
+    if (self->waiting.sorted.count || stream_offset(self, sequence) != (int64_t)stream_end(self))
+        return stream_add(self, sequence, data);
+    stream_add(self, sequence, span_first(data, data.size - 1));
+    self->first_sequence++;
+    return true;
+}
+
 void stream_acknowledge(stream *self, uint32_t sequence)
 {
     const int64_t offset = stream_offset(self, sequence);

@@ -24,6 +24,10 @@ int64_t stream_offset(const stream *self, uint32_t sequence);
 /* Bytes that came before keep their place. Returns false for a segment that lies before the start
  * or implausibly far ahead. */
 bool stream_add(stream *self, uint32_t sequence, span data);
+
+/* The same where the last byte is urgent. Receivers take that one out of band, so it is left out
+ * if the segment is the next in order. */
+bool stream_add_urgent(stream *self, uint32_t sequence, span data);
 void stream_acknowledge(stream *self, uint32_t sequence);
 
 /* The part of that range that is held. */

@@ -49,6 +49,9 @@ static void take_answer(const tracker *owner, flow *self, int sender, const pack
         take_syn(self, !sender, tcp_acknowledgment(segment) - 1);
     if (self->state != TCP_OPENING && self->state != TCP_ANSWERED)
         return;
+    self->has_several_answers |=
+        self->state == TCP_ANSWERED &&
+        self->sides[sender].stream.first_sequence != tcp_sequence(segment) + 1;
     start_side(&self->sides[sender], tcp_sequence(segment) + 1);
     start_side(&self->sides[!sender], tcp_acknowledgment(segment));
     self->state = TCP_ANSWERED;
@@ -62,6 +65,8 @@ static void take_ordinary(const tracker *owner, flow *self, int sender, const pa
     /* With midstream, a SYN whose answer was not captured is no worse than no SYN. */
     const bool opens =
         self->state == TCP_ANSWERED || (self->state < TCP_ANSWERED && owner->settings.midstream);
+    if (opens && has_ack && self->has_several_answers && sender == self->client)
+        start_side(peer, tcp_acknowledgment(segment));
     if (opens && has_ack)
         self->state = TCP_OPEN;
     /* Lists are searched in every stream, with a handshake or without. */
@@ -113,6 +118,12 @@ static bool is_over(const flow *self, int sender, const packet *segment)
                                    stream_end(&peer->stream) >= peer->fin_offset));
 }
 
+static bool ends_in_urgent_byte(const packet *segment)
+{
+    return (tcp_flags(segment) & TCP_URG) &&
+           load16(segment->transport_header.bytes + 18) == segment->payload.size;
+}
+
 void tcp_add(tracker *owner, flow *self, int sender, const packet *segment)
 {
     side *host = &self->sides[sender];
@@ -131,12 +142,14 @@ void tcp_add(tracker *owner, flow *self, int sender, const packet *segment)
     const uint32_t sequence = tcp_sequence(segment) + !!(flags & TCP_SYN);
     bool is_reassembled = false;
     if (host->is_started && self->state != TCP_ENDED && !(flags & TCP_RST)) {
-        const int64_t after =
-            stream_offset(&host->stream, sequence) + (int64_t)segment->payload.size;
+        const uint32_t next_sequence = sequence + (uint32_t)segment->payload.size;
         if (self->is_encrypted && !owner->settings.word_lookback)
-            host->stream.highest = (uint64_t)MAX((int64_t)host->stream.highest, after);
+            host->stream.highest = (uint64_t)MAX((int64_t)host->stream.highest,
+                                                 stream_offset(&host->stream, next_sequence));
         else if (segment->payload.size)
-            is_reassembled = stream_add(&host->stream, sequence, segment->payload);
+            is_reassembled = (ends_in_urgent_byte(segment) ? stream_add_urgent : stream_add)(
+                &host->stream, sequence, segment->payload);
+        const int64_t after = stream_offset(&host->stream, next_sequence);
         if ((flags & TCP_FIN) && after >= (int64_t)stream_end(&host->stream)) {
             self->is_closing |= sender == self->client && !peer->has_fin;
             host->has_fin = true;

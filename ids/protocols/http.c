@@ -413,6 +413,35 @@ static void open_connection(session *owner)
     owner->parser_memory = CONNECTION_MEMORY;
 }
 
+static void finish_http(session *owner)
+{
+    http_state *state = owner->state;
+    if (!state->connection)
+        return;
+    htp_connp_close(state->connection, NULL);
+    while (state->exchanges) {
+        exchange *current = state->exchanges;
+        state->exchanges = current->next;
+        if (current->parsed->request_line)
+            advance(current, TO_SERVER, STAGE_DONE);
+        if (current->parsed->response_line || current->halves[TO_CLIENT].body.size)
+            advance(current, TO_CLIENT, STAGE_DONE);
+        free_exchange(current);
+    }
+    htp_connp_destroy_all(state->connection);
+    state->connection = NULL;
+}
+
+/* libhtp fails on the response that follows a refused CONNECT, unless that was a 407. */
+static bool has_refused_tunnel(const http_state *state)
+{
+    const exchange *only = state->exchanges;
+    return only && !only->next && only->parsed->request_method_number == HTP_M_CONNECT &&
+           only->parsed->response_progress == HTP_RESPONSE_COMPLETE &&
+           only->parsed->response_status_number / 100 != 2 &&
+           only->parsed->response_status_number != 407;
+}
+
 /* With NULL bytes, `data` is a gap. */
 static size_t parse_http(session *owner, direction way, span data)
 {
@@ -430,14 +459,17 @@ static size_t parse_http(session *owner, direction way, span data)
     if (errno == ENOMEM) /* libhtp reports it as bad traffic, or not at all */
         exit_out_of_memory();
     free_complete_exchanges(state);
+    size_t used = data.size;
     if (status == HTP_STREAM_DATA_OTHER || (status == HTP_STREAM_TUNNEL && owner->switching))
-        return MIN(data.size, way == TO_SERVER ? htp_connp_req_data_consumed(connection)
-                                               : htp_connp_res_data_consumed(connection));
+        used = MIN(used, way == TO_SERVER ? htp_connp_req_data_consumed(connection)
+                                          : htp_connp_res_data_consumed(connection));
     if (status == HTP_STREAM_ERROR || status == HTP_STREAM_CLOSED) {
         state->broken[way] = true;
         owner->shared->counts->of[COUNT_PARSE_ERRORS] += data.bytes != NULL;
     }
-    return data.size;
+    if (way == TO_CLIENT && has_refused_tunnel(state))
+        finish_http(owner);
+    return used;
 }
 
 static bool skip_http(session *owner, direction way, uint64_t size)
@@ -460,24 +492,6 @@ static void publish_http_early(session *owner)
                          buffer_span(&half->body));
         }
     }
-}
-
-static void finish_http(session *owner)
-{
-    http_state *state = owner->state;
-    if (!state->connection)
-        return;
-    htp_connp_close(state->connection, NULL);
-    while (state->exchanges) {
-        exchange *current = state->exchanges;
-        state->exchanges = current->next;
-        if (current->parsed->request_line)
-            advance(current, TO_SERVER, STAGE_DONE);
-        if (current->parsed->response_line || current->halves[TO_CLIENT].body.size)
-            advance(current, TO_CLIENT, STAGE_DONE);
-        free_exchange(current);
-    }
-    htp_connp_destroy_all(state->connection);
 }
 
 const parser http_parser = {sizeof(http_state), parse_http, skip_http, publish_http_early,

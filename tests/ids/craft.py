@@ -75,9 +75,11 @@ def datagram(sport, dport, data, src=CLIENT, dst=SERVER, **fields):
     return ip(src, dst, UDP, udp(sport, dport, data), **fields)
 
 
-def tcp(sport, dport, seq, ack, flags, data=b"", window=65535, options=b""):
+def tcp(sport, dport, seq, ack, flags, data=b"", window=65535, options=b"", urgent=0):
     offset = (20 + len(options)) // 4 << 4
-    head = struct.pack(">HHIIBBH4x", sport, dport, seq % 2**32, ack % 2**32, offset, flags, window)
+    head = struct.pack(
+        ">HHIIBBH2xH", sport, dport, seq % 2**32, ack % 2**32, offset, flags, window, urgent
+    )
     return head + options + data
 
 

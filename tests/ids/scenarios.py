@@ -6,6 +6,7 @@ import struct
 import zlib
 
 from craft import (
+    ACK,
     CLIENT,
     CLIENT6,
     FIN,
@@ -16,6 +17,7 @@ from craft import (
     RST,
     SERVER,
     SERVER6,
+    SYN,
     TCP,
     UDP,
     URG,
@@ -241,6 +243,59 @@ def streams():
     reset.send(0, b"dle xx")
     capture.add(reset.packet(0, 12, flags=RST))
     return capture.talk(8, 9, b"xx needle xx", hosts=(CLIENT6, SERVER6))
+
+
+def oddities():
+    """In each connection a request and its response hold "needle", and come in some odd way."""
+    capture = Capture()
+    request, response = get("/needle", "User-Agent: needle"), ok(b"needle body")
+
+    def finish(connection, sent=0):
+        connection.send(0, request[sent:])
+        connection.send(1, response)
+        connection.close()
+
+    for port, steps in enumerate(
+        [
+            [(0, -1, SYN), (1, -1, SYN), (0, -1, SYN | ACK), (1, 0, ACK)],
+            [(0, -1, SYN), (1, -1, SYN | ACK)],
+            [(0, -1, SYN), (1, -1, SYN | ACK), (1, 9999, SYN | ACK), (0, 0, ACK)],
+            [(0, 777, SYN), (0, -1, SYN), (1, -1, SYN | ACK), (0, 0, ACK)],
+        ],
+        1,
+    ):
+        opened = capture.connect(port, 80, handshake=False)
+        capture.add(*(opened.packet(side, offset, flags=flags) for side, offset, flags in steps))
+        finish(opened)
+    urgent = capture.connect(5, 80)
+    urgent.send(0, request[:8])
+    capture.add(urgent.packet(0, 8, b"X", ACK | PSH | URG, urgent=1))
+    urgent.sent[0] += 1
+    finish(urgent, 8)
+    idle = capture.connect(6, 80)
+    idle.send(0, request[:8])
+    capture.add(idle.packet(0, 7, b"\0"))
+    finish(idle, 8)
+
+    tunnel, deflated = http("CONNECT h:80 HTTP/1.1", "Host: h"), zlib.compress(b"needle body")
+    expecting = http("POST /needle HTTP/1.1", "Expect: 100-continue", "Content-Length: 6")
+    conversations = [
+        [request.replace(b"\r\n", b"\n"), response.replace(b"\r\n", b"\n")],
+        [b"\r\n" + request, response],
+        [get("/x/../%6eeedle", "User-Agent: a\r\n needle"), response],
+        [request, ok(deflated, "Content-Encoding: deflate")],
+        [request, ok(deflated[2:-4], "Content-Encoding: deflate")],
+        [request, ok(b"needle, as plain as day", "Content-Encoding: gzip")],
+        [request, b"HTTP/1.0 200 OK\r\n\r\nneedle body"],
+        [request.replace(b"GET", b"HEAD"), response[:-11], request, response],
+        [expecting, b"HTTP/1.1 100 Continue\r\n\r\n", b"needle", response],
+        [tunnel, b"HTTP/1.1 200 OK\r\n\r\n", request, response],
+        [tunnel, http("HTTP/1.1 403 No", body=b"x"), request, response, request, response],
+        [tunnel, http("HTTP/1.1 407 Who", body=b"x"), request, response],
+    ]
+    for port, messages in enumerate(conversations, 11):
+        capture.talk(port, 80, *messages)
+    return capture
 
 
 def midstream():
