@@ -37,15 +37,19 @@ GN_INLINE void gn_keep_runs(uint64_t *marks, uint32_t words, uint32_t length)
     }
 }
 
-/* Marks also the `reach` places, fewer than 64, after each mark and after the start. */
-GN_INLINE void gn_spread_marks(uint64_t *marks, uint32_t words, uint32_t reach)
+/* Copies marks, adding the `reach` places, fewer than 64, after each and after the start. */
+GN_INLINE void gn_spread_marks(uint64_t *restrict to, const uint64_t *restrict marks,
+                               uint32_t words, uint32_t reach)
 {
-    for (uint32_t spread = 0; spread < reach;) {
-        const uint32_t distance = GN_MIN(spread + 1, reach - spread);
-        for (size_t i = words - 1; i > 0; i--)
-            marks[i] |= marks[i] << distance | marks[i - 1] >> (64 - distance);
-        marks[0] |= marks[0] << distance | UINT64_MAX >> (64 - distance);
-        spread += distance;
+    for (size_t i = 0; i < words; i++) {
+        uint64_t own = marks[i], earlier = i ? marks[i - 1] : UINT64_MAX;
+        for (uint32_t spread = 0; (own | earlier) && spread < reach;) {
+            const uint32_t distance = GN_MIN(spread + 1, reach - spread);
+            own |= own << distance | earlier >> (64 - distance);
+            earlier |= earlier << distance;
+            spread += distance;
+        }
+        to[i] = own;
     }
 }
 

@@ -35,18 +35,21 @@ static __attribute__((noinline)) void confirm_key(const struct pass *pass, uint3
                gn_key_hash(pass->class, gn_load8(key), gn_load8(key + 8)), &pass->cpu->sink);
 }
 
-/* For lines that nearly all match: one key at a time, so that a hit can spare those after it. */
-static void confirm_open_keys(const struct pass *pass, const uint16_t *keys, size_t count)
+/* For lines that nearly all match: one mark at a time, so that a hit can spare those after it. */
+static void confirm_marks_in_turn(const struct pass *pass, const uint64_t *marks)
 {
-    struct gn_sink *sink = &pass->cpu->sink;
+    const struct gn_sink *sink = &pass->cpu->sink;
     const uint32_t reach = latest_key(sink->view, pass->class);
-    for (size_t i = 0; i < count && sink->found->room == GN_HAS_ROOM;) {
-        confirm_key(pass, keys[i++]);
-        const struct gn_span needless = {sink->last_answered.begin + reach,
-                                         sink->last_answered.end};
-        if (i < count && keys[i] >= needless.begin)
-            while (i < count && keys[i] < needless.end)
-                i++;
+    for (uint32_t at = 0; at < pass->size && sink->found->room == GN_HAS_ROOM;) {
+        const uint64_t ahead = marks[at / 64] >> at % 64;
+        if (!ahead) {
+            at = (at | 63) + 1;
+            continue;
+        }
+        at += gn_lowest_bit(ahead);
+        confirm_key(pass, at++);
+        if (at >= sink->last_answered.begin + reach)
+            at = GN_MAX(at, sink->last_answered.end);
     }
 }
 
@@ -165,10 +168,6 @@ static void count_direct_keys(const struct pass *pass, const uint16_t *keys, siz
 static void confirm_keys(const struct pass *pass, const uint16_t *keys, size_t count)
 {
     const struct gn_sink *sink = &pass->cpu->sink;
-    if (sink->open_starts && count > pass->size / 16) {
-        confirm_open_keys(pass, keys, count);
-        return;
-    }
     if (pass->class->is_direct && only_counts(sink)) {
         count_direct_keys(pass, keys, count);
         return;

@@ -41,8 +41,7 @@ static void narrow_to_open_lines(struct pass *pass)
     const uint32_t reach = latest_key(cpu->sink.view, pass->class);
     if (!cpu->sink.has_answered_lines || reach >= 64)
         return;
-    memcpy(cpu->marks, cpu->sink.open_starts, pass->words * sizeof *cpu->marks);
-    gn_spread_marks(cpu->marks, pass->words, reach);
+    gn_spread_marks(cpu->marks, cpu->sink.open_starts, pass->words, reach);
     narrow(pass, cpu->marks, 0);
 }
 

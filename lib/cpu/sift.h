@@ -118,13 +118,17 @@ static size_t list_places(const struct pass *pass, size_t probe_count, uint32_t 
                          : list_places_with(pass, probe_count, scale, GN_LONGEST_STRIDE);
 }
 
-/* Lists the open ones of the places that cpu->marks has. */
+/* Lists the open ones of the places that cpu->marks has, unless it can settle them sooner. */
 static size_t list_marked_places(struct pass *pass)
 {
     struct gn_cpu *cpu = pass->cpu;
     cpu->marks[pass->words - 1] &= UINT64_MAX >> (-pass->size & 63);
     for (size_t i = 0; pass->is_narrowed && i < pass->words; i++)
         cpu->marks[i] &= cpu->places[i];
+    if (cpu->sink.open_starts && gn_count_marks(cpu->marks, pass->words) > pass->size / 16) {
+        confirm_marks_in_turn(pass, cpu->marks);
+        return 0;
+    }
     return list_marks(cpu->marks, pass->words, cpu->keys);
 }
 
@@ -135,12 +139,33 @@ static bool are_few_open(const struct pass *pass, uint32_t probes)
            GN_PROBES_PER_KEY * gn_count_marks(pass->cpu->places, pass->words) < probes;
 }
 
+/* Comparing with a lone key's two most telling bytes costs less than looking them up. */
+static void mark_lone_key(const struct pass *pass)
+{
+    const struct gn_view *view = pass->cpu->sink.view;
+    const struct gn_entry entry = view->entries[view->buckets[pass->class->first_bucket]];
+    const uint8_t *key = view->search + entry.offset + gn_anchor(entry),
+                  *offsets = pass->shuffle->offsets;
+    const uint8_t *firsts = pass->tile->bytes + offsets[0],
+                  *seconds = pass->tile->bytes + offsets[1];
+    const uint8_t first = key[offsets[0]], second = key[offsets[1]];
+    uint64_t *marks = pass->cpu->marks;
+    for (size_t i = 0, words = pass->words; i < words; i++) {
+        gn_fetch_ahead(firsts + 64 * i);
+        marks[i] =
+            in_range(firsts + 64 * i, first, first) & in_range(seconds + 64 * i, second, second);
+    }
+}
+
 static size_t find_keys_by_shuffle(struct pass *pass, uint32_t positions, uint32_t *rest)
 {
     if (are_few_open(pass, pass->size / 16))
         return filter_keys(pass, pass->cpu->keys,
                            list_marks(pass->cpu->places, pass->words, pass->cpu->keys));
-    mark_by_shuffle(pass->shuffle, positions, pass->tile->bytes, pass->size, pass->cpu->marks);
+    if (pass->class->count == 1 && positions == 2 && !pass->cpu->sink.view->traits.has_caseless)
+        mark_lone_key(pass);
+    else
+        mark_by_shuffle(pass->shuffle, positions, pass->tile->bytes, pass->size, pass->cpu->marks);
     const size_t count = list_marked_places(pass);
     if (pass->class->key_length == 1)
         return count;

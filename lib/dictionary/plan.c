@@ -4,7 +4,6 @@ enum {
     LENGTHS = GN_LONGEST_KEY + 1,
     SAMPLED_CORES = 256,
     LEAST_BITS = 3,
-    LONGEST_DIRECT_KEY = 2,
     FEWEST_DIRECT_PAIRS = 64
 };
 
@@ -178,7 +177,7 @@ void gn_set_masks(struct gn_class *c, bool caseless)
     c->key_masks[0] = kept & gn_first_bytes(c->key_length);
     c->key_masks[1] = c->key_length > 8 ? kept & gn_first_bytes(c->key_length - 8) : 0;
     /* A direct class's hash begins with the key itself. */
-    const bool is_direct = c->is_direct && c->key_length - 1 < LONGEST_DIRECT_KEY;
+    const bool is_direct = c->is_direct && c->key_length - 1 < GN_LONGEST_DIRECT_KEY;
     c->key_factors[0] = is_direct ? 1 : 0x9E3779B97F4A7C15;
     c->key_factors[1] =
         is_direct ? 1ull << (64 - 8 * c->key_length) | GN_SIEVE_WORD_LOW : 0xD6E8FEB86659FD93;
@@ -198,7 +197,7 @@ void gn_plan_tables(struct gn_tables *tables, const struct gn_cores *cores,
 
     for (struct gn_class *c = tables->classes; c < tables->classes + count; c++) {
         c->is_direct = c->is_whole && !cores->traits.has_caseless &&
-                       c->key_length <= LONGEST_DIRECT_KEY &&
+                       c->key_length <= GN_LONGEST_DIRECT_KEY &&
                        (c->key_length == 1 || c->count >= FEWEST_DIRECT_PAIRS);
         gn_set_masks(c, cores->traits.has_caseless);
         c->sieve_bits = sieve_bits_for((double)c->count * c->stride);

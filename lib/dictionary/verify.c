@@ -17,7 +17,8 @@ static bool class_is_sound(const struct gn_tables *tables, uint32_t number)
             return false;
     if (c->window < 1 || c->window > GN_LONGEST_WINDOW || c->stride < 1 ||
         c->stride > GN_LONGEST_STRIDE || c->stride & (c->stride - 1) ||
-        c->key_length != c->window + c->stride - 1)
+        c->key_length != c->window + c->stride - 1 ||
+        (c->is_direct && c->key_length > GN_LONGEST_DIRECT_KEY))
         return false;
     struct gn_class expected = *c;
     gn_set_masks(&expected, tables->traits.has_caseless);
@@ -90,6 +91,11 @@ bool gn_tables_are_sound(const gillnet_dict *dict)
         const uint32_t begin = view.buckets[bucket], end = view.buckets[bucket + 1];
         if (begin > end || end > tables->entry_count ||
             (end - begin > GN_LIGHT_BUCKET && !links_are_sound(view.links, begin, end)))
+            return false;
+    }
+    for (const struct gn_class *c = view.classes; c < view.classes + view.traits.class_count; c++) {
+        const uint32_t *buckets = view.buckets + c->first_bucket;
+        if (c->count == 0 || c->count != buckets[(size_t)1 << c->bucket_bits] - buckets[0])
             return false;
     }
     return entries_are_sound(dict, &view);
