@@ -26,7 +26,7 @@ gillnet_status gn_import_struct(void *ours, size_t our_size, const void *theirs,
                                 gillnet_error *error)
 {
     const size_t their_size = theirs ? *(const size_t *)theirs : 0;
-    if (their_size == our_size) {
+    if (theirs && their_size == our_size) {
         memcpy(ours, theirs, our_size);
         return GILLNET_OK;
     }

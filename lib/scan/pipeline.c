@@ -318,6 +318,14 @@ static gillnet_status lead(struct gn_pipeline *p, struct gn_delivery *delivery,
     }
 }
 
+static void free_memory(struct gn_pipeline *p)
+{
+    free(p->helpers);
+    free(p->blocks);
+    free((void *)p->spares);
+    free(p);
+}
+
 static struct gn_pipeline *create(gillnet_scanner *scanner)
 {
     struct gn_pipeline *p = calloc(1, sizeof *p);
@@ -333,7 +341,7 @@ static struct gn_pipeline *create(gillnet_scanner *scanner)
     p->blocks = calloc(size, sizeof *p->blocks);
     p->spares = (struct gn_block **)calloc(2 * size, sizeof(struct gn_block *));
     if (!p->helpers || !p->blocks || !p->spares) {
-        gn_pipeline_free(p);
+        free_memory(p);
         return NULL;
     }
     p->ring = p->spares + size;
@@ -384,8 +392,5 @@ void gn_pipeline_free(struct gn_pipeline *p)
     }
     for (size_t i = 0; i < p->ring_size; i++)
         gn_block_release(&p->blocks[i]);
-    free(p->helpers);
-    free(p->blocks);
-    free((void *)p->spares);
-    free(p);
+    free_memory(p);
 }

@@ -13,7 +13,8 @@ LIMIT = 0x32400  # no later character has any of the properties
 BLOCK = 64
 WORD, SPACELESS, CASED = 1, 2, 4
 SPACELESS_SCRIPTS = {"Han", "Hiragana", "Katakana", "Thai"}
-KANA_MARKS = {0x30FC, 0xFF70, 0xFF9E, 0xFF9F}  # letters of both kana scripts, so listed under neither
+# Letters of both kana scripts, so listed under neither.
+KANA_MARKS = {0x30FC, 0xFF70, 0xFF9E, 0xFF9F}
 
 
 def having(path: Path, values: set[str]) -> set[int]:
@@ -27,13 +28,17 @@ def having(path: Path, values: set[str]) -> set[int]:
 
 
 def array(name: str, values: Iterable[int]) -> str:
-    body = textwrap.fill(", ".join(map(str, values)), 200, initial_indent="    ", subsequent_indent="    ")
+    body = textwrap.fill(
+        ", ".join(map(str, values)), 200, initial_indent="    ", subsequent_indent="    "
+    )
     return f".{name} = {{\n{body}}},"
 
 
 def main() -> None:
     folder = Path(sys.argv[1])
-    rows = [line.split(";") for line in (folder / "UnicodeData.txt").read_text("utf-8").splitlines()]
+    rows = [
+        line.split(";") for line in (folder / "UnicodeData.txt").read_text("utf-8").splitlines()
+    ]
     upper = {int(row[0], 16): int(row[12], 16) for row in rows if row[12]}
     word = having(folder / "DerivedCoreProperties.txt", {"Alphabetic"})
     word |= {int(row[0], 16) for row in rows if row[2] == "Nd"} | {ord("_")}
@@ -48,18 +53,21 @@ def main() -> None:
     for first in range(0, LIMIT, BLOCK):
         block = []
         for code in range(first, first + BLOCK):
-            flags = WORD * (code in word) + SPACELESS * (code in spaceless) + CASED * (code in cased)
+            flags = (
+                WORD * (code in word) + SPACELESS * (code in spaceless) + CASED * (code in cased)
+            )
             block.append(kinds.setdefault((upper.get(code, code) - code, flags), len(kinds)))
         block_of.append(blocks.setdefault(tuple(block), len(blocks)))
 
     def folded_pair(code: int) -> int:
         to = upper.get(code, code)
-        to = to if 0x80 <= code and 0x80 <= to < 0x800 else code
+        to = to if code >= 0x80 and 0x80 <= to < 0x800 else code
         return (0xC0 | to >> 6) | (0x80 | to & 0x3F) << 8
 
     odd = [code for code, to in upper.items() if len(chr(code).encode()) != len(chr(to).encode())]
     version = (folder / "Scripts.txt").read_text("utf-8").partition(".txt")[0].rpartition("-")[2]
-    print(f"/* Made by generate.py from the Unicode Character Database {version}, (c) Unicode, Inc. */")
+    source = f"the Unicode Character Database {version}, (c) Unicode, Inc."
+    print(f"/* Made by generate.py from {source} */")
     print(f'.version = "{version}",')
     print(array("block_of", block_of))
     print(array("kind_of", (kind for block in blocks for kind in block)))

@@ -146,7 +146,7 @@ static bool follow(void *context, const gillnet_results *results)
 
     assert_int_equal(results->offset, h->covered);
     for (size_t i = 0; i < results->size; i++)
-        if (results->bytes[i] != line[(h->covered + i) % LINE])
+        if (results->bytes[i] != (unsigned char)line[(h->covered + i) % LINE])
             fail_msg("byte %zu of a stretch was never in the file", i);
     for (size_t i = 0; i < results->count; i++)
         assert_int_equal(results->matches[i].start, 2 + LINE * h->found++);

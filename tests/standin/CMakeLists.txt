@@ -12,6 +12,7 @@ set_target_properties(standin PROPERTIES
                       SOVERSION 1
                       LIBRARY_OUTPUT_DIRECTORY ${GILLNET_STANDIN_DIRECTORY}
                       CXX_STANDARD 17
+                      CXX_EXTENSIONS OFF
                       CXX_VISIBILITY_PRESET hidden)
 set(include_directories ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/lib)
 target_include_directories(standin PRIVATE ${include_directories})

@@ -148,7 +148,7 @@ struct entry {
 
 #define STANDIN_ENTRY(field, symbol, version, parameters)                                          \
     {#symbol, version,                                                                             \
-     reinterpret_cast<void *>(static_cast<decltype(&field)>([](auto... arguments) {                \
+     reinterpret_cast<void *>(static_cast<decltype(&(field))>([](auto... arguments) {              \
          constexpr traits kind = traits_of(#field);                                                \
          return guarded(#symbol, kind, [&] { return field(arguments...); });                       \
      }))},

@@ -31,7 +31,7 @@ std::vector<kernel> &kernels();
 /* Something that a real GPU would answer with a fault, a hang or a wrong result. */
 [[noreturn]] void misuse(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
-void run_grid(const kernel &code, uint3 grid, uint3 block, size_t shared_bytes, void **arguments);
+void run_grid(const kernel &code, uint3 grid, uint3 shape, size_t shared_bytes, void **arguments);
 
 /* ---- For the running thread ---- */
 
