@@ -14,7 +14,7 @@ static void cap(size_t megabytes, rlim_t seconds)
 {
     if (getenv("GILLNET_SANITIZED"))
         return;
-    size_t pages;
+    size_t pages = 0;
     FILE *file = fopen("/proc/self/statm", "r");
     require(file && fscanf(file, "%zu", &pages) == 1 && fclose(file) == 0, "statm");
     const rlim_t bytes = pages * (size_t)getpagesize() + (megabytes << 20);
