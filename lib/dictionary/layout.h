@@ -7,7 +7,7 @@
 #include "unicode/unicode.h"
 
 enum {
-    GN_LAYOUT = 2,
+    GN_LAYOUT = 3,
     GN_MAX_CLASSES = 10,
     GN_LONGEST_KEY = 15,
     GN_LONGEST_DIRECT_KEY = 2,

@@ -165,7 +165,8 @@ static uint32_t divide_lengths(const struct census *census, struct gn_class *cla
         const uint32_t end = ends[GN_MAX_CLASSES - 1 - count][first];
         struct gn_class *c = &classes[count++];
         best_class(census, first, end, c);
-        c->is_whole = c->key_length < GN_LONGEST_KEY && c->count == census->counts[c->key_length];
+        c->is_whole =
+            c->key_length == first && first < GN_LONGEST_KEY && c->count == census->counts[first];
         first = end;
     }
     return count;

@@ -89,6 +89,23 @@ ROUNDS(short_patterns_of_every_length, 20)
     check_sample(&s, r, 3);
 }
 
+/* The longer words' keys are as long, and as many, as the shorter words, but are not whole. */
+ROUNDS(equally_many_words_of_two_lengths, 1)
+{
+    sample s = {.alphabet = ALPHABET_WORDS, .boundary = GILLNET_BOUNDARY_WORD};
+    for (size_t i = 0; i < 2 * (100 + scaled_size(130000)); i++) {
+        char word[12];
+        for (size_t at = 0; at < sizeof word; at++)
+            word[at] = "etaoinshr"[below(r, 9)];
+        add_pattern(&s, word, i % 2 ? 9 : 12);
+    }
+    while (s.text.size < 30000) {
+        plant(&s, r, below(r, s.count));
+        append(&s.text, " ", 1);
+    }
+    check_sample(&s, r, 1);
+}
+
 /* Most of this text can be ruled out by its bytes alone: they are foreign, or one repeated. */
 ROUNDS(matches_among_foreign_bytes_and_runs, 24)
 {
@@ -335,6 +352,7 @@ int main(void)
         cmocka_unit_test(long_lists),
         cmocka_unit_test(a_few_short_patterns_among_long_ones),
         cmocka_unit_test(short_patterns_of_every_length),
+        cmocka_unit_test(equally_many_words_of_two_lengths),
         cmocka_unit_test(matches_among_foreign_bytes_and_runs),
         cmocka_unit_test(ascii_patterns_in_unicode_text),
         cmocka_unit_test(patterns_with_a_common_part),
