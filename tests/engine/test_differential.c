@@ -103,7 +103,7 @@ ROUNDS(equally_many_words_of_two_lengths, 1)
         plant(&s, r, below(r, s.count));
         append(&s.text, " ", 1);
     }
-    check_sample(&s, r, 1);
+    check_sample(&s, r, 15);
 }
 
 /* Most of this text can be ruled out by its bytes alone: they are foreign, or one repeated. */

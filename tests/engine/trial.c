@@ -173,7 +173,8 @@ void check_sample(sample *s, rng *r, size_t plans)
             const plan how = random_plan(&own, t.problem.size, e->kind == GILLNET_ENGINE_GPU);
             check_plan(&t, &how);
         }
-        /* Counting alone has paths of its own. */
+        /* Counting alone has paths of its own, and so have whole tiles. */
+        use_scanner(&t, e, 1, 0);
         check_plan(&t, &(plan){.form = FORM_BUFFER, .seed = next_random(&own)});
     }
     end_trial(&t);
