@@ -182,9 +182,9 @@ static void fill_part(void *context, size_t part)
     /* Each bucket holds its end at first, and its start once it is full. */
     for (uint32_t bucket = first, sum = b->part_starts[part]; bucket < end; bucket++)
         b->buckets[bucket] = sum += b->buckets[bucket];
+    uint32_t ours[256] = {0}, places[256];
     for (size_t i = b->cores.count; i > 0;) {
         /* In steps without branches, so that the cache misses of a batch overlap. */
-        uint32_t ours[256], places[256];
         size_t count = 0;
         for (; i > 0 && count < 256; i--) {
             ours[count] = (uint32_t)i - 1;
