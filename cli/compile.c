@@ -1,32 +1,60 @@
 /* gillnet compile: saves lists as an index. */
 #include "commands.h"
 #include "common/messages.h"
+#include "common/output_file.h"
 #include "common/progress.h"
 #include "patterns/patterns.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 static const char help[] =
     "Usage: gillnet compile {-e PATTERN | -f LIST}... [OPTION]... -o FILE\n"
     "Save patterns as an index, which scan and grep open at once with --index.\n"
-    "The index keeps -i, the boundary and the labels, and suits every engine.\n\n"
+    "The index keeps -i, the boundary and the labels, and is the same for every --engine.\n\n"
     "  -o, --output FILE         the index; it appears whole or not at all\n" PATTERN_OPTIONS_HELP
         COMPUTE_OPTIONS_HELP "\n"
     "Example:\n"
     "  gillnet compile -f indicators.txt --boundary indicator -o indicators.gillnet\n"
     "  gillnet scan --index indicators.gillnet proxy.log\n";
 
+static bool write_to_stdout(const gillnet_dict *dict)
+{
+    const size_t size = gillnet_dict_serialized_size(dict);
+    void *bytes = malloc(size);
+    if (!bytes)
+        return out_of_memory();
+    gillnet_error error;
+    output_file file;
+    bool written = false;
+    if (gillnet_dict_serialize(dict, bytes, size, &error) != GILLNET_OK) {
+        complain("%s", error.message);
+    } else if (output_file_open(&file, "-")) {
+        fwrite(bytes, 1, size, file.stream);
+        written = output_file_commit(&file);
+    }
+    free(bytes);
+    return written;
+}
+
+static bool save(const gillnet_dict *dict, const char *path)
+{
+    if (strcmp(path, "-") == 0)
+        return write_to_stdout(dict);
+    gillnet_error error;
+    if (gillnet_dict_save(dict, path, &error) == GILLNET_OK)
+        return true;
+    complain("%s", error.message);
+    return false;
+}
+
 static int compile(const pattern_options *options, const compute_options *compute, const char *path)
 {
     pattern_set patterns;
     bool saved = patterns_load(options, compute->threads, &patterns);
     const double started = seconds_now();
-    gillnet_error error;
-    if (saved && gillnet_dict_save(patterns.dict, path, &error) != GILLNET_OK) {
-        complain("%s", error.message);
-        saved = false;
-    }
+    saved = saved && save(patterns.dict, path);
     if (saved && compute->stats)
         fprintf(stderr,
                 "patterns  %zu (%zu bytes, and %zu of tables)\n"
@@ -59,7 +87,9 @@ static int parse_and_compile(int argc, char **argv, pattern_options *patterns)
         return usage_error("unexpected argument '%s'; name a list with -f", argv[optind]);
     if (!patterns_given(patterns) || !path)
         return usage_error("give the patterns with -e or -f, and the index to write with -o");
-    return compile(patterns, &compute, strcmp(path, "-") == 0 ? "/dev/stdout" : path);
+    if (strcmp(path, "-") != 0 && patterns_come_from_file(patterns, path))
+        return usage_error("%s is a list being read; give the index a name of its own", path);
+    return compile(patterns, &compute, path);
 }
 
 int command_compile(int argc, char **argv)

@@ -4,10 +4,12 @@
 #include "patterns/listing.h"
 
 #include <stdio.h>
+#include <unistd.h>
 
 static const char help[] =
-    "Usage: gillnet inspect FILE [--patterns] [--json]\n"
-    "Check a saved index, and show its options, sizes and format version.\n\n"
+    "Usage: gillnet inspect [FILE] [--patterns] [--json]\n"
+    "Check a saved index, and show its options, sizes and format version.\n"
+    "No FILE, or -, is stdin.\n\n"
     "      --patterns            print its patterns instead, one a line, in order\n"
     "      --json                as JSON; with --patterns, ids and labels too\n\n"
     "Examples:\n"
@@ -44,11 +46,12 @@ int command_inspect(int argc, char **argv)
         list |= option == 'p';
         json |= option == 'j';
     }
-    if (argc - optind != 1)
+    if (argc - optind > 1 || (optind == argc && isatty(STDIN_FILENO)))
         return usage_error("name one index");
 
     pattern_set patterns;
-    const bool loaded = patterns_load(&(pattern_options){.index = argv[optind]}, 0, &patterns);
+    const char *path = optind < argc ? argv[optind] : "-";
+    const bool loaded = patterns_load(&(pattern_options){.index = path}, 0, &patterns);
     if (loaded && !list)
         describe(&patterns.info, json);
     for (size_t id = 0; loaded && list && id < patterns.info.pattern_count && !ferror(stdout); id++)

@@ -48,7 +48,11 @@ static int open_temporary(output_file *file)
 
 static bool give_up(output_file *file)
 {
-    complain("cannot write %s: %s", file->path, strerror(errno ? errno : EIO));
+    const bool is_stdout = file->stream == stdout;
+    complain("cannot write %s: %s", is_stdout ? "the output" : file->path,
+             strerror(errno ? errno : EIO));
+    if (is_stdout)
+        clearerr(stdout); /* or the program's end would report it again, without its cause */
     output_file_discard(file);
     return false;
 }

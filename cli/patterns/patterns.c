@@ -86,6 +86,38 @@ bool patterns_given(const pattern_options *options)
     return options->sources.size || options->index;
 }
 
+bool patterns_come_from_stdin(const pattern_options *options)
+{
+    size_t count = 0;
+    const source *sources = sources_of(options, &count);
+    for (size_t i = 0; i < count; i++)
+        if (sources[i].is_list && strcmp(sources[i].text, "-") == 0)
+            return true;
+    return options->index && strcmp(options->index, "-") == 0;
+}
+
+/* For calls that only take a path. */
+static const char *path_of(const char *name)
+{
+    return strcmp(name, "-") == 0 ? "/dev/stdin" : name;
+}
+
+bool patterns_come_from_file(const pattern_options *options, const char *path)
+{
+    struct stat file;
+    if (stat(path, &file) != 0 || !S_ISREG(file.st_mode))
+        return false;
+    size_t count = 0;
+    const source *sources = sources_of(options, &count);
+    for (size_t i = 0; i < count; i++) {
+        struct stat list;
+        if (sources[i].is_list && stat(path_of(sources[i].text), &list) == 0 &&
+            list.st_dev == file.st_dev && list.st_ino == file.st_ino)
+            return true;
+    }
+    return false;
+}
+
 uint64_t patterns_file_size(const pattern_options *options)
 {
     struct stat info;
@@ -215,7 +247,7 @@ static bool open_index(const pattern_options *options, pattern_set *set)
     }
     const double started = seconds_now();
     gillnet_error error;
-    if (!succeeded(gillnet_dict_load(options->index, &set->dict, &error), &error))
+    if (!succeeded(gillnet_dict_load(path_of(options->index), &set->dict, &error), &error))
         return false;
     gillnet_dict_describe(set->dict, &set->info);
     set->traits = traits_of_index(set->dict, &set->info);

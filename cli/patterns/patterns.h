@@ -95,6 +95,9 @@ bool parse_search_option(pattern_options *patterns, compute_options *compute, in
                          const char *value);
 
 bool patterns_given(const pattern_options *options);
+bool patterns_come_from_stdin(const pattern_options *options);
+/* Whether one of the lists is the regular file at `path`, under any name. */
+bool patterns_come_from_file(const pattern_options *options, const char *path);
 uint64_t patterns_file_size(const pattern_options *options);
 void pattern_options_free(pattern_options *options);
 

@@ -3,6 +3,7 @@
 #include "common/messages.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 enum {
@@ -147,11 +148,21 @@ static bool parse_option(scan_options *options, choices *chosen, int option)
     }
 }
 
+static bool searches_stdin(const walk_options *inputs)
+{
+    for (size_t i = 0; i < inputs->operand_count; i++)
+        if (strcmp(inputs->operands[i], "-") == 0)
+            return true;
+    return !inputs->operand_count && inputs->folders != FOLDERS_RECURSE;
+}
+
 static bool settle(scan_options *options, const choices *chosen)
 {
     const bool replaces = options->report == REPORT_REPLACED;
     if (!patterns_given(&options->plan.patterns))
         return refuse("give the patterns with -e PATTERN, -f LIST or --index FILE");
+    if (patterns_come_from_stdin(&options->plan.patterns) && searches_stdin(&options->plan.walk))
+        return refuse("stdin cannot hold both the patterns and the input; name a file for one");
     if (options->record_size && options->fields.count)
         return refuse("--field reads lines, so it cannot go with --record-size");
     if (replaces && (chosen->json || chosen->selection == GILLNET_MATCH_ALL))

@@ -33,7 +33,8 @@ static const signature byte_order_marks[] = {{LITERAL("\xFF\xFE\0\0"), "UTF-32LE
 static const signature containers[] = {{LITERAL("\x1F\x8B\x08"), "a gzip file"},
                                        {LITERAL("\x28\xB5\x2F\xFD"), "a zstd file"},
                                        {LITERAL("\3757zXZ\0"), "an xz file"},
-                                       {LITERAL("PK\3\4"), "a zip file or spreadsheet"}};
+                                       {LITERAL("PK\3\4"), "a zip file or spreadsheet"},
+                                       {LITERAL("\x89GILL\r\n\x1A"), "a gillnet index"}};
 
 /* No-break, zero-width and ideographic spaces come along when text is copied from a page. */
 static const gillnet_bytes wide_spaces[] = {LITERAL("\xC2\xA0"), LITERAL("\xE2\x80\x8B"),

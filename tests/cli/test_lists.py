@@ -172,6 +172,41 @@ def test_an_index_of_format_version_1_opens_for_good():
 def test_an_index_can_be_piped():
     piped = run("compile", "-e", "cod", "-o", "-").stdout
     assert output("scan", "-c", "--index", write("index", piped), stdin="cod") == "1\n"
+    assert output("scan", "-c", "--index", "-", write("text", "cod"), stdin=piped) == "1\n"
+    assert output("inspect", "--patterns", stdin=piped) == "cod\n"
+    with open("index", "rb") as saved:
+        assert output("inspect", "--patterns", "-", stdin=saved) == "cod\n"
+
+
+def test_an_index_on_stdout_does_not_replace_the_file_behind_it():
+    with open(write("log", "kept\n"), "ab") as log:
+        assert run("compile", "-e", "cod", "-o", "-", stdout=log).returncode == 0
+    assert Path("log").read_bytes() == b"kept\n" + run("compile", "-e", "cod", "-o", "-").stdout
+
+
+@pytest.mark.parametrize(
+    "arguments", [["compile", "-e", "cod"], ["generate", "--size", "1M", "--pattern", "cod"]]
+)
+def test_a_full_stdout_is_reported_once_with_its_cause(arguments):
+    with open("/dev/full", "wb") as full:
+        message = refusal(*arguments, "-o", "-", stdout=full)
+    assert message == "gillnet: cannot write the output: No space left on device\n"
+
+
+def test_an_index_does_not_replace_its_list():
+    assert "./list is a list" in refusal("compile", "-f", write("list", LIST), "-o", "./list")
+    assert Path("list").read_text() == LIST
+
+
+@pytest.mark.parametrize("name", ["scan", "grep"])
+def test_an_index_is_not_taken_for_a_list(name):
+    output("compile", "-e", "cod", "-o", "index")
+    assert "index: this is a gillnet index" in refusal(name, "-f", "index", stdin="cod")
+
+
+@pytest.mark.parametrize("arguments", [["-f", "-"], ["--index", "-"], ["-f", "-", "text", "-"]])
+def test_stdin_is_not_both_the_patterns_and_the_input(arguments):
+    assert "stdin cannot hold both" in refusal("scan", *arguments, stdin="cod\n")
 
 
 @pytest.mark.parametrize(
