@@ -7,7 +7,7 @@ void tracker_init(tracker *self, const tracker_settings *settings, counters *cou
                   void (*inspect)(void *, const inspection *), void *context)
 {
     *self = (tracker){*settings, counts, inspect, context,
-                      .parsing = {settings->wanted, settings->body_limit, counts}};
+                      .parsing = {settings->wanted, settings->body_limit, counts, .now = 0}};
     TAILQ_INIT(&self->by_use);
 }
 
