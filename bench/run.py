@@ -204,13 +204,15 @@ class Bench:
         peers = root / "python/requirements-bench.txt"
         subprocess.run([root / "scripts/install-requirements", venv, peers], check=True)
         subprocess.run([venv / "bin/pip", "install", "--quiet", root], check=True)
-        self.script("python", venv / "bin/python")
+        search = self.typical()[0].name
+        build = "ioc-1m" if any(w.name == "ioc-1m" for w in self.workloads) else ""
+        self.script("python", "--search", search, "--build", build, python=venv / "bin/python")
 
-    def script(self, name: str, interpreter: str | Path = sys.executable) -> None:
+    def script(self, name: str, *options: str, python: str | Path = sys.executable) -> None:
         print(f"\n## bench/{name}.py\n", flush=True)
         given = {"GILLNET": str(self.gillnet), "GILLNET_WORKLOADS": str(self.args.workloads)}
         done = subprocess.run(
-            [interpreter, BENCH / f"{name}.py"], env=os.environ | given, cwd=BENCH.parent
+            [python, BENCH / f"{name}.py", *options], env=os.environ | given, cwd=BENCH.parent
         )
         self.failed |= done.returncode != 0
 
