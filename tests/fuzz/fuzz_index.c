@@ -6,6 +6,7 @@
 #include "dictionary/dict.h"
 #include "engine/characters.h"
 #include "engine/generate.h"
+#include "standin/standin.h"
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
@@ -91,7 +92,12 @@ static void scan_everywhere(const gillnet_dict *dict, problem p, bool must_be_ri
 {
     const match_list occurrences = must_be_right ? find_occurrences(&p, SIZE_MAX) : (match_list){0};
     gillnet_scanner_options options = {sizeof options, GILLNET_ENGINE_CPU, .threads = 1};
-    for (size_t i = 0; (options.instruction_set = gillnet_instruction_set(i)); i++) {
+    for (size_t i = 0; options.engine == GILLNET_ENGINE_CPU; i++) {
+        /* The GPU comes last, where the stand-in driver is at hand: it is too slow to fuzz with. */
+        options.instruction_set = gillnet_instruction_set(i);
+        if (!options.instruction_set && !standin())
+            break;
+        options.engine = options.instruction_set ? GILLNET_ENGINE_CPU : GILLNET_ENGINE_GPU;
         static const input_form forms[] = {FORM_BUFFER, FORM_ROWS, FORM_READ, FORM_STREAM};
         const plan how = {.form = PICK(r, forms),
                           .selection = below(r, 4),
