@@ -46,7 +46,7 @@ GN_INLINE __m256i look_up(__m256i lows, __m256i highs, __m256i text)
 }
 
 GN_INLINE void shuffle_with(const struct gn_shuffle *shuffle, uint32_t positions,
-                            const uint8_t *bytes, uint32_t count, uint64_t *marks)
+                            const uint8_t *bytes, uint32_t count, uint64_t *marks, size_t ahead)
 {
     __m256i lows[GN_SHUFFLE_POSITIONS], highs[GN_SHUFFLE_POSITIONS];
     const uint8_t *texts[GN_SHUFFLE_POSITIONS];
@@ -57,7 +57,7 @@ GN_INLINE void shuffle_with(const struct gn_shuffle *shuffle, uint32_t positions
         texts[p] = bytes + shuffle->offsets[p];
     }
     for (size_t at = 0; at < count; at += 64) {
-        gn_fetch_ahead(bytes + at);
+        gn_fetch_ahead(bytes + at, ahead);
         __m256i first = _mm256_set1_epi8(-1), second = first;
 #pragma GCC unroll 6
         for (uint32_t p = 0; p < positions; p++) {
@@ -69,12 +69,12 @@ GN_INLINE void shuffle_with(const struct gn_shuffle *shuffle, uint32_t positions
 }
 
 static void mark_by_shuffle(const struct gn_shuffle *shuffle, uint32_t positions,
-                            const uint8_t *bytes, uint32_t count, uint64_t *marks)
+                            const uint8_t *bytes, uint32_t count, uint64_t *marks, size_t ahead)
 {
 #pragma GCC unroll 6
     for (uint32_t constant = 1; constant <= GN_SHUFFLE_POSITIONS; constant++)
         if (positions == constant)
-            shuffle_with(shuffle, constant, bytes, count, marks);
+            shuffle_with(shuffle, constant, bytes, count, marks, ahead);
 }
 
 /* ---- Sieves ---- */
@@ -112,7 +112,7 @@ GN_INLINE void sieve_with(const struct gn_class *c, const uint32_t *sieve, const
     const __m256i high_mask = _mm256_set1_epi32((int)(c->window_mask >> 32));
     const __m256i shift = _mm256_set1_epi32(32 - (int)c->sieve_bits), five = _mm256_set1_epi32(31);
     for (uint32_t group = 0; group * 8 < count; group++, bytes += (size_t)8 * stride) {
-        gn_fetch_ahead(bytes);
+        gn_fetch_ahead(bytes, GN_TILE);
         const __m256i low = window_words(bytes, stride) & low_mask;
         __m256i place = times(low, GN_SIEVE_WORD_LOW), hash = times(low, GN_SIEVE_BITS_LOW);
         if (is_long) {

@@ -50,7 +50,7 @@ GN_INLINE uint32_t shuffle_positions(const struct gn_shuffle *shuffle)
 }
 
 GN_INLINE void shuffle_with(const struct gn_shuffle *shuffle, uint32_t positions,
-                            const uint8_t *bytes, uint32_t count, uint64_t *marks)
+                            const uint8_t *bytes, uint32_t count, uint64_t *marks, size_t ahead)
 {
     __m512i lower[GN_SHUFFLE_POSITIONS], upper[GN_SHUFFLE_POSITIONS];
     const uint8_t *texts[GN_SHUFFLE_POSITIONS];
@@ -61,7 +61,7 @@ GN_INLINE void shuffle_with(const struct gn_shuffle *shuffle, uint32_t positions
         texts[p] = bytes + shuffle->offsets[p];
     }
     for (size_t at = 0; at < count; at += 64) {
-        gn_fetch_ahead(bytes + at);
+        gn_fetch_ahead(bytes + at, ahead);
         __m512i bits = _mm512_set1_epi8(-1);
 #pragma GCC unroll 6
         for (uint32_t p = 0; p < positions; p++)
@@ -71,12 +71,12 @@ GN_INLINE void shuffle_with(const struct gn_shuffle *shuffle, uint32_t positions
 }
 
 static void mark_by_shuffle(const struct gn_shuffle *shuffle, uint32_t positions,
-                            const uint8_t *bytes, uint32_t count, uint64_t *marks)
+                            const uint8_t *bytes, uint32_t count, uint64_t *marks, size_t ahead)
 {
 #pragma GCC unroll 6
     for (uint32_t constant = 1; constant <= GN_SHUFFLE_POSITIONS; constant++)
         if (positions == constant)
-            shuffle_with(shuffle, constant, bytes, count, marks);
+            shuffle_with(shuffle, constant, bytes, count, marks, ahead);
 }
 
 /* ---- Sieves ---- */
@@ -106,9 +106,9 @@ GN_INLINE void sieve_with(const struct gn_class *c, const uint32_t *sieve, const
     const __m512i high_mask = _mm512_set1_epi32((int)(c->window_mask >> 32));
     const __m512i shift = _mm512_set1_epi32(32 - (int)c->sieve_bits);
     for (size_t group = 0; group * 16 < count; group++, bytes += (size_t)16 * stride) {
-        gn_fetch_ahead(bytes);
+        gn_fetch_ahead(bytes, GN_TILE);
         if (stride == 8)
-            gn_fetch_ahead(bytes + 64);
+            gn_fetch_ahead(bytes + 64, GN_TILE);
         const __m512i low = window_words(bytes, stride) & low_mask;
         __m512i place = times(low, GN_SIEVE_WORD_LOW), hash = times(low, GN_SIEVE_BITS_LOW);
         if (is_long) {

@@ -66,13 +66,14 @@ bool gn_answer_line(struct gn_sink *sink, uint32_t start)
 static struct gn_tile cut_tile(struct gn_cpu *cpu, const uint8_t *haystack, uint32_t size,
                                struct gn_span keys)
 {
-    struct gn_tile tile = {haystack + keys.begin, keys.begin, keys.end - keys.begin, haystack,
-                           size};
+    struct gn_tile tile = {
+        haystack + keys.begin, keys.begin, keys.end - keys.begin, haystack, size, false};
     if (size - keys.end < GN_TILE_PADDING) {
         const uint32_t rest = size - keys.begin;
         tile.bytes = memcpy(cpu->padded, tile.bytes, rest);
         memset(cpu->padded + rest, 0, tile.size + GN_TILE_PADDING - rest);
     }
+    tile.is_one_run = memcmp(tile.bytes, tile.bytes + 1, tile.size + GN_LONGEST_KEY) == 0;
     return tile;
 }
 

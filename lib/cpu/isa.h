@@ -19,6 +19,7 @@ struct gn_tile {
     uint32_t at, size;
     const uint8_t *haystack;
     uint32_t haystack_size;
+    bool is_one_run; /* of one byte, as far as its keys reach */
 };
 
 /* One call's search. */
@@ -78,10 +79,10 @@ struct gn_isa {
 extern const struct gn_isa gn_avx512, gn_avx2, gn_neon, gn_portable;
 
 /* Brings the next tile near while this one keeps the core busy. It need not exist. */
-GN_INLINE void gn_fetch_ahead(const uint8_t *bytes)
+GN_INLINE void gn_fetch_ahead(const uint8_t *bytes, size_t distance)
 {
     /* NOLINTNEXTLINE(performance-no-int-to-ptr): a pointer may not leave its array */
-    __builtin_prefetch((const void *)((uintptr_t)bytes + GN_TILE), 0, 2);
+    __builtin_prefetch((const void *)((uintptr_t)bytes + distance), 0, 2);
 }
 
 /* The rare ways of reporting a core, kept out of the loops. */

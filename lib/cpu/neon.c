@@ -35,9 +35,10 @@ GN_INLINE uint32_t shuffle_positions(const struct gn_shuffle *shuffle)
 }
 
 GN_INLINE void mark_by_shuffle(const struct gn_shuffle *shuffle, uint32_t positions,
-                               const uint8_t *bytes, uint32_t count, uint64_t *marks)
+                               const uint8_t *bytes, uint32_t count, uint64_t *marks, size_t ahead)
 {
     for (uint32_t at = 0; at < count; at += 64) {
+        gn_fetch_ahead(bytes + at, ahead);
         uint8x16_t parts[4] = {vdupq_n_u8(255), vdupq_n_u8(255), vdupq_n_u8(255), vdupq_n_u8(255)};
         for (uint32_t p = 0; p < positions; p++) {
             const uint8x16_t lows = vld1q_u8(shuffle->nibbles[p][0]);

@@ -45,6 +45,14 @@ static void narrow_to_open_lines(struct pass *pass)
     narrow(pass, cpu->marks, 0);
 }
 
+GN_INLINE bool may_have_key_of_one_byte(const struct pass *pass, uint8_t byte)
+{
+    const uint64_t repeated = byte * 0x0101010101010101u;
+    const uint64_t hash = gn_key_hash(pass->class, repeated, repeated);
+    return gn_bloom_has(pass->cpu->sink.view->filters[gn_key_word(pass->class, hash)],
+                        (uint32_t)hash);
+}
+
 /* A long run of one byte, such as zeros, has the same key everywhere. */
 static void narrow_past_runs(struct pass *pass)
 {
@@ -53,12 +61,11 @@ static void narrow_past_runs(struct pass *pass)
     const uint64_t repeated = *middle * 0x0101010101010101u;
     if ((gn_load8(middle) ^ repeated) | (gn_load8(middle + 64) ^ repeated))
         return;
-    const uint64_t hash = gn_key_hash(c, repeated, repeated);
-    if (gn_bloom_has(pass->cpu->sink.view->filters[gn_key_word(c, hash)], (uint32_t)hash))
+    if (may_have_key_of_one_byte(pass, *middle))
         return;
     uint64_t *marks = pass->cpu->marks;
     for (size_t i = 0; i <= pass->words; i++) {
-        gn_fetch_ahead(bytes + 64 * i);
+        gn_fetch_ahead(bytes + 64 * i, GN_TILE);
         marks[i] = in_range(bytes + 64 * i, *middle, *middle);
     }
     gn_keep_runs(marks, pass->words, c->key_length);
@@ -69,7 +76,7 @@ static void narrow_to_alphabet(struct pass *pass)
 {
     uint64_t *marks = pass->cpu->marks;
     const uint8_t *bytes = pass->tile->bytes;
-    mark_by_shuffle(pass->shuffle, 1, bytes, 64 * (pass->words + 1), marks);
+    mark_by_shuffle(pass->shuffle, 1, bytes, 64 * (pass->words + 1), marks, GN_TILE);
     for (size_t i = 0; pass->class->has_high_bytes && i <= pass->words; i++)
         marks[i] |= in_range(bytes + 64 * i, 0x80, 0xFF);
     gn_keep_runs(marks, pass->words, pass->class->key_length);

@@ -26,12 +26,13 @@ GN_INLINE uint32_t shuffle_positions(const struct gn_shuffle *shuffle)
 }
 
 GN_INLINE void mark_by_shuffle(const struct gn_shuffle *shuffle, uint32_t positions,
-                               const uint8_t *bytes, uint32_t count, uint64_t *marks)
+                               const uint8_t *bytes, uint32_t count, uint64_t *marks, size_t ahead)
 {
     const uint32_t second = positions > 1, third = positions - 1;
     const uint8_t *a = bytes + shuffle->offsets[0], *b = bytes + shuffle->offsets[second],
                   *c = bytes + shuffle->offsets[third];
     for (uint32_t at = 0; at < count; at += 8) {
+        gn_fetch_ahead(bytes + at, ahead);
         uint32_t passed = 0;
 #pragma GCC unroll 8
         for (uint32_t i = 0; i < 8; i++)

@@ -4,8 +4,8 @@
  *
  * shuffle_positions(shuffle)
  *     how many positions of it to test; 0 to use the sieve
- * mark_by_shuffle(shuffle, positions, bytes, count, marks)
- *     a bit for each of `count` places
+ * mark_by_shuffle(shuffle, positions, bytes, count, marks, ahead)
+ *     a bit for each of `count` places; it fetches the text that lies `ahead` bytes on
  * mark_by_sieve(c, sieve, bytes, count, marks)
  *     a bit for each of `count` windows, a stride apart
  * list_marks(marks, words, out)
@@ -140,7 +140,7 @@ static bool are_few_open(const struct pass *pass, uint32_t probes)
 }
 
 /* Comparing with a lone key's two most telling bytes costs less than looking them up. */
-static void mark_lone_key(const struct pass *pass)
+static void mark_lone_key(const struct pass *pass, size_t ahead)
 {
     const struct gn_view *view = pass->cpu->sink.view;
     const struct gn_entry entry = view->entries[view->buckets[pass->class->first_bucket]];
@@ -151,7 +151,7 @@ static void mark_lone_key(const struct pass *pass)
     const uint8_t first = key[offsets[0]], second = key[offsets[1]];
     uint64_t *marks = pass->cpu->marks;
     for (size_t i = 0, words = pass->words; i < words; i++) {
-        gn_fetch_ahead(firsts + 64 * i);
+        gn_fetch_ahead(firsts + 64 * i, ahead);
         marks[i] =
             in_range(firsts + 64 * i, first, first) & in_range(seconds + 64 * i, second, second);
     }
@@ -162,10 +162,14 @@ static size_t find_keys_by_shuffle(struct pass *pass, uint32_t positions, uint32
     if (are_few_open(pass, pass->size / 16))
         return filter_keys(pass, pass->cpu->keys,
                            list_marks(pass->cpu->places, pass->words, pass->cpu->keys));
-    if (pass->class->count == 1 && positions == 2 && !pass->cpu->sink.view->traits.has_caseless)
-        mark_lone_key(pass);
+    /* A shuffle is faster than memory, so a later pass is a better time to fetch the next tile. */
+    const struct gn_view *view = pass->cpu->sink.view;
+    const size_t ahead = pass->class + 1 == view->classes + view->traits.class_count ? GN_TILE : 0;
+    if (pass->class->count == 1 && positions == 2 && !view->traits.has_caseless)
+        mark_lone_key(pass, ahead);
     else
-        mark_by_shuffle(pass->shuffle, positions, pass->tile->bytes, pass->size, pass->cpu->marks);
+        mark_by_shuffle(pass->shuffle, positions, pass->tile->bytes, pass->size, pass->cpu->marks,
+                        ahead);
     const size_t count = list_marked_places(pass);
     if (pass->class->key_length == 1)
         return count;
@@ -216,6 +220,8 @@ static void sift(struct gn_cpu *cpu, uint32_t class_number, const struct gn_tile
     const uint32_t size = GN_MIN(tile->size, tile->haystack_size - tile->at - c->key_length + 1);
     struct pass pass = {
         cpu, c, &cpu->dict->tables->shuffles[class_number], tile, size, (size + 63) / 64, false};
+    if (tile->is_one_run && !may_have_key_of_one_byte(&pass, *tile->bytes))
+        return;
     struct gn_rests *rests = &cpu->rests[class_number];
     const uint32_t positions = rests->shuffle ? 0 : shuffle_positions(pass.shuffle);
     rests->shuffle -= rests->shuffle != 0;

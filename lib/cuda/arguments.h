@@ -43,6 +43,9 @@ struct gn_set {
     uint32_t window;
     /* The near sieve holds the halves of 8-byte windows, which repeat far more than those do. */
     uint32_t has_halves;
+    /* In each byte: no window has a lower one, such as a space. Those need no far read. */
+    uint32_t floor;
+    uint32_t window_tops[2];  /* the top bit of each of a window's bytes */
     struct gn_gpu_sieve near; /* in shared memory */
     struct gn_gpu_sieve far;  /* in global memory, for what passes the near one */
 };

@@ -33,12 +33,13 @@ static gillnet_status find_kernels(struct gn_cuda *cuda, struct gn_kernel *fill,
     return status;
 }
 
-static void plan_passes(struct gn_cuda *cuda, const struct gn_view *view)
+static void plan_passes(struct gn_cuda *cuda, const gillnet_dict *dict)
 {
+    const struct gn_view *view = &dict->view;
     const uint32_t all = view->traits.class_count;
     const uint32_t folded = all - (all && view->classes[all - 1].is_raw);
-    cuda->pass = gn_plan_pass(view, 0, folded, &cuda->gpu->info);
-    cuda->raw_pass = gn_plan_pass(view, folded, all, &cuda->gpu->info);
+    cuda->pass = gn_plan_pass(dict, 0, folded, &cuda->gpu->info);
+    cuda->raw_pass = gn_plan_pass(dict, folded, all, &cuda->gpu->info);
 }
 
 /* One allocation holds these. */
@@ -110,7 +111,7 @@ static gillnet_status make_resident(struct gn_cuda *cuda, const gillnet_dict *di
                               "creating a stream");
     if (status != GILLNET_OK)
         return status;
-    plan_passes(cuda, &dict->view);
+    plan_passes(cuda, dict);
     status = upload(cuda, dict, stream, error);
     if (status == GILLNET_OK)
         status = fill_sieves(cuda, &fill, &cuda->pass, dict->patterns.count, stream, error);

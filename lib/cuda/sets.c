@@ -1,7 +1,7 @@
 #include "cuda/sets.h"
 
 #include "base/memory.h"
-#include "dictionary/rarity.h"
+#include "dictionary/plan.h"
 
 enum {
     SAMPLED_KEYS = 512,
@@ -242,6 +242,21 @@ static void divide(const struct planner *planner, struct gn_pass *pass, uint32_t
     }
 }
 
+/* The lowest byte in the set's windows, or 0 if that is not known. */
+static uint32_t lowest_byte(const gillnet_dict *dict, const struct gn_set *set, uint8_t kept_bits)
+{
+    uint32_t lowest = 128;
+    for (uint32_t number = set->first_class; number < set->end_class; number++) {
+        const struct gn_class *c = &dict->view.classes[number];
+        if (c->count <= GN_MOST_SHUFFLED || c->key_length < set->window + set->stride - 1)
+            return 0;
+        for (uint32_t byte = 0; byte < 128; byte++)
+            if (dict->tables->shuffles[number].wide[0][byte])
+                lowest = GN_MIN(lowest, byte & kept_bits);
+    }
+    return lowest;
+}
+
 static void place_sieve(struct gn_pass *pass, struct gn_gpu_sieve *sieve, uint32_t window,
                         uint32_t low_factor, uint32_t high_factor)
 {
@@ -262,9 +277,10 @@ static uint32_t shared_units(const gillnet_gpu_info *gpu)
     return (uint32_t)GN_MIN(words / UNIT, (size_t)MOST_UNITS);
 }
 
-struct gn_pass gn_plan_pass(const struct gn_view *view, uint32_t first, uint32_t end,
+struct gn_pass gn_plan_pass(const gillnet_dict *dict, uint32_t first, uint32_t end,
                             const gillnet_gpu_info *gpu)
 {
+    const struct gn_view *view = &dict->view;
     /* A large GPU's second cache is in two halves, each with its own copy of what all read. */
     struct planner planner = {.view = view,
                               .price = LEAST_PRICE,
@@ -281,9 +297,14 @@ struct gn_pass gn_plan_pass(const struct gn_view *view, uint32_t first, uint32_t
     divide(&planner, &pass, first, end, shared_units(gpu));
     struct gn_set *const last = pass.sets + pass.set_count;
     pass.starts_with_direct_set = pass.set_count && pass.sets[0].end_class <= planner.direct_end;
-    for (struct gn_set *set = pass.sets; set < last; set++)
+    for (struct gn_set *set = pass.sets; set < last; set++) {
         for (uint32_t number = set->first_class; number < set->end_class; number++)
             pass.leads[number] = lead_of(set, &view->classes[number]);
+        const uint64_t tops = 0x8080808080808080 & gn_first_bytes(set->window);
+        set->window_tops[0] = (uint32_t)tops;
+        set->window_tops[1] = (uint32_t)(tops >> 32);
+        set->floor = lowest_byte(dict, set, (uint8_t)pass.kept_bits) * 0x01010101;
+    }
     for (struct gn_set *set = pass.sets; set < last; set++)
         place_sieve(&pass, &set->near, set->has_halves ? 4 : set->window, 0x9E3779B1, 0x85EBCA77);
     pass.all_words = pass.near_words = (uint32_t)gn_round_up(pass.all_words, 4);

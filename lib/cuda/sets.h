@@ -3,11 +3,12 @@
 #define GILLNET_CUDA_SETS_H
 
 #include "cuda/arguments.h"
+#include "dictionary/dict.h"
 
 #include <gillnet/gpu.h>
 
 /* Plans a pass for the classes from `first` up to `end`. Its sieves are yet to be allocated. */
-struct gn_pass gn_plan_pass(const struct gn_view *view, uint32_t first, uint32_t end,
+struct gn_pass gn_plan_pass(const gillnet_dict *dict, uint32_t first, uint32_t end,
                             const gillnet_gpu_info *gpu);
 
 /* The shared memory that a block needs for it. */

@@ -75,21 +75,29 @@ struct places {
     uint32_t halves[2];
 };
 
+GN_INLINE bool has_byte_below_floor(const gn_set &set, uint32_t low, uint32_t high)
+{
+    return ((low - set.floor) & ~low & set.window_tops[0]) |
+           ((high - set.floor) & ~high & set.window_tops[1]);
+}
+
 /* Which places pass. With `PLACES` of 1, the sieve answers for a probe's places together, in the
  * first one's bit. A far sieve is asked only about the probes that are `wanted`. */
 template <int STRIDE, int PLACES, bool IS_FAR>
-GN_INLINE places probe(const uint32_t *sieves, const gn_gpu_sieve &sieve, const tile &text,
+GN_INLINE places probe(const uint32_t *sieves, const gn_set &set, const tile &text,
                        places wanted = {})
 {
+    const gn_gpu_sieve &sieve = IS_FAR ? set.far : set.near;
     const uint32_t *words = sieves + sieve.first;
     places passed = {};
 #pragma unroll
     for (int i = 0; i < GN_TILE_ROWS * GN_CHUNK; i += STRIDE) {
         const int row = i / GN_CHUNK, offset = i % GN_CHUNK;
-        const uint64_t hash =
-            hash_window(sieve, word_at(text, row, offset), word_at(text, row, offset + 4));
+        const uint32_t low = word_at(text, row, offset), high = word_at(text, row, offset + 4);
+        const uint64_t hash = hash_window(sieve, low, high);
         /* Reading word 0 costs next to nothing, and lets reads overlap as a branch would not. */
-        const bool is_wanted = !IS_FAR || wanted.halves[i / 32] >> i % 32 & 1;
+        const bool is_wanted =
+            !IS_FAR || (wanted.halves[i / 32] >> i % 32 & !has_byte_below_floor(set, low, high));
         const uint32_t word = read_word<!IS_FAR>(words, is_wanted ? uint32_t(hash >> 32) : 0);
         uint32_t all = (1u << PLACES) - 1;
 #pragma unroll
@@ -107,15 +115,15 @@ GN_INLINE places probe_with(const gn_pass &pass, const gn_set &set, const uint32
                             const tile &text)
 {
     if (!set.far.words)
-        return probe<STRIDE, STRIDE, false>(near_sieves, set.near, text);
+        return probe<STRIDE, STRIDE, false>(near_sieves, set, text);
     constexpr uint32_t EVERY_PROBE = UINT32_MAX / ((1u << STRIDE) - 1);
     places wanted = {{EVERY_PROBE, EVERY_PROBE}};
     if (set.near.words)
-        wanted = probe<STRIDE, 1, false>(near_sieves, set.near, text);
+        wanted = probe<STRIDE, 1, false>(near_sieves, set, text);
     /* A window's second half is the next one's first, except at the end of a chunk. */
     for (int half = 0; STRIDE == 4 && set.has_halves && half < 2; half++)
         wanted.halves[half] &= wanted.halves[half] >> 4 | 0x10001000;
-    return probe<STRIDE, STRIDE, true>(pass.sieves, set.far, text, wanted);
+    return probe<STRIDE, STRIDE, true>(pass.sieves, set, text, wanted);
 }
 
 GN_INLINE places probe_set(const gn_pass &pass, const gn_set &set, const uint32_t *near_sieves,

@@ -44,6 +44,10 @@ GN_INLINE bool gn_core_occurs(const struct gn_view *view, struct gn_entry entry,
     const uint32_t length = gn_core_length(entry);
     if (length > text.size - start)
         return false;
+#ifndef __CUDACC__
+    if (length > 64 && !(entry.shape & GN_CASELESS))
+        return memcmp(core, text.bytes + start, length) == 0;
+#endif
     GN_NO_UNROLL
     for (uint32_t at = 0; at < length; at += 8) {
         const uint64_t ours = gn_load8(core + at);

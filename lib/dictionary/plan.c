@@ -178,10 +178,9 @@ void gn_set_masks(struct gn_class *c, bool caseless)
     c->key_masks[0] = kept & gn_first_bytes(c->key_length);
     c->key_masks[1] = c->key_length > 8 ? kept & gn_first_bytes(c->key_length - 8) : 0;
     /* A direct class's hash begins with the key itself. */
-    const bool is_direct = c->is_direct && c->key_length - 1 < GN_LONGEST_DIRECT_KEY;
-    c->key_factors[0] = is_direct ? 1 : 0x9E3779B97F4A7C15;
+    c->key_factors[0] = c->is_direct ? 1 : 0x9E3779B97F4A7C15;
     c->key_factors[1] =
-        is_direct ? 1ull << (64 - 8 * c->key_length) | GN_SIEVE_WORD_LOW : 0xD6E8FEB86659FD93;
+        c->is_direct ? 1ull << (64 - 8 * c->key_length) | GN_SIEVE_WORD_LOW : 0xD6E8FEB86659FD93;
     c->window_mask = kept & gn_first_bytes(c->window);
 }
 

@@ -4,7 +4,6 @@
 #include "base/threads.h"
 #include "gpu/driver.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 #include <unistd.h>
 

@@ -15,8 +15,7 @@ size_t gn_fold_fully(const uint8_t *bytes, size_t size, uint8_t *to, uint32_t *o
             folded_length = gn_encode(gn_upper(&gn_unicode, code), folded);
         }
         for (uint32_t i = 0; i < folded_length; i++, written++) {
-            if (to)
-                to[written] = folded[i];
+            to[written] = folded[i];
             if (origins)
                 origins[written] = (uint32_t)at + GN_MIN(i, length - 1);
         }

@@ -151,8 +151,9 @@ GN_INLINE uint64_t gn_case_bits(uint64_t bytes)
 
 #ifndef __CUDACC__
 /* Folds every character beyond ASCII to upper case, odd ones too, and copies the other bytes.
- * Returns the result's length, which is at most gn_folded_room(size). Either output may be NULL.
- * `origins` gets the offset in `bytes` of each byte of the result, and then `size`. */
+ * Returns the result's length, which is at most gn_folded_room(size).
+ * `origins`, unless it is NULL, gets the offset in `bytes` of each byte of the result, and then
+ * `size`. */
 size_t gn_fold_fully(const uint8_t *bytes, size_t size, uint8_t *to, uint32_t *origins);
 
 static inline size_t gn_folded_room(size_t size)

@@ -299,7 +299,7 @@ ROUNDS(matches_touch_the_ends_of_the_input, 16)
     free_sample(&s);
 }
 
-/* A long scan may choose new filters from a sample of its input, which then changes character. */
+/* A long scan gives up filters that do not pay, and its input then changes character. */
 ROUNDS(inputs_of_many_megabytes, 4)
 {
     static const size_t counts[] = {1, 3000, 40, 30000};

@@ -3,6 +3,7 @@
  *
  * What loads with its own tables may answer wrongly, but only with matches that lie in the text.
  * What loads with rebuilt tables must give the naive matcher's answer for its patterns. */
+#include "cuda/sets.h"
 #include "dictionary/dict.h"
 #include "engine/characters.h"
 #include "engine/generate.h"
@@ -147,6 +148,10 @@ static void use(const gillnet_dict *dict, const buffer *text, bool is_rebuilt, r
                        info.boundary,      text->bytes,
                        text->size};
     scan_everywhere(dict, p, is_rebuilt, r);
+    const gillnet_gpu_info gpu = {.shared_bytes_per_block = 64 << 10, .l2_bytes = 4 << 20};
+    const struct gn_pass pass = gn_plan_pass(dict, 0, dict->view.traits.class_count, &gpu);
+    require(gn_pass_shared_bytes(&pass) <= gpu.shared_bytes_per_block,
+            "the GPU's plan is too large");
     free(copies.bytes);
     free(patterns);
 }
