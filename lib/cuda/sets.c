@@ -20,22 +20,24 @@ enum {
 #define COST_FAR_PROBE 21.0
 #define COST_CACHED_READ 140.0 /* from anywhere in the second cache */
 #define COST_UNCACHED_READ 500.0
-#define COST_FOLLOWING 190.0
+#define COST_FOLLOWING 230.0
 #define COST_KEY 55.0
 /* How much each further byte of a window tells, next to the first. */
 #define CORRELATION 0.72
 /* Guesses at how many four-byte pieces a long list has, and how much text is made only of them. */
 #define DISTINCT_HALVES 250000.0
-#define HALVES_RATE 0.45
+#define HALVES_RATE 0.3
+#define SPACELESS_RATE 0.6 /* of a text's long windows */
 /* What shared memory does not take is first cache, which longer lists have a use for. */
 #define LEAST_PRICE 2e-5
-#define PRICE_OF_CACHE 2.6e-4
+#define PRICE_OF_CACHE 1.6e-4
 #define NEVER 1e30
 
 struct planner {
     const struct gn_view *view;
     double rarities[GN_MAX_CLASSES]; /* of each class's average byte, if text is like its keys */
     double price; /* of a word of shared memory, as a cost for each byte of text */
+    uint8_t lowest_bytes[GN_MAX_CLASSES]; /* of each class's keys; 0 if that is not known */
     uint32_t cached_words;
     uint32_t direct_end; /* the classes before it are direct, and have a set to themselves */
 };
@@ -61,6 +63,28 @@ static double sample_rarity(const struct gn_view *view, const struct gn_class *c
     while (gn_probability(rarity) > chance)
         rarity++;
     return rarity;
+}
+
+static uint8_t lowest_key_byte(const gillnet_dict *dict, uint32_t number)
+{
+    const struct gn_class *c = &dict->view.classes[number];
+    uint8_t lowest = c->count > GN_MOST_SHUFFLED ? 128 : 0;
+    for (uint8_t byte = 0; byte < 128; byte++)
+        if (dict->tables->shuffles[number].wide[0][byte])
+            lowest = GN_MIN(lowest, byte & (uint8_t)c->key_masks[0]);
+    return lowest;
+}
+
+/* No byte of the set's windows is lower. */
+static uint32_t floor_of(const struct planner *planner, const struct gn_set *set)
+{
+    uint32_t lowest = 128;
+    for (uint32_t number = set->first_class; number < set->end_class; number++) {
+        const bool has_wild_bytes =
+            planner->view->classes[number].key_length < set->window + set->stride - 1;
+        lowest = GN_MIN(lowest, has_wild_bytes ? 0 : planner->lowest_bytes[number]);
+    }
+    return lowest;
 }
 
 static double chance_of(double rarity, uint32_t bytes)
@@ -162,6 +186,8 @@ static struct choice assess(const struct planner *planner, struct gn_set set,
     }
     if (set.far.words) {
         const double missing = GN_MAX(1 - 2.0 * planner->cached_words / set.far.words, 0.0);
+        if (floor_of(planner, &set) > (planner->view->traits.has_caseless ? 0 : ' '))
+            false_passes *= SPACELESS_RATE;
         cost += COST_FAR_PROBE + GN_MIN(load->met + false_passes, 1.0) *
                                      (COST_CACHED_READ + missing * COST_UNCACHED_READ);
         false_passes *= false_rate(load->windows, set.far.words, GN_FAR_BITS);
@@ -242,21 +268,6 @@ static void divide(const struct planner *planner, struct gn_pass *pass, uint32_t
     }
 }
 
-/* The lowest byte in the set's windows, or 0 if that is not known. */
-static uint32_t lowest_byte(const gillnet_dict *dict, const struct gn_set *set, uint8_t kept_bits)
-{
-    uint32_t lowest = 128;
-    for (uint32_t number = set->first_class; number < set->end_class; number++) {
-        const struct gn_class *c = &dict->view.classes[number];
-        if (c->count <= GN_MOST_SHUFFLED || c->key_length < set->window + set->stride - 1)
-            return 0;
-        for (uint32_t byte = 0; byte < 128; byte++)
-            if (dict->tables->shuffles[number].wide[0][byte])
-                lowest = GN_MIN(lowest, byte & kept_bits);
-    }
-    return lowest;
-}
-
 static void place_sieve(struct gn_pass *pass, struct gn_gpu_sieve *sieve, uint32_t window,
                         uint32_t low_factor, uint32_t high_factor)
 {
@@ -289,6 +300,7 @@ struct gn_pass gn_plan_pass(const gillnet_dict *dict, uint32_t first, uint32_t e
         planner.direct_end++;
     for (uint32_t number = first; number < end; number++) {
         planner.rarities[number] = sample_rarity(view, &view->classes[number]);
+        planner.lowest_bytes[number] = lowest_key_byte(dict, number);
         if (view->classes[number].count > FEW_PATTERNS)
             planner.price = PRICE_OF_CACHE;
     }
@@ -303,7 +315,7 @@ struct gn_pass gn_plan_pass(const gillnet_dict *dict, uint32_t first, uint32_t e
         const uint64_t tops = 0x8080808080808080 & gn_first_bytes(set->window);
         set->window_tops[0] = (uint32_t)tops;
         set->window_tops[1] = (uint32_t)(tops >> 32);
-        set->floor = lowest_byte(dict, set, (uint8_t)pass.kept_bits) * 0x01010101;
+        set->floor = floor_of(&planner, set) * 0x01010101;
     }
     for (struct gn_set *set = pass.sets; set < last; set++)
         place_sieve(&pass, &set->near, set->has_halves ? 4 : set->window, 0x9E3779B1, 0x85EBCA77);
