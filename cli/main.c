@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -31,6 +32,17 @@ static int run_sibling(int argc, char **argv)
     return EXIT_TROUBLE;
 }
 
+/* The inspector's heaps are large and busy: they gain from huge pages, and from growing and
+ * shrinking in long steps. glibc takes the first of these settings only from the environment. */
+static int run_inspector(int argc, char **argv)
+{
+    setenv("GLIBC_TUNABLES",
+           "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=0x1000000:"
+           "glibc.malloc.mmap_threshold=0x400000:glibc.malloc.tcache_count=256",
+           false);
+    return run_sibling(argc, argv);
+}
+
 static const struct command {
     const char *name;
     int (*run)(int argc, char **argv);
@@ -41,7 +53,7 @@ static const struct command {
     {"compile", command_compile, "save lists as an index"},
     {"inspect", command_inspect, "describe an index, or print its patterns"},
     {"generate", command_generate, "write random records with a known number of occurrences"},
-    {"ids", run_sibling, "inspect packets with Snort-style rules or a list"},
+    {"ids", run_inspector, "inspect packets with Snort-style rules or a list"},
     {"devices", command_devices, "show and test the CPU, the driver and the GPUs"},
     {"ptx", command_ptx, "load a GPU module; show its log and kernels"},
     {"solve", run_sibling, "solve a system of linear equations"},

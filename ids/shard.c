@@ -1,5 +1,7 @@
 #include "shard.h"
 
+enum { LOOKAHEAD = 2, CACHE_LINE = 64, PREFETCHED_BYTES = 512 };
+
 static void detect(shard *self)
 {
     gillnet_error error;
@@ -26,10 +28,20 @@ void shard_init(shard *self, const tracker_settings *settings, const literal_ind
     detector_init(&self->detector, index, scanners, &self->counts);
 }
 
+/* The bytes were written long ago, and often by another core. */
+static void prefetch_packet(const packet *later)
+{
+    __builtin_prefetch(later->transport_header.bytes);
+    for (size_t i = 0; i < MIN(later->payload.size, PREFETCHED_BYTES); i += CACHE_LINE)
+        __builtin_prefetch(later->payload.bytes + i);
+}
+
 void shard_run(shard *self, share *work, const epilogue *after)
 {
     self->current = work;
     for (size_t i = 0; i < work->packets.count; i++) {
+        if (i + LOOKAHEAD < work->packets.count)
+            prefetch_packet(&work->packets.items[i + LOOKAHEAD]);
         tracker_add(&self->tracker, &work->packets.items[i]);
         /* A few bytes of traffic can inflate to many, so these are not left to pile up. */
         if (self->tracker.spent_memory >= self->backlog_limit) {

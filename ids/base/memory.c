@@ -42,32 +42,10 @@ void *grow_array(void *items, size_t *capacity, size_t item_size)
     return allocated(reallocarray(items, *capacity, item_size));
 }
 
-uint8_t *reserve_bytes(buffer *out, size_t more)
+void grow_buffer(buffer *out, size_t more)
 {
-    if (!out->bytes || more > out->capacity - out->size) {
-        out->capacity = MAX(MAX(out->capacity * 2, out->size + more), 128);
-        out->bytes = allocated(realloc(out->bytes, out->capacity));
-    }
-    return out->bytes + out->size;
-}
-
-void append_span(buffer *out, span data)
-{
-    if (data.size == 0)
-        return;
-    memcpy(reserve_bytes(out, data.size), data.bytes, data.size);
-    out->size += data.size;
-}
-
-void append_byte(buffer *out, uint8_t byte)
-{
-    *reserve_bytes(out, 1) = byte;
-    out->size++;
-}
-
-void append_text(buffer *out, const char *text)
-{
-    append_span(out, span_of(text));
+    out->capacity = MAX(MAX(out->capacity * 2, out->size + more), 128);
+    out->bytes = allocated(realloc(out->bytes, out->capacity));
 }
 
 void append_decimal(buffer *out, uint64_t number)

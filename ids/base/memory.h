@@ -22,11 +22,17 @@ void *grow_array(void *items, size_t *capacity, size_t item_size);
         size_t count, capacity;                                                                    \
     }
 
-#define PUSH(vector, ...)                                                                          \
+/* Makes room for one more item. */
+#define RESERVE(vector)                                                                            \
     do {                                                                                           \
         if ((vector).count == (vector).capacity)                                                   \
             (vector).items =                                                                       \
                 grow_array((vector).items, &(vector).capacity, sizeof *(vector).items);            \
+    } while (0)
+
+#define PUSH(vector, ...)                                                                          \
+    do {                                                                                           \
+        RESERVE(vector);                                                                           \
         (vector).items[(vector).count] = (__VA_ARGS__);                                            \
         (vector).count++;                                                                          \
     } while (0)
@@ -45,11 +51,35 @@ typedef struct buffer {
     size_t size, capacity;
 } buffer;
 
+void grow_buffer(buffer *out, size_t more);
+
 /* Makes room for `more` bytes and returns where they go. The size is left as it was. */
-uint8_t *reserve_bytes(buffer *out, size_t more);
-void append_span(buffer *out, span data);
-void append_byte(buffer *out, uint8_t byte);
-void append_text(buffer *out, const char *text);
+static inline uint8_t *reserve_bytes(buffer *out, size_t more)
+{
+    if (!out->bytes || more > out->capacity - out->size)
+        grow_buffer(out, more);
+    return out->bytes + out->size;
+}
+
+static inline void append_span(buffer *out, span data)
+{
+    if (data.size == 0)
+        return;
+    memcpy(reserve_bytes(out, data.size), data.bytes, data.size);
+    out->size += data.size;
+}
+
+static inline void append_byte(buffer *out, uint8_t byte)
+{
+    *reserve_bytes(out, 1) = byte;
+    out->size++;
+}
+
+static inline void append_text(buffer *out, const char *text)
+{
+    append_span(out, span_of(text));
+}
+
 void append_decimal(buffer *out, uint64_t number);
 void append_format(buffer *out, const char *format, ...) __attribute__((format(printf, 2, 3)));
 void buffer_free(buffer *out);

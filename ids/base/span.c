@@ -4,14 +4,13 @@
 
 typedef uint8_t byte_vector __attribute__((vector_size(16)));
 
-bool equal_ignoring_case(const uint8_t *left, const uint8_t *right, size_t size)
-{
-    for (size_t i = 0; i < size; i++) {
-        if (to_lower(left[i]) != to_lower(right[i]))
-            return false;
-    }
-    return true;
-}
+enum { BLOCK = sizeof(byte_vector), STRIDE = 4 * BLOCK };
+
+typedef struct needle_ends {
+    byte_vector first, last;
+    byte_vector compared; /* every bit, or all but that of case */
+    size_t distance;
+} needle_ends;
 
 bool span_starts(span data, const char *prefix)
 {
@@ -24,30 +23,56 @@ bool span_starts_like(span data, const char *prefix)
     return span_is_like(span_first(data, strlen(prefix)), prefix);
 }
 
-bool span_is_like(span data, const char *text)
-{
-    return data.size == strlen(text) &&
-           equal_ignoring_case(data.bytes, (const uint8_t *)text, data.size);
-}
-
-/* Marks, with a byte of ones, the 16 places that have the needle's first and last bytes apart from
- * the case bit. */
-static void mark_block(const uint8_t *block, span needle, uint64_t halves[2])
+/* Marks, with a byte of ones, the 16 places that have the needle's first and last bytes. */
+static byte_vector mark_places(const uint8_t *block, const needle_ends *ends)
 {
     byte_vector first;
     byte_vector last;
     memcpy(&first, block, sizeof first);
-    memcpy(&last, block + needle.size - 1, sizeof last);
-    const byte_vector differences =
-        ((first ^ needle.bytes[0]) | (last ^ needle.bytes[needle.size - 1])) & 0xdf;
-    const byte_vector same = (byte_vector)(differences == 0);
-    memcpy(halves, &same, sizeof same);
+    memcpy(&last, block + ends->distance, sizeof last);
+    return (byte_vector)((((first ^ ends->first) | (last ^ ends->last)) & ends->compared) == 0);
+}
+
+static bool has_mark(byte_vector marks)
+{
+    uint64_t halves[2];
+    memcpy(halves, &marks, sizeof marks);
+    return halves[0] | halves[1];
 }
 
 static bool lies_at(const uint8_t *bytes, span needle, bool ignore_case)
 {
     return ignore_case ? equal_ignoring_case(bytes, needle.bytes, needle.size)
                        : *bytes == *needle.bytes && memcmp(bytes, needle.bytes, needle.size) == 0;
+}
+
+static size_t find_in_block(span data, size_t block, span needle, const needle_ends *ends,
+                            bool ignore_case)
+{
+    const byte_vector marks = mark_places(data.bytes + block, ends);
+    uint64_t halves[2];
+    memcpy(halves, &marks, sizeof marks);
+    for (size_t half = 0; half < 2; half++) {
+        for (uint64_t left = le64toh(halves[half]) & 0x0101010101010101; left; left &= left - 1) {
+            const size_t at = block + 8 * half + (size_t)__builtin_ctzll(left) / 8;
+            if (lies_at(data.bytes + at, needle, ignore_case))
+                return at;
+        }
+    }
+    return NOT_FOUND;
+}
+
+/* The first stride from `block` on that has a mark, or that is not whole. */
+static size_t skip_unmarked(span data, size_t block, size_t starts, const needle_ends *ends)
+{
+    for (; block + STRIDE <= starts; block += STRIDE) {
+        byte_vector marks = {0};
+        for (size_t i = 0; i < STRIDE; i += BLOCK)
+            marks |= mark_places(data.bytes + block + i, ends);
+        if (has_mark(marks))
+            break;
+    }
+    return block;
 }
 
 size_t span_find(span data, span needle, bool ignore_case)
@@ -59,26 +84,23 @@ size_t span_find(span data, span needle, bool ignore_case)
         return found ? (size_t)(found - data.bytes) : NOT_FOUND;
     }
     const size_t starts = data.size - needle.size + 1;
-    size_t block = 0;
-    for (; block + sizeof(byte_vector) <= starts; block += sizeof(byte_vector)) {
-        uint64_t halves[2];
-        mark_block(data.bytes + block, needle, halves);
-        if (!(halves[0] | halves[1]))
-            continue;
-        for (size_t half = 0; half < 2; half++) {
-            for (uint64_t left = le64toh(halves[half]) & 0x0101010101010101; left;
-                 left &= left - 1) {
-                const size_t at = block + 8 * half + (size_t)__builtin_ctzll(left) / 8;
-                if (lies_at(data.bytes + at, needle, ignore_case))
-                    return at;
-            }
+    if (starts < BLOCK) {
+        for (size_t at = 0; at < starts; at++) {
+            if (lies_at(data.bytes + at, needle, ignore_case))
+                return at;
         }
+        return NOT_FOUND;
     }
-    for (; block < starts; block++) {
-        if (lies_at(data.bytes + block, needle, ignore_case))
-            return block;
+    const byte_vector zeros = {0};
+    const needle_ends ends = {zeros + needle.bytes[0], zeros + needle.bytes[needle.size - 1],
+                              zeros + (uint8_t)(ignore_case ? 0xdf : 0xff), needle.size - 1};
+    size_t found = NOT_FOUND;
+    for (size_t block = 0; found == NOT_FOUND && block < starts; block += BLOCK) {
+        if (block % STRIDE == 0)
+            block = skip_unmarked(data, block, starts, &ends);
+        found = find_in_block(data, MIN(block, starts - BLOCK), needle, &ends, ignore_case);
     }
-    return NOT_FOUND;
+    return found;
 }
 
 span span_trim(span data)

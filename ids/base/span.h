@@ -52,12 +52,24 @@ static inline uint32_t load32(const uint8_t *bytes)
     return (uint32_t)load16(bytes) << 16 | load16(bytes + 2);
 }
 
-bool equal_ignoring_case(const uint8_t *left, const uint8_t *right, size_t size);
+static inline bool equal_ignoring_case(const uint8_t *left, const uint8_t *right, size_t size)
+{
+    for (size_t i = 0; i < size; i++) {
+        if (to_lower(left[i]) != to_lower(right[i]))
+            return false;
+    }
+    return true;
+}
+
 bool span_starts(span data, const char *prefix);
 
 /* These two ignore ASCII case. */
 bool span_starts_like(span data, const char *prefix);
-bool span_is_like(span data, const char *text);
+static inline bool span_is_like(span data, const char *text)
+{
+    return data.size == strlen(text) &&
+           equal_ignoring_case(data.bytes, (const uint8_t *)text, data.size);
+}
 
 /* The offset of the first occurrence of a non-empty `needle`, or NOT_FOUND. */
 size_t span_find(span data, span needle, bool ignore_case);

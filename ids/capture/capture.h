@@ -12,7 +12,8 @@ typedef struct capture {
     const char *filter; /* NULL for none */
     counters *counts;
     progress meter;
-    bool is_refused; /* the pipeline can take no more */
+    bool has_workers; /* on threads of their own */
+    bool is_refused;  /* the pipeline can take no more */
 } capture;
 
 /* "-" is stdin. After a failure, the frames before it have been read. */

@@ -1,4 +1,5 @@
 /* Captures in files and pipes, compressed or not. */
+#include "capture/ahead.h"
 #include "capture/capture.h"
 #include "common/messages.h"
 #include "input/input.h"
@@ -12,12 +13,15 @@ enum { READ_SIZE = 128 * 1024 };
 typedef struct file_reader {
     capture *owner;
     input in;
-    char ahead[READ_SIZE];
+    read_ahead *ahead; /* NULL while this thread does the reading */
+    char buffered[READ_SIZE];
 } file_reader;
 
 static ssize_t read_some(void *context, char *bytes, size_t size)
 {
     file_reader *self = context;
+    if (self->ahead)
+        return read_ahead_take(self->ahead, bytes, size);
     if (input_would_block(&self->in))
         self->owner->is_refused |= !pipeline_flush(self->owner->destination, false);
     return self->owner->is_refused ? -1 : input_read(&self->in, bytes, size);
@@ -27,7 +31,7 @@ static bool read_frames(file_reader *self, const char *name)
 {
     capture *owner = self->owner;
     FILE *stream = allocated(fopencookie(self, "r", (cookie_io_functions_t){.read = read_some}));
-    setvbuf(stream, self->ahead, _IOFBF, sizeof self->ahead);
+    setvbuf(stream, self->buffered, _IOFBF, sizeof self->buffered);
     __fsetlocking(stream, FSETLOCKING_BYCALLER);
     char message[PCAP_ERRBUF_SIZE];
     pcap_t *source = pcap_fopen_offline(stream, message);
@@ -42,7 +46,12 @@ static bool read_frames(file_reader *self, const char *name)
     }
     const uint64_t before = owner->counts->of[COUNT_PACKETS];
     bool ok = capture_prepare(owner, source, name);
-    if (ok && capture_pump(owner, source, SIZE_MAX) == PCAP_ERROR && !owner->is_refused) {
+    if (ok && owner->has_workers && !self->in.is_live && !self->in.ended)
+        self->ahead = read_ahead_start(&self->in);
+    const bool is_cut_short = ok && capture_pump(owner, source, SIZE_MAX) == PCAP_ERROR;
+    read_ahead_stop(self->ahead);
+    self->ahead = NULL;
+    if (is_cut_short && !owner->is_refused) {
         complain("%s: after packet %" PRIu64 ": %s", name,
                  owner->counts->of[COUNT_PACKETS] - before,
                  *self->in.failure ? self->in.failure : pcap_geterr(source));

@@ -90,7 +90,11 @@ void detector_queue(detector *self, const inspection *subject)
     add_row(
         self, LANE_WORDS, subject->text,
         (row){about.slot, .from = (uint32_t)subject->text_from, .to = (uint32_t)subject->text_to});
-    PUSH(self->queue, (queued_inspection){*subject, chunk_offset, self->updates.count});
+    RESERVE(self->queue);
+    queued_inspection *queued = &self->queue.items[self->queue.count++];
+    queued->subject = *subject;
+    queued->chunk_offset = chunk_offset;
+    queued->first_update = self->updates.count;
     for (size_t i = 0; i < subject->update_count; i++) {
         about.slot++;
         queue_fields(self, &subject->updates[i], about);
@@ -99,6 +103,9 @@ void detector_queue(detector *self, const inspection *subject)
 }
 
 /* ---- Evaluation ---- */
+
+/* Searching has pushed the flows and rules out of the cache, so they are fetched this far ahead. */
+enum { LOOKAHEAD = 4 };
 
 typedef struct evaluation {
     detector *owner;
@@ -158,12 +165,24 @@ static void merge_ids(id_list *list, const id_list *more, unsigned shift)
     }
 }
 
+static void prefetch_rule(const literal_index *index, uint32_t number)
+{
+    if (number < index->rule_count) {
+        __builtin_prefetch(&index->rules[number]);
+        __builtin_prefetch(&index->rules[number].clauses);
+    }
+}
+
 static id_list *take_selected(evaluation *now, unsigned shift)
 {
     id_list *candidates = &now->owner->candidates;
     candidates->count = 0;
-    for (; now->selected < now->selected_end && *now->selected >> 32 == now->slot; now->selected++)
+    for (; now->selected < now->selected_end && *now->selected >> 32 == now->slot;
+         now->selected++) {
         PUSH(*candidates, (uint32_t)*now->selected << shift);
+        if (now->selected_end - now->selected > LOOKAHEAD)
+            prefetch_rule(now->owner->index, (uint32_t)now->selected[LOOKAHEAD]);
+    }
     now->slot++;
     return candidates;
 }
@@ -263,8 +282,15 @@ gillnet_status detector_run(detector *self, finding_list *out, gillnet_error *er
     const selection *selected = self->selector.selected.items;
     evaluation now = {self, .out = out, .selected = selected,
                       .selected_end = selected ? selected + self->selector.selected.count : NULL};
-    for (size_t i = 0; status == GILLNET_OK && i < self->queue.count; i++)
+    for (size_t i = 0; status == GILLNET_OK && i < self->queue.count; i++) {
+        if (i + LOOKAHEAD < self->queue.count) {
+            const inspection *later = &self->queue.items[i + LOOKAHEAD].subject;
+            __builtin_prefetch(later->notes);
+            if (later->packet)
+                __builtin_prefetch(&later->packet->payload);
+        }
         run_inspection(&now, &self->queue.items[i]);
+    }
     selector_clear(&self->selector);
     self->queue.count = self->updates.count = 0;
     return status;

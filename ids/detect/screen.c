@@ -167,7 +167,7 @@ typedef struct sieve {
     const uint64_t *pairs[4][2];
 } sieve;
 
-static sieve sieve_for(const screen *self, const inspection *subject)
+static inline void make_sieve(const screen *self, const inspection *subject, sieve *made)
 {
     const endpoints *ends = &subject->ends;
     const bool has_payload =
@@ -175,18 +175,18 @@ static sieve sieve_for(const screen *self, const inspection *subject)
     const unsigned events = (subject->packet ? HAS_PACKET : 0) | has_payload * HAS_PAYLOAD |
                             subject->is_first * IS_FIRST | subject->is_recognized * IS_RECOGNIZED;
     const carrier kind = carrier_of(is_icmp(ends) ? IPPROTO_ICMP : ends->protocol);
-    sieve made = {.all = {row_at(self, BY_CARRIER + kind), row_at(self, BY_WAY + subject->way),
-                          row_at(self, BY_PROTOCOL + subject->flow.protocol),
-                          row_at(self, BY_EVENTS + events)}};
+    made->all[0] = row_at(self, BY_CARRIER + kind);
+    made->all[1] = row_at(self, BY_WAY + subject->way);
+    made->all[2] = row_at(self, BY_PROTOCOL + subject->flow.protocol);
+    made->all[3] = row_at(self, BY_EVENTS + events);
     const size_t keys[] = {ends->ports[0], ends->ports[1],
                            (size_t)(ends->addresses[0] >> NETWORK_SHIFT),
                            (size_t)(ends->addresses[1] >> NETWORK_SHIFT)};
     for (size_t i = 0; i < COUNT_OF(keys); i++) {
         const size_t first_row = BY_PORT + i * (KEY_ROWS + 1);
-        made.pairs[i][0] = row_at(self, first_row + keys[i] % KEY_ROWS);
-        made.pairs[i][1] = row_at(self, first_row + KEY_ROWS);
+        made->pairs[i][0] = row_at(self, first_row + keys[i] % KEY_ROWS);
+        made->pairs[i][1] = row_at(self, first_row + KEY_ROWS);
     }
-    return made;
 }
 
 static inline uint64_t passing(const sieve *rows, size_t word)
@@ -200,7 +200,8 @@ static inline uint64_t passing(const sieve *rows, size_t word)
 
 bool screen_may_select(const screen *self, const inspection *subject)
 {
-    const sieve rows = sieve_for(self, subject);
+    sieve rows;
+    make_sieve(self, subject, &rows);
     for (size_t word = 0; word < self->words; word++) {
         if (passing(&rows, word))
             return true;
@@ -210,7 +211,8 @@ bool screen_may_select(const screen *self, const inspection *subject)
 
 void screen_select(const screen *self, const inspection *subject, uint32_t first, id_list *out)
 {
-    const sieve rows = sieve_for(self, subject);
+    sieve rows;
+    make_sieve(self, subject, &rows);
     out->count = 0;
     for (size_t word = 0; word < self->words; word++) {
         uint64_t left = passing(&rows, word);

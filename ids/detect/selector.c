@@ -48,13 +48,14 @@ size_t selector_add(selector *self, int lane_number, span data, row about)
     row_batch *batch = &self->batches[lane_number];
     const size_t offset = batch->bytes.size;
     PUSH(batch->offsets, (uint32_t)offset);
-    const span mark = {(const uint8_t *)ROW_MARK, has_marks(lane_number) ? ROW_MARK_SIZE : 0};
-    about.from += (uint32_t)mark.size;
+    const bool is_marked = has_marks(lane_number);
+    about.from += is_marked ? ROW_MARK_SIZE : 0;
     PUSH(batch->rows, about);
-    append_span(&batch->bytes, mark);
+    if (is_marked)
+        append_text(&batch->bytes, ROW_MARK);
     append_span(&batch->bytes, data);
-    if (lane_number != LANE_PAYLOAD_HEAD)
-        append_span(&batch->bytes, mark);
+    if (is_marked && lane_number != LANE_PAYLOAD_HEAD)
+        append_text(&batch->bytes, ROW_MARK);
     self->bytes += batch->bytes.size - offset + sizeof about;
     return offset;
 }
@@ -77,7 +78,7 @@ static void select_rules(selector *self, int lane_number, const gillnet_match *h
             after - each->tail > each->last_end || self->last_slots[each->rule] == about->slot + 1)
             continue;
         self->last_slots[each->rule] = about->slot + 1;
-        PUSH(self->selected, (selection)about->slot << 32 | each->rule);
+        PUSH(self->found, (selection)about->slot << 32 | each->rule);
     }
 }
 
@@ -86,8 +87,7 @@ static void select_word(selector *self, const gillnet_match *hit)
     const row *about = &self->batches[LANE_WORDS].rows.items[hit->row];
     const uint64_t end = hit->start + hit->length;
     if (about->from < end && end <= about->to)
-        PUSH(self->selected,
-             (selection)about->slot << 32 | (self->index->rule_count + hit->pattern));
+        PUSH(self->found, (selection)about->slot << 32 | (self->index->rule_count + hit->pattern));
 }
 
 static bool take_hits(void *context, const gillnet_results *results)
@@ -127,6 +127,45 @@ static int compare_selections(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
+static void sort_slot(selection *items, size_t count)
+{
+    enum { FEW = 32 };
+    if (count > FEW) {
+        qsort(items, count, sizeof *items, compare_selections);
+        return;
+    }
+    for (size_t i = 1; i < count; i++) {
+        const selection moved = items[i];
+        size_t place = i;
+        for (; place && items[place - 1] > moved; place--)
+            items[place] = items[place - 1];
+        items[place] = moved;
+    }
+}
+
+/* Slots are dense and each selects little, so they are sorted by counting. */
+static void sort_found(selector *self)
+{
+    const selection *found = self->found.items;
+    size_list *ends = &self->slot_ends;
+    ends->count = self->selected.count = 0;
+    for (size_t i = 0; i < self->found.count; i++) {
+        while (ends->count <= found[i] >> 32)
+            PUSH(*ends, 0);
+        ends->items[found[i] >> 32]++;
+        PUSH(self->selected, 0);
+    }
+    for (size_t slot = 0, start = 0; slot < ends->count; slot++) {
+        const size_t count = ends->items[slot];
+        ends->items[slot] = start;
+        start += count;
+    }
+    for (size_t i = 0; i < self->found.count; i++)
+        self->selected.items[ends->items[found[i] >> 32]++] = found[i];
+    for (size_t slot = 0, start = 0; slot < ends->count; start = ends->items[slot++])
+        sort_slot(self->selected.items + start, ends->items[slot] - start);
+}
+
 gillnet_status selector_scan(selector *self, gillnet_error *error)
 {
     for (int i = 0; i < SCANNER_COUNT; i++) {
@@ -134,7 +173,7 @@ gillnet_status selector_scan(selector *self, gillnet_error *error)
         if (status != GILLNET_OK)
             return status;
     }
-    SORT(self->selected, compare_selections);
+    sort_found(self);
     selection *items = self->selected.items;
     size_t kept = 0;
     for (size_t i = 0; i < self->selected.count; i++) {
@@ -147,14 +186,14 @@ gillnet_status selector_scan(selector *self, gillnet_error *error)
 
 void selector_clear(selector *self)
 {
-    for (size_t i = 0; i < self->selected.count; i++) {
-        const uint32_t number = (uint32_t)self->selected.items[i];
+    for (size_t i = 0; i < self->found.count; i++) {
+        const uint32_t number = (uint32_t)self->found.items[i];
         if (number < self->index->rule_count)
             self->last_slots[number] = 0;
     }
     for (row_batch *batch = self->batches; batch < self->batches + SCANNER_COUNT; batch++)
         batch->bytes.size = batch->offsets.count = batch->rows.count = 0;
-    self->selected.count = self->bytes = 0;
+    self->found.count = self->selected.count = self->bytes = 0;
 }
 
 void selector_free(selector *self)
@@ -164,6 +203,8 @@ void selector_free(selector *self)
         free(batch->offsets.items);
         free(batch->rows.items);
     }
+    free(self->found.items);
     free(self->selected.items);
+    free(self->slot_ends.items);
     free(self->last_slots);
 }

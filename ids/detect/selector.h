@@ -23,11 +23,11 @@ bool scanner_set_open(scanner_set *self, const literal_index *index, const gilln
                       const gillnet_scanner_options *options);
 void scanner_set_free(scanner_set *self);
 
+/* Small enough to be passed in registers. */
 typedef struct row {
     uint32_t slot; /* the caller's number for what the row belongs to */
-    uint32_t view;
+    uint32_t view : 27, origins : 4, way : 1;
     uint32_t from, to; /* a rule's offsets count from `from`; a word must end in (from, to] */
-    uint8_t origins, way;
 } row;
 
 typedef struct row_batch {
@@ -39,12 +39,15 @@ typedef struct row_batch {
 /* A slot in the upper half; in the lower, a rule's index, or a word's id plus the rule count. */
 typedef uint64_t selection;
 
+typedef VECTOR(size_t) size_list;
+
 typedef struct selector {
     const literal_index *index;
     scanner_set *scanners;
     row_batch batches[SCANNER_COUNT];
     size_t bytes;
-    VECTOR(selection) selected;
+    VECTOR(selection) found, selected; /* as the lanes give them, and sorted */
+    size_list slot_ends;
     uint32_t *last_slots; /* for each rule, 1 + the slot where it was last selected */
 } selector;
 

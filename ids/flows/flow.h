@@ -21,18 +21,20 @@ typedef struct side {
 
 typedef struct flow {
     TAILQ_ENTRY(flow) link;
-    endpoints key;
+    microseconds last_time; /* what decides a time-out lies together, beside the link */
+    tcp_state state;
+    bool is_established;
     endpoints ends; /* side 0 is the source */
+    endpoints key;
     side sides[2];
     int client; /* which side */
     uint64_t id;
-    microseconds first_time, last_time;
-    tcp_state state;
+    microseconds first_time;
     uint32_t rival_sequence; /* of a SYN that may be reusing the ports */
     bool has_rival;
     bool has_several_answers; /* SYN-ACKs that differ: the client's ACK chooses one */
     bool is_closing;          /* the client sent the first FIN */
-    bool is_established, may_reverse, is_encrypted, is_hurried;
+    bool may_reverse, is_encrypted, is_hurried;
     session session;
     flow_notes notes;
     size_t memory;

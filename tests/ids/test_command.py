@@ -73,6 +73,26 @@ def test_a_truncated_archive_is_trouble_even_between_packets(ids):
     assert run.sids == [1, 1, 1] and "gzip" in run.stderr
 
 
+@pytest.mark.parametrize("damage", ["none", "cut", "packet", "archive", "packet and archive"])
+def test_a_long_file_reads_the_same_with_a_thread_reading_ahead(ids, tmp_path, damage):
+    count, size = 6000, 1000
+    data = Capture().add(*[datagram(1, 9, b"needle".ljust(size))] * count).pcap()
+    record = (len(data) - 24) // count
+    if damage == "cut":
+        data, count = data[:-1], count - 1
+    if "packet" in damage:
+        count -= 1000
+        length_at = 24 + count * record + 8
+        data = data[:length_at] + b"\x7f" * 4 + data[length_at + 4 :]
+    if "archive" in damage:
+        data = gzip.compress(data, 0)[:-8]
+    (tmp_path / "long").write_bytes(data)
+    status = 0 if damage == "none" else 2
+    one, two = (ids(b"", NEEDLE, "-r", "long", "--threads", n, status=status) for n in "12")
+    assert len(one.sids) == count
+    assert (two.stdout, two.stderr) == (one.stdout, one.stderr)
+
+
 def test_other_files_are_read_after_a_bad_one(ids, tmp_path):
     (tmp_path / "good").write_bytes(needles(1).pcap())
     (tmp_path / "radio").write_bytes(Capture(127).pcap())

@@ -1,0 +1,19 @@
+/* Reads and decompresses a file on a thread of its own. That is half the work of dealing out
+ * frames, which is what many workers would otherwise wait for. */
+#ifndef IDS_CAPTURE_AHEAD_H
+#define IDS_CAPTURE_AHEAD_H
+
+#include "input/input.h"
+
+typedef struct read_ahead read_ahead;
+
+/* Has `in`, whose reads must not block, to itself until it is stopped. NULL without a thread. */
+read_ahead *read_ahead_start(input *in);
+
+/* As input_read(). */
+ptrdiff_t read_ahead_take(read_ahead *self, void *bytes, size_t size);
+
+/* Clears the input's failure if that lies beyond what was taken. Accepts NULL. */
+void read_ahead_stop(read_ahead *self);
+
+#endif
