@@ -43,10 +43,10 @@ typedef struct feed {
     bool warned_of_bytes;
 } feed;
 
-/* Takes a line with its LF, CRLF or CR, and without a BOM. */
-static bool take_line(line_cursor *lines, gillnet_bytes *line)
+/* Takes a line with its LF, CRLF or CR. A BOM is dropped, unless it is inside a quoted cell. */
+static bool take_line(line_cursor *lines, bool starts_row, gillnet_bytes *line)
 {
-    if (lines->end - lines->at >= 3 && memcmp(lines->at, "\xEF\xBB\xBF", 3) == 0)
+    if (starts_row && lines->end - lines->at >= 3 && memcmp(lines->at, "\xEF\xBB\xBF", 3) == 0)
         lines->at += 3;
     const char *start = lines->at;
     const char *at = start;
@@ -139,7 +139,7 @@ static bool find_header(feed *table, line_cursor *lines)
     gillnet_bytes first = {"", 0};
     gillnet_bytes line;
     bool found = false;
-    while (!found && lines->number < MAX_LINES_BEFORE_HEADER && take_line(lines, &line)) {
+    while (!found && lines->number < MAX_LINES_BEFORE_HEADER && take_line(lines, true, &line)) {
         const bool is_comment = starts_with(line, "#");
         if (!first.length && !is_comment)
             first = trim(line.bytes, line.length);
@@ -252,7 +252,7 @@ static bool read_rows(feed *table, line_cursor lines)
     /* Blank lines end a row too, so that the next one is known to start a row. */
     start_parser(&parser, table, CSV_STRICT | CSV_STRICT_FINI | CSV_REPALL_NL);
     table->failed = false;
-    for (gillnet_bytes line; !table->failed && take_line(&lines, &line);) {
+    for (gillnet_bytes line; !table->failed && take_line(&lines, !table->row_line, &line);) {
         if (!table->row_line && is_between_rows(table, line))
             continue;
         if (!table->row_line)
