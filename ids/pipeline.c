@@ -14,6 +14,7 @@ enum {
     LARGEST_BATCH = 16 * 1024 * 1024,
     /* Busy pairs of hosts load the workers unevenly, so they may drift this far apart. */
     MOST_BYTES_IN_FLIGHT = 128 * 1024 * 1024,
+    MOST_BATCHES = 32,
     /* Flows expire after frames that the capture alone decides. */
     EXPIRY_FRAMES = 4096,
     EXPIRY_SECONDS = 30,
@@ -46,8 +47,10 @@ struct pipeline {
 
     worker *workers;
     size_t worker_count, ready_workers, running_threads;
-    batch *batches; /* a ring */
-    size_t batch_count, batch_size;
+    batch *batches;
+    batch *ring[MOST_BATCHES]; /* by number, from `merged` to the open one */
+    batch *idle[MOST_BATCHES];
+    size_t batch_count, idle_count, batch_size;
     pthread_mutex_t lock; /* guards `submitted`, `is_stopping` and `workers_left` */
     pthread_cond_t has_work, has_findings;
     size_t submitted, merged;
@@ -61,7 +64,7 @@ struct pipeline {
 
 static batch *batch_at(const pipeline *self, size_t number)
 {
-    return &self->batches[number % self->batch_count];
+    return self->ring[number % MOST_BATCHES];
 }
 
 static void *run_worker(void *context)
@@ -141,6 +144,22 @@ static void merge_oldest(pipeline *self)
     write_alerts(self);
     arena_free(&done->datagrams);
     done->frames.size = done->size = 0;
+    self->idle[self->idle_count++] = done;
+}
+
+static bool is_oldest_done(pipeline *self)
+{
+    pthread_mutex_lock(&self->lock);
+    const bool is_done = batch_at(self, self->merged)->workers_left == 0;
+    pthread_mutex_unlock(&self->lock);
+    return is_done;
+}
+
+/* Opens the next batch in the memory of the one merged last, so that no more is ever touched than
+ * the workers' lag needs. */
+static void open_batch(pipeline *self)
+{
+    self->ring[self->submitted % MOST_BATCHES] = self->idle[--self->idle_count];
 }
 
 static void submit(pipeline *self, int action)
@@ -154,8 +173,9 @@ static void submit(pipeline *self, int action)
     self->submitted++;
     pthread_mutex_unlock(&self->lock);
     pthread_cond_broadcast(&self->has_work);
-    if (self->submitted - self->merged == self->batch_count)
+    while (self->merged < self->submitted && (self->idle_count == 0 || is_oldest_done(self)))
         merge_oldest(self);
+    open_batch(self);
 }
 
 /* By hosts and not by ports, so that an FTP transfer meets the connection that announced it. */
@@ -178,6 +198,15 @@ static void keep_time(pipeline *self, microseconds now)
     }
 }
 
+/* A worker's core holds these lines, and there are too many lists for the hardware to follow. */
+static void prefetch_room(const packet_list *packets)
+{
+    if (packets->count + 1 < packets->capacity) {
+        __builtin_prefetch(&packets->items[packets->count + 1].ends, 1);
+        __builtin_prefetch(&packets->items[packets->count + 1].payload, 1);
+    }
+}
+
 bool pipeline_add(pipeline *self, const frame *captured)
 {
     batch *open = batch_at(self, self->submitted);
@@ -196,6 +225,7 @@ bool pipeline_add(pipeline *self, const frame *captured)
         const packet *each = &self->decoded.items[i];
         share *destination = &open->shares[worker_for(self, &each->ends)];
         PUSH(destination->packets, *each);
+        prefetch_room(&destination->packets);
     }
     open->size += captured->bytes.size + self->decoded.count * sizeof(packet);
     keep_time(self, captured->time);
@@ -335,11 +365,15 @@ pipeline *pipeline_start(const pipeline_settings *settings, const literal_index 
                        .worker_count = threads,
                        .hosts.counts = counts,
                        .batch_size = MIN(threads * backlog / 2, LARGEST_BATCH)};
-    self->batch_count = threads == 1 ? 1 : MIN(32, MOST_BYTES_IN_FLIGHT / self->batch_size);
+    self->batch_count =
+        threads == 1 ? 1 : MIN(MOST_BATCHES, MOST_BYTES_IN_FLIGHT / self->batch_size);
     self->workers = allocate_zeroed(threads * sizeof *self->workers);
     self->batches = allocate_zeroed(self->batch_count * sizeof *self->batches);
-    for (size_t i = 0; i < self->batch_count; i++)
+    for (size_t i = 0; i < self->batch_count; i++) {
         self->batches[i].shares = allocate_zeroed(threads * sizeof(share));
+        self->idle[self->idle_count++] = &self->batches[i];
+    }
+    open_batch(self);
     decoder_init(&self->decoder, settings->verify_checksums, counts);
     pthread_mutex_init(&self->lock, NULL);
     pthread_cond_init(&self->has_work, NULL);

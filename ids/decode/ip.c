@@ -146,36 +146,41 @@ layer decode_ip(decoding *state)
 {
     const span data = state->data.rest;
     const uint8_t version = data.size ? data.bytes[0] >> 4 : 0;
-    packet decoded = {.ends = state->outer,
-                      .time = state->captured->time,
-                      .frame_number = state->owner->counts->of[COUNT_PACKETS],
-                      .frame_size = (uint32_t)(state->outer.tunnel_depth || state->reassembled
-                                                   ? data.size
-                                                   : state->captured->bytes.size)};
-    decoded.ends.ip_version = version;
-    decoded.is_reassembled = state->reassembled;
+    /* Built in its place, and counted only if it is sound. */
+    RESERVE(*state->out);
+    packet *decoded = &state->out->items[state->out->count];
+    decoded->network_header = decoded->transport_header = decoded->payload = (span){0};
+    decoded->fragment_field = 0;
+    decoded->ends = state->outer;
+    decoded->ends.ip_version = version;
+    decoded->time = state->captured->time;
+    decoded->frame_number = state->owner->counts->of[COUNT_PACKETS];
+    decoded->frame_size =
+        (uint32_t)(state->outer.tunnel_depth || state->reassembled ? data.size
+                                                                   : state->captured->bytes.size);
+    decoded->is_reassembled = state->reassembled;
     fragment part = {0};
-    if (!(version == 4 && read_ipv4(data, &decoded, &part)) &&
-        !(version == 6 && read_ipv6(data, &decoded, &part)))
+    if (!(version == 4 && read_ipv4(data, decoded, &part)) &&
+        !(version == 6 && read_ipv6(data, decoded, &part)))
         return LAYER_MALFORMED;
 
-    decoded.is_fragment = decoded.fragment_field & 0x3fff;
-    layer next = decoded.is_fragment ? LAYER_DONE : decode_transport(&decoded, &part.data);
-    if (state->owner->verify_checksums && !checksums_hold(state, &decoded)) {
+    decoded->is_fragment = decoded->fragment_field & 0x3fff;
+    layer next = decoded->is_fragment ? LAYER_DONE : decode_transport(decoded, &part.data);
+    if (state->owner->verify_checksums && !checksums_hold(state, decoded)) {
         state->owner->counts->of[COUNT_BAD_CHECKSUMS]++;
         return LAYER_DONE;
     }
     /* A tunnel's payload is inspected as the packet that it is, and not twice. */
     if (state->outer.tunnel_depth)
         state->out->items[state->out->count - 1].payload.size = 0;
-    PUSH(*state->out, decoded);
-    if (decoded.is_fragment && version == 6) /* its header chain ends there */
-        state->out->items[state->out->count - 1].ends.protocol = IPPROTO_FRAGMENT;
+    state->out->count++;
 
-    state->reassembled = decoded.is_fragment;
-    if (decoded.is_fragment) {
+    state->reassembled = decoded->is_fragment;
+    if (decoded->is_fragment) {
         part.data = fragments_add(&state->owner->fragments, &part, state->pool);
         next = part.data.size ? LAYER_IP : LAYER_DONE;
+        if (version == 6) /* its header chain ends there */
+            decoded->ends.protocol = IPPROTO_FRAGMENT;
     } else {
         state->outer = (endpoints){.tunnel_depth = state->outer.tunnel_depth + 1};
     }

@@ -24,38 +24,44 @@ static bool feeds_rules(const tracker *owner, const flow *self)
     return owner->settings.wanted && self->state != TCP_UNTRACKED && !self->is_encrypted;
 }
 
-static inspection describe(const tracker *owner, flow *self, int sender, const packet *cause)
+/* Field by field: zeroing and copying the whole, for every packet, is slow. */
+static void describe(const tracker *owner, flow *self, int sender, const packet *cause,
+                     inspection *ready)
 {
     const session *spoken = &self->session;
     side *host = &self->sides[sender];
-    inspection ready = {
-        .ends = cause    ? cause->ends
-                : sender ? reverse_endpoints(&self->ends)
-                         : self->ends,
-        .packet = cause,
-        .notes = &self->notes,
-        .flow = {.id = self->id,
-                 .age = (uint32_t)(self->last_time / SECONDS(1) - self->first_time / SECONDS(1)),
-                 .protocol = spoken->protocol,
-                 .seen = {spoken->seen[TO_SERVER], spoken->seen[TO_CLIENT]},
-                 .is_established = self->is_established,
-                 .has_streams = self->state != TCP_UNTRACKED},
-        .position = owner->position,
-        .time = self->last_time,
-        .frame_number = host->last_frame,
-        .way = way_of(self, sender),
-        .is_first = cause && host->packets == 1,
-        .is_encrypted = self->is_encrypted};
+    if (cause)
+        ready->ends = cause->ends;
+    else
+        ready->ends = sender ? reverse_endpoints(&self->ends) : self->ends;
+    ready->packet = cause;
+    ready->notes = &self->notes;
+    ready->flow.id = self->id;
+    ready->flow.age = (uint32_t)(self->last_time / SECONDS(1) - self->first_time / SECONDS(1));
+    ready->flow.protocol = spoken->protocol;
+    ready->flow.seen[TO_SERVER] = spoken->seen[TO_SERVER];
+    ready->flow.seen[TO_CLIENT] = spoken->seen[TO_CLIENT];
+    ready->flow.is_established = self->is_established;
+    ready->flow.has_streams = self->state != TCP_UNTRACKED;
+    ready->position = owner->position;
+    ready->time = self->last_time;
+    ready->frame_number = host->last_frame;
+    ready->way = way_of(self, sender);
+    ready->is_first = cause && host->packets == 1;
+    ready->is_encrypted = self->is_encrypted;
+    ready->is_reassembled = ready->follows_message = false;
+    ready->chunk = ready->text = (span){0};
+    ready->lookback = ready->text_from = ready->text_to = ready->update_count = 0;
+    ready->updates = NULL;
     for (int i = 0; i < 2; i++) {
         const side *each = &self->sides[i];
-        ready.flow.packets[way_of(self, i)] = each->packets;
-        ready.flow.bytes[way_of(self, i)] = each->bytes;
-        ready.flow.stream_sizes[way_of(self, i)] =
+        ready->flow.packets[way_of(self, i)] = each->packets;
+        ready->flow.bytes[way_of(self, i)] = each->bytes;
+        ready->flow.stream_sizes[way_of(self, i)] =
             each->is_started + each->stream.highest + each->has_fin;
     }
-    ready.is_recognized = !host->is_recognized && spoken->seen[ready.way] != PROTOCOL_UNKNOWN;
-    host->is_recognized |= ready.is_recognized;
-    return ready;
+    ready->is_recognized = !host->is_recognized && spoken->seen[ready->way] != PROTOCOL_UNKNOWN;
+    host->is_recognized |= ready->is_recognized;
 }
 
 /* A rule may read both a transaction and the raw stream, so a chunk is news to every one. */
@@ -160,7 +166,8 @@ static void inspect_side(tracker *owner, flow *self, int sender, urgency when, i
 
 static void inspect_without_packet(tracker *owner, flow *self, int sender)
 {
-    inspection ready = describe(owner, self, sender, NULL);
+    inspection ready;
+    describe(owner, self, sender, NULL, &ready);
     ready.flow.is_established |= self->state >= TCP_OPEN;
     inspect_side(owner, self, sender, AT_ONCE, &ready);
 }
@@ -291,12 +298,13 @@ void deliver_segment(tracker *owner, flow *self, int sender, const packet *segme
     const bool was_encrypted = self->is_encrypted;
     const bool was_fed = feeds_rules(owner, self);
     parse(owner, self, !sender);
-    inspection ready = describe(owner, self, sender, segment);
+    inspection ready;
+    describe(owner, self, sender, segment, &ready);
     ready.is_encrypted = was_encrypted;
     ready.is_reassembled = is_reassembled && was_fed;
     inspect_side(owner, self, sender, WHEN_READY, &ready);
     if (!is_reassembled && segment->payload.size && owner->settings.word_lookback) {
-        ready = describe(owner, self, sender, NULL);
+        describe(owner, self, sender, NULL, &ready);
         ready.text = segment->payload;
         ready.text_to = segment->payload.size;
         hand_over(owner, self, &ready);
@@ -311,7 +319,8 @@ void deliver_datagram(tracker *owner, flow *self, int sender, const packet *data
         recognize(self, sender, datagram->payload);
         session_parse(spoken, way_of(self, sender), datagram->payload);
     }
-    inspection ready = describe(owner, self, sender, datagram);
+    inspection ready;
+    describe(owner, self, sender, datagram, &ready);
     if (spoken->protocol == PROTOCOL_UNKNOWN) /* the other direction may still be recognised */
         ready.flow.protocol = spoken->seen[ready.way];
     ready.text = datagram->payload;

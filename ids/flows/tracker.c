@@ -90,13 +90,21 @@ static void enforce_limits(tracker *self)
     }
 }
 
+static flow *find_flow(const tracker *self, const endpoints *key)
+{
+    flow *latest = TAILQ_LAST(&self->by_use, flow_queue); /* packets come in trains */
+    if (latest && memcmp(&latest->key, key, sizeof *key) == 0)
+        return latest;
+    flow *const *entry = table_find(&self->flows, KEY_OF(*key));
+    return entry ? *entry : NULL;
+}
+
 static flow *flow_for(tracker *self, const packet *next)
 {
     const endpoints key = key_of(next->ends);
-    flow *const *entry = table_find(&self->flows, KEY_OF(key));
-    if (!entry)
+    flow *known = find_flow(self, &key);
+    if (!known)
         return start_flow(self, &key, next);
-    flow *known = *entry;
     const bool is_reused =
         is_tcp(&next->ends) && tcp_starts_anew(known, sender_of(known, &next->ends), next);
     if (!is_reused && next->time - known->last_time <= timeout_of(known)) {
