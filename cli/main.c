@@ -37,7 +37,7 @@ static int run_sibling(int argc, char **argv)
 static int run_inspector(int argc, char **argv)
 {
     setenv("GLIBC_TUNABLES",
-           "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=0x1000000:"
+           "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=0x4000000:"
            "glibc.malloc.mmap_threshold=0x400000:glibc.malloc.tcache_count=256",
            false);
     return run_sibling(argc, argv);
