@@ -75,11 +75,14 @@ void hold_contest(contest *c)
     contender *end = c->contenders + c->count;
     for (size_t run = 0; run <= c->runs; run++)
         for (contender *one = c->contenders; one < end; one++)
-            if (one->answer == one->expected && (run == 0 || one->spent < c->budget))
+            if (!one->gave_up && one->answer == one->expected &&
+                (run == 0 || one->spent < c->budget))
                 take_turn(one);
     for (contender *one = c->contenders; one < end; one++) {
-        print_row(one);
-        c->refused |= one->answer != one->expected;
+        if (!one->gave_up) {
+            print_row(one);
+            c->refused |= one->answer != one->expected;
+        }
         gillnet_scanner_free(one->scanner);
     }
     fflush(stdout);

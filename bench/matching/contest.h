@@ -34,6 +34,7 @@ struct contender {
     uint64_t expected;
 
     double own_seconds;
+    bool gave_up; /* a peer that cannot do the job gets no row */
     double seconds[MAX_RUNS];
     double best_cpu_seconds;
     double spent;

@@ -67,9 +67,11 @@ static uint64_t run_hyperscan(contender *self)
 {
     tally t = {self->workload, 0};
     const bool words = self->workload->options.boundary == GILLNET_BOUNDARY_WORD;
-    if (hs_scan(database, self->input, (unsigned)self->bytes, 0, scratch,
-                words ? count_word : count_match, &t) != HS_SUCCESS)
-        errx(2, "hs_scan failed");
+    const hs_error_t result = hs_scan(database, self->input, (unsigned)self->bytes, 0, scratch,
+                                      words ? count_word : count_match, &t);
+    self->gave_up = result != HS_SUCCESS;
+    if (self->gave_up)
+        warnx("Hyperscan cannot scan %s: its error %d", self->workload->name, result);
     return t.count;
 }
 
