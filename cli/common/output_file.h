@@ -8,8 +8,7 @@
 typedef struct output_file {
     FILE *stream; /* write here */
     const char *path;
-    char *target;    /* `path` with links resolved; NULL when writing in place */
-    char *temporary; /* the file's name until it is complete, once it has one */
+    struct gn_new_file *pending; /* NULL for stdout */
 } output_file;
 
 /* "-" is stdout; it, a device and a pipe are written in place. `path` is borrowed.

@@ -1,5 +1,6 @@
 /* Saving and loading a dictionary. docs/index-format.md describes the bytes. */
 #include "base/memory.h"
+#include "base/new_file.h"
 #include "base/status.h"
 #include "base/threads.h"
 #include "dictionary/dict.h"
@@ -9,8 +10,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -95,50 +94,15 @@ static bool write_index(const gillnet_dict *dict, int fd)
     return true;
 }
 
-/* Returns 0 or errno. */
-static int write_and_close(const gillnet_dict *dict, int fd, bool sync)
-{
-    if (fd < 0)
-        return errno;
-    const int number = write_index(dict, fd) && (!sync || fsync(fd) == 0) ? 0 : errno;
-    return close(fd) == 0 || number ? number : errno;
-}
-
-static int replace_file(const gillnet_dict *dict, const char *path, const struct stat *old)
-{
-    /* Not mkstemp(), whose file would ignore the umask. */
-    char temporary[PATH_MAX + 32];
-    const char *slash = strrchr(path, '/');
-    const int folder_length = slash ? (int)(slash + 1 - path) : 0;
-    int fd = -1;
-    for (unsigned attempt = 0; fd < 0; attempt++) {
-        snprintf(temporary, sizeof temporary, "%.*s.gillnet-%d-%u", folder_length, path,
-                 (int)getpid(), attempt);
-        fd = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, old ? 0600 : 0666);
-        if (fd < 0 && errno != EEXIST)
-            return errno;
-    }
-    if (old)
-        fchmod(fd, old->st_mode & 0777);
-    int number = write_and_close(dict, fd, true);
-    if (!number && rename(temporary, path) != 0)
-        number = errno;
-    if (number)
-        unlink(temporary);
-    return number;
-}
-
 gillnet_status gillnet_dict_save(const gillnet_dict *dict, const char *path, gillnet_error *error)
 {
-    struct stat old;
-    char target[PATH_MAX];
-    int number;
-    if (stat(path, &old) != 0)
-        number = errno == ENOENT ? replace_file(dict, path, NULL) : errno;
-    else if (!S_ISREG(old.st_mode)) /* a device or a pipe is written to, not replaced */
-        number = write_and_close(dict, open(path, O_WRONLY | O_CLOEXEC), false);
-    else
-        number = realpath(path, target) ? replace_file(dict, target, &old) : errno;
+    struct gn_new_file file;
+    int number = gn_new_file_open(&file, path);
+    if (!number) {
+        number = write_index(dict, file.fd) ? gn_new_file_publish(&file) : errno;
+        close(file.fd);
+        gn_new_file_release(&file);
+    }
     return number ? fail_on_file(error, path, number) : GILLNET_OK;
 }
 

@@ -115,6 +115,18 @@ def test_a_full_disk_leaves_the_old_file(writer):
 
 
 @pytest.mark.parametrize("writer", WRITERS)
+@pytest.mark.parametrize("name", ["old", "new"])
+def test_a_writer_that_is_killed_leaves_nothing_behind(writer, name):
+    def die_while_writing():
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))
+
+    write("old", "precious")
+    assert run(*writer, name, preexec_fn=die_while_writing).returncode == -signal.SIGXFSZ
+    assert (os.listdir(), Path("old").read_text()) == (["old"], "precious")
+
+
+@pytest.mark.parametrize("writer", WRITERS)
 def test_a_link_is_written_through(writer):
     os.symlink(write("old", "precious"), "link")
     os.chmod("old", 0o600)

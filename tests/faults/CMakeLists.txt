@@ -33,6 +33,7 @@ set_tests_properties(fallback PROPERTIES RUN_SERIAL ON)
 set_tests_properties(fallback_standin PROPERTIES LABELS threads)
 
 gillnet_add_test(files SOURCES test_files.c LIBRARIES fault_support engine_trials LABELS threads)
-target_link_options(test_files PRIVATE LINKER:--wrap=read,--wrap=pread64,--wrap=write,--wrap=fsync)
+target_link_options(test_files PRIVATE LINKER:--wrap=read,--wrap=pread64,--wrap=write,--wrap=fsync
+                    LINKER:--wrap=open64,--wrap=access,--wrap=linkat)
 
 gillnet_add_test(limits SOURCES test_limits.c LIBRARIES fault_support)

@@ -16,6 +16,7 @@
 static atomic_bool stuttering; /* calls are short or interrupted */
 static _Atomic off_t bad_sector = -1;
 static atomic_bool sync_fails;
+static enum { HAS_ALL, LACKS_UNNAMED_FILES, LACKS_PROC, SYSTEM_COUNT } system_kind;
 static atomic_size_t calls;
 
 /* Returns false for an interrupted call, and may shorten the others. */
@@ -64,11 +65,38 @@ int __wrap_fsync(int fd)
     return sync_fails ? -1 : __real_fsync(fd);
 }
 
+int __real_open64(const char *path, int flags, mode_t mode);
+int __wrap_open64(const char *path, int flags, mode_t mode)
+{
+    errno = EOPNOTSUPP;
+    const bool is_refused = system_kind == LACKS_UNNAMED_FILES && (flags & O_TMPFILE) == O_TMPFILE;
+    return is_refused ? -1 : __real_open64(path, flags, mode);
+}
+
+static bool is_hidden(const char *path)
+{
+    errno = ENOENT;
+    return system_kind == LACKS_PROC && strncmp(path, "/proc/", 6) == 0;
+}
+
+int __real_access(const char *path, int mode);
+int __wrap_access(const char *path, int mode)
+{
+    return is_hidden(path) ? -1 : __real_access(path, mode);
+}
+
+int __real_linkat(int from_folder, const char *from, int to_folder, const char *to, int flags);
+int __wrap_linkat(int from_folder, const char *from, int to_folder, const char *to, int flags)
+{
+    return is_hidden(from) ? -1 : __real_linkat(from_folder, from, to_folder, to, flags);
+}
+
 static int behave(void **state)
 {
     (void)state;
     stuttering = sync_fails = false;
     bad_sector = -1;
+    system_kind = HAS_ALL;
     return 0;
 }
 
@@ -396,12 +424,46 @@ static void a_failed_save_keeps_the_old_index(void **state)
             const failing_save save = {many, h.place.path, rooms[i], signals[s]};
             assert_int_equal(run_in_child(save_without_room, &save), -signals[s]);
             assert_int_equal(patterns_in_index(h.place.path), 1);
-            assert_true(signals[s] || entries_in(h.place.folder) == 1);
+            assert_int_equal(entries_in(h.place.folder), 1);
         }
     }
     assert_refused(gillnet_dict_save(many, "/no/such/folder", &error), GILLNET_IO_ERROR,
                    "/no/such");
     assert_refused(gillnet_dict_save(many, h.place.folder, &error), GILLNET_IO_ERROR, "");
+    gillnet_dict_free(many);
+    close_haystack(&h);
+}
+
+static mode_t permissions_of(const char *path)
+{
+    struct stat status;
+    assert_int_equal(stat(path, &status), 0);
+    return status.st_mode & 0777;
+}
+
+static void saving_is_the_same_on_every_system(void **state)
+{
+    (void)state;
+    haystack h = open_haystack();
+    gillnet_dict *many = compile_many();
+    const char *path = h.place.path;
+    char stale[128];
+    snprintf(stale, sizeof stale, "%s/.gillnet-%d-0", h.place.folder, (int)getpid());
+    write_file(stale, "", 0);
+    umask(027);
+    for (system_kind = 0; system_kind < SYSTEM_COUNT; system_kind++) {
+        assert_int_equal(unlink(path), 0);
+        assert_ok(gillnet_dict_save(h.dict, path, &error));
+        assert_int_equal(permissions_of(path), 0640);
+        assert_int_equal(chmod(path, 0604), 0);
+        assert_int_equal(run_in_child(save_without_room, &(failing_save){many, path, 10, 0}), 0);
+        assert_int_equal(patterns_in_index(path), 1);
+        assert_ok(gillnet_dict_save(many, path, &error));
+        assert_int_equal(patterns_in_index(path), 2000);
+        assert_int_equal(permissions_of(path), 0604);
+        assert_int_equal(entries_in(h.place.folder), 2);
+    }
+    assert_refused(gillnet_dict_save(many, "", &error), GILLNET_IO_ERROR, strerror(ENOENT));
     gillnet_dict_free(many);
     close_haystack(&h);
 }
@@ -413,6 +475,7 @@ int main(void)
     choose_engines();
     const struct CMUnitTest tests[] = {
         TEST(a_failed_save_keeps_the_old_index),
+        TEST(saving_is_the_same_on_every_system),
         TEST(short_and_interrupted_reads_lose_nothing),
         TEST(a_read_error_follows_the_results_before_it),
         TEST(a_file_cut_short_is_an_error),

@@ -1,6 +1,7 @@
 """Each allocation, thread start, driver call and cuSOLVER call fails in turn; and the limits."""
 
 import itertools
+import signal
 
 import pytest
 
@@ -85,6 +86,12 @@ def test_a_full_disk_leaves_the_old_file(solve, output):
     done = solve(diagonal_system(300), "-o", output, limit="-f 100")
     assert not assert_right_or_refused(done, output, None)
     assert "File too large" in done.stderr
+
+
+def test_being_killed_while_writing_leaves_the_old_file(solve, output):
+    done = solve(diagonal_system(300), "-o", output, limit="-f 100; ulimit -c 0; trap - XFSZ")
+    assert done.returncode == -signal.SIGXFSZ
+    assert (list(output.parent.iterdir()), output.read_text()) == ([output], "old")
 
 
 @pytest.mark.parametrize(
