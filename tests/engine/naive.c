@@ -67,10 +67,10 @@ match_list naive_occurrences(const problem *p, size_t limit)
     return found;
 }
 
-/* A pattern's key is its folded characters up to its first stray byte, 64 at most. The table
- * marks the hash of each beginning of a key, and chains the patterns at the hash of the whole.
- * A collision only adds candidates. */
-enum { KEY_CHARACTERS = 64 };
+/* A pattern's key is its first 64 units, each a folded character or a byte that is not part of
+ * one. The table marks the hash of each beginning of a key, and chains the patterns at the hash
+ * of the whole. It only picks the patterns to try, and a collision only adds to them. */
+enum { KEY_UNITS = 64, STRAY_BYTE = 0x110000 };
 
 typedef struct key_table {
     size_t mask;
@@ -78,37 +78,49 @@ typedef struct key_table {
     uint32_t *next;  /* for each pattern, its slot's earlier value */
 } key_table;
 
-static size_t extend_key(const problem *p, const unsigned char *at, const unsigned char *end,
-                         uint64_t *hash)
+typedef struct unit {
+    uint32_t code;
+    size_t length; /* 0: there is none */
+} unit;
+
+static unit character_unit(const problem *p, const unsigned char *at, const unsigned char *end)
 {
     uint32_t code = 0;
-    size_t length = at < end;
-    if (p->letter_case == GILLNET_CASE_IGNORE_UNICODE)
-        length = character_after(at, end, &code);
-    else if (length)
-        code = *at;
-    if (length)
-        *hash = scramble(*hash + upper_case(code) + 1);
-    return length;
+    const bool is_read = at < end && (*at < 0x80 || p->letter_case == GILLNET_CASE_IGNORE_UNICODE);
+    const size_t length = is_read ? character_after(at, end, &code) : 0;
+    return (unit){upper_case(code), length};
+}
+
+static unit byte_unit(const unsigned char *at, const unsigned char *end)
+{
+    return at < end && *at >= 0x80 ? (unit){STRAY_BYTE + *at, 1} : (unit){0};
+}
+
+static uint64_t extend_key(uint64_t hash, unit next)
+{
+    return scramble(hash + next.code + 1);
 }
 
 static key_table index_keys(const problem *p)
 {
-    size_t characters = 1;
+    size_t units = 1;
     for (size_t id = 0; id < p->count; id++)
-        characters += smaller(p->patterns[id].length, KEY_CHARACTERS);
+        units += smaller(p->patterns[id].length, KEY_UNITS);
     size_t size = 4096;
-    while (size < 3 * characters)
+    while (size < 3 * units)
         size *= 2;
     key_table table = {size - 1, zeroed(size, sizeof(uint32_t)),
                        zeroed(p->count, sizeof(uint32_t))};
     for (size_t id = 0; id < p->count; id++) {
         const unsigned char *at = p->patterns[id].bytes, *end = at + p->patterns[id].length;
         uint64_t hash = 0;
-        for (size_t depth = 0, step = 1; depth < KEY_CHARACTERS && step; depth++, at += step) {
+        for (size_t depth = 0; depth < KEY_UNITS && at < end; depth++) {
             if (table.slots[hash & table.mask] == 0)
                 table.slots[hash & table.mask] = 1;
-            step = extend_key(p, at, end, &hash);
+            const unit character = character_unit(p, at, end);
+            const unit next = character.length ? character : byte_unit(at, end);
+            hash = extend_key(hash, next);
+            at += next.length;
         }
         table.next[id] = table.slots[hash & table.mask];
         table.slots[hash & table.mask] = (uint32_t)id + 2;
@@ -134,27 +146,40 @@ static void sort_without_repeats(match_list *list, size_t first)
     list->count = kept;
 }
 
+typedef struct walk {
+    const problem *problem;
+    key_table table;
+    size_t start;
+    match_list found;
+} walk;
+
+/* Tries the patterns whose keys the text has, given that it has `depth` units with this hash
+ * before `at`. A pattern's stray byte may match part of a character, so it reads on both ways. */
+static void follow_keys(walk *w, const unsigned char *at, uint64_t hash, size_t depth)
+{
+    uint32_t link = w->table.slots[hash & w->table.mask];
+    if (link == 0)
+        return;
+    for (; link >= 2; link = w->table.next[link - 2])
+        try_pattern(w->problem, link - 2, w->start, &w->found);
+    const unsigned char *end = w->problem->text + w->problem->size;
+    const unit readings[] = {character_unit(w->problem, at, end), byte_unit(at, end)};
+    for (size_t i = 0; i < COUNT_OF(readings) && depth < KEY_UNITS; i++)
+        if (readings[i].length)
+            follow_keys(w, at + readings[i].length, extend_key(hash, readings[i]), depth + 1);
+}
+
 match_list hashed_occurrences(const problem *p, size_t limit)
 {
-    const key_table table = index_keys(p);
-    match_list found = {0};
-    for (size_t start = 0; start < p->size && found.count <= limit; start++) {
-        const size_t first = found.count;
-        uint64_t hash = 0;
-        for (size_t depth = 0, at = start, step = 1; depth <= KEY_CHARACTERS && step; depth++) {
-            uint32_t link = table.slots[hash & table.mask];
-            if (link == 0)
-                break;
-            for (; link >= 2; link = table.next[link - 2])
-                try_pattern(p, link - 2, start, &found);
-            step = extend_key(p, p->text + at, p->text + p->size, &hash);
-            at += step;
-        }
-        sort_without_repeats(&found, first);
+    walk w = {.problem = p, .table = index_keys(p)};
+    for (; w.start < p->size && w.found.count <= limit; w.start++) {
+        const size_t first = w.found.count;
+        follow_keys(&w, p->text + w.start, 0, 0);
+        sort_without_repeats(&w.found, first);
     }
-    free(table.slots);
-    free(table.next);
-    return found;
+    free(w.table.slots);
+    free(w.table.next);
+    return w.found;
 }
 
 /* ---- Boundaries ---- */
