@@ -1,7 +1,7 @@
 /* gillnet ids: inspects packets with rules or lists. */
 #include "alerts/summary.h"
 #include "base/encodings.h"
-#include "capture/capture.h"
+#include "capture/mapped.h"
 #include "common/messages.h"
 #include "options.h"
 
@@ -90,6 +90,7 @@ static bool inspect(const ids_options *options, const ruleset *set, double start
         counts.of[COUNT_WORDS] = words.info.pattern_count;
         ok = read_traffic(options, running, &counts);
         ok &= pipeline_finish(running);
+        ok &= check_mapped_frames();
         const double seconds = seconds_now() - loaded;
         if (options->pipeline.compute.stats)
             complain("loaded in %.3f s; inspected in %.3f s, at %.2f Gbit/s", loaded - started,

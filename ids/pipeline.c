@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <sys/mman.h>
 
 enum {
     /* Enough rows to repay bringing each lane's tables into a core's cache, or a GPU's launch. */
@@ -23,6 +24,7 @@ enum {
 
 typedef struct batch {
     buffer frames; /* never grows while packets point into it */
+    VECTOR(span) spent_pages;
     arena datagrams;
     size_t size;
     share *shares;
@@ -142,8 +144,10 @@ static void merge_oldest(pipeline *self)
         each->packets.count = each->findings.count = 0;
     }
     write_alerts(self);
+    for (size_t i = 0; i < done->spent_pages.count; i++)
+        munmap((void *)done->spent_pages.items[i].bytes, done->spent_pages.items[i].size);
     arena_free(&done->datagrams);
-    done->frames.size = done->size = 0;
+    done->frames.size = done->size = done->spent_pages.count = 0;
     self->idle[self->idle_count++] = done;
 }
 
@@ -207,20 +211,19 @@ static void prefetch_room(const packet_list *packets)
     }
 }
 
-bool pipeline_add(pipeline *self, const frame *captured)
+static batch *batch_with_room(pipeline *self, size_t size)
 {
-    batch *open = batch_at(self, self->submitted);
-    if (open->size && open->size + captured->bytes.size > self->batch_size) {
+    const batch *open = batch_at(self, self->submitted);
+    if (open->size && open->size + size > self->batch_size)
         submit(self, THEN_NOTHING);
-        open = batch_at(self, self->submitted);
-    }
-    if (open->size == 0)
-        reserve_bytes(&open->frames, MAX(self->batch_size, captured->bytes.size));
-    frame kept = *captured;
-    kept.bytes.bytes = open->frames.bytes + open->frames.size;
-    append_span(&open->frames, captured->bytes);
+    return batch_at(self, self->submitted);
+}
+
+bool pipeline_add_in_place(pipeline *self, const frame *captured)
+{
+    batch *open = batch_with_room(self, captured->bytes.size);
     self->decoded.count = 0;
-    decode_frame(&self->decoder, &kept, &self->decoded, &open->datagrams);
+    decode_frame(&self->decoder, captured, &self->decoded, &open->datagrams);
     for (size_t i = 0; i < self->decoded.count; i++) {
         const packet *each = &self->decoded.items[i];
         share *destination = &open->shares[worker_for(self, &each->ends)];
@@ -230,6 +233,28 @@ bool pipeline_add(pipeline *self, const frame *captured)
     open->size += captured->bytes.size + self->decoded.count * sizeof(packet);
     keep_time(self, captured->time);
     return !self->failed;
+}
+
+bool pipeline_add(pipeline *self, const frame *captured)
+{
+    batch *open = batch_with_room(self, captured->bytes.size);
+    if (open->frames.size == 0)
+        reserve_bytes(&open->frames, MAX(self->batch_size, captured->bytes.size));
+    frame kept = *captured;
+    kept.bytes.bytes = open->frames.bytes + open->frames.size;
+    append_span(&open->frames, captured->bytes);
+    return pipeline_add_in_place(self, &kept);
+}
+
+void pipeline_unmap_later(pipeline *self, span pages)
+{
+    batch *open = batch_at(self, self->submitted);
+    span *last =
+        open->spent_pages.count ? &open->spent_pages.items[open->spent_pages.count - 1] : NULL;
+    if (last && last->bytes + last->size == pages.bytes) /* each call interrupts every core */
+        last->size += pages.size;
+    else
+        PUSH(open->spent_pages, pages);
 }
 
 static bool drain(pipeline *self, int action)
@@ -285,6 +310,7 @@ static void pipeline_free(pipeline *self)
             free(each->shares[i].findings.items);
         }
         free(each->shares);
+        free(each->spent_pages.items);
         buffer_free(&each->frames);
     }
     decoder_free(&self->decoder);

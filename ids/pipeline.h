@@ -27,6 +27,12 @@ pipeline *pipeline_start(const pipeline_settings *settings, const literal_index 
 /* These return false once matching has failed, with a complaint, or the output has. */
 bool pipeline_add(pipeline *self, const frame *captured);
 
+/* Without a copy: the bytes must be in a mapping that is later given to the next function. */
+bool pipeline_add_in_place(pipeline *self, const frame *captured);
+
+/* Unmaps the pages once the frames so far have been inspected. */
+void pipeline_unmap_later(pipeline *self, span pages);
+
 /* Writes the alerts of the frames so far. With `hurry`, also those that wait for more traffic. */
 bool pipeline_flush(pipeline *self, bool hurry);
 

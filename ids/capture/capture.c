@@ -23,12 +23,6 @@ bool capture_prepare(const capture *self, pcap_t *source, const char *name)
     return ok;
 }
 
-/* A damaged capture can claim any time; this one leaves room to add and subtract. */
-static microseconds time_of(struct timeval stamp)
-{
-    return SECONDS((uint64_t)stamp.tv_sec & 0x3fffffffff) + (uint32_t)stamp.tv_usec;
-}
-
 int capture_pump(capture *self, pcap_t *source, size_t most)
 {
     const int link_type = pcap_datalink(source);
@@ -38,7 +32,9 @@ int capture_pump(capture *self, pcap_t *source, size_t most)
         const uint8_t *bytes;
         if ((status = pcap_next_ex(source, &header, &bytes)) != 1)
             break;
-        const frame next = {link_type, time_of(header->ts), {bytes, header->caplen}, header->len};
+        const microseconds time =
+            frame_time((uint64_t)header->ts.tv_sec, (uint32_t)header->ts.tv_usec);
+        const frame next = {link_type, time, {bytes, header->caplen}, header->len};
         self->is_refused |= !pipeline_add(self->destination, &next);
         if (i % FRAMES_PER_PROGRESS == 0)
             progress_update(&self->meter, self->counts->of[COUNT_BYTES]);

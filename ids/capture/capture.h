@@ -16,6 +16,12 @@ typedef struct capture {
     bool is_refused;  /* the pipeline can take no more */
 } capture;
 
+/* A damaged capture can claim any time; this one leaves room to add and subtract. */
+static inline microseconds frame_time(uint64_t seconds, uint32_t millionths)
+{
+    return SECONDS(seconds & 0x3fffffffff) + millionths;
+}
+
 /* "-" is stdin. After a failure, the frames before it have been read. */
 bool capture_file(capture *self, const char *path);
 

@@ -1,6 +1,6 @@
 /* Captures in files and pipes, compressed or not. */
 #include "capture/ahead.h"
-#include "capture/capture.h"
+#include "capture/mapped.h"
 #include "common/messages.h"
 #include "input/input.h"
 
@@ -46,6 +46,8 @@ static bool read_frames(file_reader *self, const char *name)
     }
     const uint64_t before = owner->counts->of[COUNT_PACKETS];
     bool ok = capture_prepare(owner, source, name);
+    if (ok && pump_mapped_frames(owner, source, &self->in))
+        __fpurge(stream);
     if (ok && owner->has_workers && !self->in.is_live && !self->in.ended)
         self->ahead = read_ahead_start(&self->in);
     const bool is_cut_short = ok && capture_pump(owner, source, SIZE_MAX) == PCAP_ERROR;

@@ -3,6 +3,7 @@
 import gzip
 import lzma
 import re
+import struct
 import subprocess
 
 import pytest
@@ -91,6 +92,72 @@ def test_a_long_file_reads_the_same_with_a_thread_reading_ahead(ids, tmp_path, d
     one, two = (ids(b"", NEEDLE, "-r", "long", "--threads", n, status=status) for n in "12")
     assert len(one.sids) == count
     assert (two.stdout, two.stderr) == (one.stdout, one.stderr)
+
+
+def long_capture():
+    packets = [datagram(1, 9, b"needle".ljust(900 + n % 200)) for n in range(5000)]
+    capture = Capture().add(*packets)
+    capture.frames = [(time + n % 1000, data) for n, (time, data) in enumerate(capture.frames)]
+    return capture
+
+
+def block(kind, body):
+    return struct.pack(f"<II{len(body)}sI", kind, len(body) + 12, body, len(body) + 12)
+
+
+def with_clock(data, options):
+    """Gives the interface of a pcapng capture these options."""
+    return data[:28] + block(1, data[36:44] + options + bytes(4)) + data[48:]
+
+
+def amid(data, change):
+    """Changes a pcapng capture from a block in its middle on."""
+    at = 0
+    while at < len(data) // 2:
+        at += int.from_bytes(data[at + 4 : at + 8], "little")
+    return data[:at] + change(data[at:])
+
+
+@pytest.mark.parametrize(
+    "form, change, status",
+    [
+        ("pcap", lambda data: data, 0),
+        ("pcap", lambda data: b"\x4d\x3c" + data[2:], 0),  # nanoseconds
+        ("pcap", lambda data: data[:16] + struct.pack("<I", 1100) + data[20:], 0),  # too long
+        ("pcap", lambda data: data[:27] + b"\xf0" + data[28:], 0),  # after 2038
+        ("pcap", lambda data: data + bytes(16) + data[24:], 0),
+        ("pcap", lambda data: data + bytes(7), 2),
+        ("pcapng", lambda data: data, 0),
+        ("pcapng", lambda data: with_clock(data, struct.pack("<HHI", 9, 1, 9)), 0),
+        ("pcapng", lambda data: with_clock(data, struct.pack("<HHI", 9, 1, 0x94)), 0),
+        ("pcapng", lambda data: with_clock(data, struct.pack("<HHq", 14, 8, 3600)), 0),
+        ("pcapng", lambda data: amid(data, lambda rest: block(5, bytes(12)) + rest), 0),
+        ("pcapng", lambda data: data + with_clock(data, struct.pack("<HHI", 9, 1, 9)), 0),
+        ("pcapng", lambda data: amid(data, lambda rest: rest[:8] + b"\1" + rest[9:]), 2),
+        ("pcapng", lambda data: data[:-4] + bytes(4), 2),
+        ("pcapng", lambda data: data[:-1], 2),
+    ],
+)
+def test_a_mapped_file_reads_as_libpcap_reads_a_pipe(ids, tmp_path, form, change, status):
+    data = change(getattr(long_capture(), form)())
+    (tmp_path / "long").write_bytes(data)
+    piped, mapped = ids(data, NEEDLE, status=status), ids(b"", NEEDLE, "-r", "long", status=status)
+    assert len(piped.sids) > 2000
+    assert mapped.stdout == piped.stdout
+    assert mapped.stderr == piped.stderr.replace("(standard input)", "long")
+
+
+@pytest.mark.parametrize("threads", "12")
+def test_a_file_that_shrinks_is_trouble(command, tmp_path, threads):
+    data = long_capture().pcap()
+    path = tmp_path / "long"
+    path.write_bytes(data + data[24:] * 16)
+    start = [*command, "--threads", threads, "-e", "needle", "-r", path]
+    with subprocess.Popen(start, stdout=subprocess.PIPE, stderr=subprocess.PIPE, bufsize=0) as run:
+        run.stdout.read(1)  # the full pipe then holds it up
+        path.write_bytes(b"")
+        assert b"truncated" in run.communicate()[1]
+        assert run.returncode == 2
 
 
 def test_other_files_are_read_after_a_bad_one(ids, tmp_path):

@@ -1,0 +1,17 @@
+/* Inspects a plain file's frames where they lie in the page cache. libpcap would copy each three
+ * times, and many workers would wait for that. It still opens the file, and reads on from the first
+ * record that is in any way unusual. */
+#ifndef IDS_CAPTURE_MAPPED_H
+#define IDS_CAPTURE_MAPPED_H
+
+#include "capture/capture.h"
+#include "input/input.h"
+
+/* Call it when `source` has just been opened on `in`. Returns true if it has passed on frames and
+ * moved `in` past them, which makes anything that was buffered stale. */
+bool pump_mapped_frames(capture *self, pcap_t *source, input *in);
+
+/* Call it when the pipeline has finished. Complains if any frames vanished under it. */
+bool check_mapped_frames(void);
+
+#endif
