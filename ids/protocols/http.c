@@ -1,4 +1,5 @@
 /* HTTP/1, through libhtp. */
+#include "protocols/inflater.h"
 #include "protocols/parser.h"
 
 #include <errno.h>
@@ -18,6 +19,9 @@ typedef struct exchange {
         size_t published_early;
         stage reached;
     } halves[2];
+    /* Of a response in one layer of gzip or deflate. libhtp inflates the rest, more slowly. */
+    enum { CODING_NONE, CODING_CLAIMED, CODING_PROVEN, CODING_OVER } coding;
+    inflater *inflater;
     bool complete;
 } exchange;
 
@@ -194,6 +198,50 @@ static void publish_body(outlet to, const htp_tx_t *parsed, span body)
         publish_text(to, FIELD_FILE_NAME, parsed->parsed_uri->path);
 }
 
+static void stop_inflating(exchange *current)
+{
+    current->owner->parser_memory -= current->inflater ? inflater_memory : 0;
+    free(current->inflater);
+    current->inflater = NULL;
+}
+
+/* As collect_body(). Until some of it inflates, the body is kept as it came: it may be plain. */
+static bool inflate_body(exchange *current, span piece)
+{
+    session *owner = current->owner;
+    buffer *body = &current->halves[TO_CLIENT].body;
+    if (!current->inflater) {
+        current->inflater = inflater_create();
+        owner->parser_memory += inflater_memory;
+    }
+    inflation result;
+    span rest = piece;
+    span inflated;
+    do {
+        result = inflater_run(current->inflater, &rest, &inflated);
+        if (current->coding == CODING_CLAIMED && (inflated.size || result == INFLATION_ENDED)) {
+            current->coding = CODING_PROVEN;
+            body->size = 0;
+        }
+        if (!collect_body(owner, body, inflated))
+            return false;
+    } while (result == INFLATION_GOES_ON && inflated.size);
+    if (result != INFLATION_GOES_ON) {
+        stop_inflating(current);
+        current->coding = current->coding == CODING_PROVEN ? CODING_OVER : CODING_NONE;
+    }
+    if (current->coding == CODING_CLAIMED) /* padding must not use up the limit */
+        collect_body(owner, body, span_first(piece, owner->shared->body_limit - body->size));
+    return current->coding != CODING_NONE || collect_body(owner, body, piece);
+}
+
+static bool take_body(exchange *current, direction way, span piece)
+{
+    if (way == TO_SERVER || current->coding == CODING_NONE)
+        return collect_body(current->owner, &current->halves[way].body, piece);
+    return current->coding == CODING_OVER || inflate_body(current, piece);
+}
+
 /* Publishes everything up to `goal` that has not been. */
 static void advance(exchange *current, direction way, stage goal)
 {
@@ -214,6 +262,8 @@ static void advance(exchange *current, direction way, stage goal)
         } else {
             publish_body(to, current->parsed, buffer_span(&half->body));
             release_body(current->owner, &half->body);
+            if (way == TO_CLIENT)
+                stop_inflating(current);
         }
         reach_stage(to, half->reached);
     }
@@ -257,10 +307,13 @@ static int on_body(const htp_tx_data_t *piece, direction way)
     session *owner = current->owner;
     const bool wanted = is_wanted(owner, FIELD_FILE_DATA) || is_wanted(owner, FIELD_FILE_NAME) ||
                         (way == TO_SERVER && is_wanted(owner, FIELD_HTTP_REQUEST_BODY));
-    if (!piece->data)
+    if (!piece->data) {
+        if (way == TO_CLIENT && current->coding != CODING_NONE) /* a gap, or the end */
+            current->coding = CODING_OVER;
         return HTP_OK;
+    }
     if (wanted && half->reached < STAGE_DONE) {
-        if (collect_body(owner, &half->body, (span){piece->data, piece->len}))
+        if (take_body(current, way, (span){piece->data, piece->len}))
             return HTP_OK;
         advance(current, way, STAGE_DONE);
     }
@@ -292,6 +345,11 @@ static int on_request_end(htp_tx_t *parsed)
 
 static int on_response_headers(htp_tx_t *parsed)
 {
+    enum htp_content_encoding_t *encoding = &parsed->response_content_encoding_processing;
+    if (*encoding == HTP_COMPRESSION_GZIP || *encoding == HTP_COMPRESSION_DEFLATE) {
+        *encoding = HTP_COMPRESSION_NONE;
+        exchange_of(parsed)->coding = CODING_CLAIMED;
+    }
     return on_stage(parsed, TO_CLIENT, STAGE_HEADERS);
 }
 
@@ -372,6 +430,7 @@ static void free_exchange(exchange *done)
         buffer_free(&done->halves[way].raw_headers);
         release_body(done->owner, &done->halves[way].body);
     }
+    stop_inflating(done);
     done->owner->parser_memory -= EXCHANGE_MEMORY;
     free(done);
 }

@@ -137,6 +137,39 @@ def web():
     return capture
 
 
+def codings():
+    text = b"first " + b"".join(b"%d " % n**3 for n in range(300)) + b"last"
+    bare = zlib.compress(text)[2:-4]
+
+    def gzipped(flags, parts=b""):
+        head = b"\x1f\x8b\x08" + bytes([flags]) + bytes(6) + parts
+        head += struct.pack("<H", zlib.crc32(head) & 0xFFFF) if flags & 2 else b""
+        return head + bare + struct.pack("<II", zlib.crc32(text), len(text))
+
+    bodies = [
+        ("gzip", gzipped(0)),
+        ("x-gzip", gzipped(2)),
+        ("gzip", gzipped(4, b"\0\0")),
+        ("gzip", gzipped(8, b"name\0")),
+        ("gzip", gzipped(30, b"\3\1" + bytes(259) + b"name\0comment\0")),
+        ("gzip", gzipped(0)[:-8] + bytes(8)),
+        ("gzip", gzipped(0)[:500]),
+        ("gzip", gzip.compress(b"", mtime=0)),
+        ("gzip", zlib.compress(text)),
+        ("gzip", b"<html>" + text),
+        ("deflate", bare),
+        ("deflate", zlib.compress(text)),
+        ("deflate", gzipped(0)),
+        ("deflate", b"\0\0\0\xff\xff" * 100 + bare),
+        ("gzip, gzip", gzip.compress(gzipped(0), mtime=0)),
+        ("gzip", gzip.compress(text[:-4] * 30 + b"last", mtime=0)),
+    ]
+    capture = Capture()
+    for port, (coding, body) in enumerate(bodies, 1):
+        capture.talk(port, 80, get("/"), ok(body, f"Content-Encoding: {coding}"))
+    return capture
+
+
 def names():
     capture = Capture()
     records = (

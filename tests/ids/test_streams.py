@@ -36,6 +36,8 @@ def conversations(rng):
         return bytes(rng.choices(b"abcdefgh ", k=rng.randrange(most)))
 
     body = gzip.compress(filler(3000) + b"inflated")
+    if rng.randrange(2):  # every optional part of the header
+        body = body[:3] + b"\x1e" + body[4:10] + b"\2\0ex" + b"name\0comment\0--" + body[10:]
     coded = http("HTTP/1.1 200 OK", "Content-Encoding: gzip", "Transfer-Encoding: chunked")
     post = http("POST / HTTP/1.1", body=filler(4000) + b"posted data")
     raw = [
