@@ -8,11 +8,9 @@
 #include <gillnet/gillnet.h>
 #include <gillnet/gpu.h>
 
-#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 static const char help[] =
     "Usage: gillnet devices [--json] [--self-test]\n"
@@ -39,10 +37,7 @@ typedef struct machine {
 
 static bool survey(machine *found)
 {
-    cpu_set_t cores;
-    *found = (machine){.cores = sched_getaffinity(0, sizeof cores, &cores) == 0
-                                    ? CPU_COUNT(&cores)
-                                    : (int)sysconf(_SC_NPROCESSORS_ONLN)};
+    *found = (machine){.cores = (int)available_cores()};
     int count = 0;
     if (gillnet_gpu_driver_version(&found->driver_version, &found->problem) != GILLNET_OK ||
         gillnet_gpu_count(&count, &found->problem) != GILLNET_OK)
@@ -59,22 +54,23 @@ static bool survey(machine *found)
     return true;
 }
 
-/* `text` is a message or shorter. NULL and empty are JSON's null. */
+/* NULL and empty are JSON's null. */
 static void print_json_field(const char *name, const char *text)
 {
-    char escaped[sizeof(gillnet_error) * JSON_TEXT_GROWTH];
-    if (text && *text)
-        printf("\"%s\": \"%.*s\"", name, (int)(escape_json(escaped, text, strlen(text)) - escaped),
-               escaped);
-    else
+    if (!text || !*text) {
         printf("\"%s\": null", name);
+        return;
+    }
+    printf("\"%s\": \"", name);
+    print_as_json(stdout, text, strlen(text));
+    putchar('"');
 }
 
 static void print_line(const char *label, const char *text)
 {
-    char escaped[sizeof(gillnet_error) * ESCAPED_TEXT_GROWTH];
-    const char *end = escape_text(escaped, text, strlen(text), KEEP_BACKSLASHES);
-    printf("%-9s%.*s\n", label, (int)(end - escaped), escaped);
+    printf("%-9s", label);
+    print_as_text(stdout, text, strlen(text), KEEP_BACKSLASHES);
+    putchar('\n');
 }
 
 static void print_text(const machine *found)
@@ -190,7 +186,7 @@ int command_devices(int argc, char **argv)
     bool testing = false;
     for (int option; (option = next_option(argc, argv, ":h", long_options)) != -1;) {
         if (option == 'h')
-            return fputs(help, stdout) < 0 ? EXIT_TROUBLE : 0;
+            return show_help(help);
         if (option == '?')
             return EXIT_TROUBLE;
         json |= option == OPTION_JSON;

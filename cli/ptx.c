@@ -76,18 +76,7 @@ static bool parse_option(request *wanted, int option)
     return valid;
 }
 
-/* Logs and names quote the module, which could hold anything. */
-static void print_harmless(FILE *stream, const char *text, size_t length)
-{
-    enum { PIECE = 1024 };
-    char escaped[PIECE * ESCAPED_TEXT_GROWTH];
-    for (size_t at = 0; at < length; at += PIECE) {
-        const char *end = escape_text(escaped, text + at, length - at < PIECE ? length - at : PIECE,
-                                      KEEP_BACKSLASHES);
-        fwrite(escaped, 1, (size_t)(end - escaped), stream);
-    }
-}
-
+/* Logs and names quote the module, which could hold anything, so they are escaped. */
 static void print_log(FILE *stream, const char *title, const char *log)
 {
     if (log && *log)
@@ -95,7 +84,7 @@ static void print_log(FILE *stream, const char *title, const char *log)
     while (log && *log) {
         const size_t length = strcspn(log, "\n");
         fputs("  ", stream);
-        print_harmless(stream, log, length);
+        print_as_text(stream, log, length, KEEP_BACKSLASHES);
         fputc('\n', stream);
         log += length + (log[length] == '\n');
     }
@@ -104,7 +93,7 @@ static void print_log(FILE *stream, const char *title, const char *log)
 static void print_kernel(const gillnet_gpu_kernel *kernel)
 {
     fputs("\nKernel ", stdout);
-    print_harmless(stdout, kernel->name, strlen(kernel->name));
+    print_as_text(stdout, kernel->name, strlen(kernel->name), KEEP_BACKSLASHES);
     printf("\n  parameters:      %zu", kernel->parameter_count);
     for (size_t i = 0; i < kernel->parameter_count; i++)
         printf("%s%zu", i ? ", " : " (", kernel->parameter_sizes[i]);
@@ -141,7 +130,7 @@ static bool show_module(request *wanted, const char *path)
     if (status == GILLNET_OK) {
         path = gillnet_gpu_module_path(module);
         fputs("Loaded ", stdout);
-        print_harmless(stdout, path, strlen(path));
+        print_as_text(stdout, path, strlen(path), KEEP_BACKSLASHES);
         printf(" on GPU %d\n", wanted->device);
         print_log(stdout, "JIT log", log.info);
         const gillnet_gpu_kernel *kernel;
@@ -173,7 +162,7 @@ int command_ptx(int argc, char **argv)
     request wanted = {.options = {.struct_size = sizeof wanted.options}};
     for (int option; (option = next_option(argc, argv, ":hO:", long_options)) != -1;) {
         if (option == 'h')
-            return fputs(help, stdout) < 0 ? EXIT_TROUBLE : 0;
+            return show_help(help);
         if (!parse_option(&wanted, option))
             return EXIT_TROUBLE;
     }

@@ -287,7 +287,7 @@ static int command_solve(int argc, char **argv)
     request wanted = {.output = "-", .compute = {.threads = available_cores()}};
     for (int option; (option = next_option(argc, argv, ":ho:", long_options)) != -1;) {
         if (option == 'h')
-            return fputs(help, stdout) < 0 ? EXIT_TROUBLE : 0;
+            return show_help(help);
         if (!parse_option(&wanted, option))
             return EXIT_TROUBLE;
     }

@@ -1,21 +1,11 @@
 #include "parallel.h"
 
 #include <pthread.h>
-#include <sched.h>
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 /* Small, so that many threads fit under a limit on the address space. */
 enum { STACK_SIZE = 512 << 10 };
-
-size_t available_cores(void)
-{
-    cpu_set_t cores;
-    if (sched_getaffinity(0, sizeof cores, &cores) == 0)
-        return (size_t)CPU_COUNT(&cores);
-    return (size_t)sysconf(_SC_NPROCESSORS_ONLN);
-}
 
 typedef struct job {
     void (*work)(void *context);

@@ -4,8 +4,6 @@
 
 #include <stddef.h>
 
-size_t available_cores(void);
-
 /* Calls `work` on up to `threads` threads, this one included, and waits for them. Fewer run if
  * some cannot start, so `work` must go on taking pieces until none are left. */
 void run_on_threads(size_t threads, void (*work)(void *context), void *context);

@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <limits.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -142,6 +143,14 @@ bool parse_compute_option(compute_options *options, int option, const char *valu
         return false;
     options->threads = threads;
     return true;
+}
+
+size_t available_cores(void)
+{
+    cpu_set_t cores;
+    if (sched_getaffinity(0, sizeof cores, &cores) == 0)
+        return (size_t)CPU_COUNT(&cores);
+    return (size_t)sysconf(_SC_NPROCESSORS_ONLN);
 }
 
 gillnet_scanner_options scanner_options_for(const compute_options *options)

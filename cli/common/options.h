@@ -37,6 +37,9 @@ int next_option(int argc, char **argv, const char *short_options,
 /* Takes OPTION_ENGINE, OPTION_THREADS or OPTION_STATS. */
 bool parse_compute_option(compute_options *options, int option, const char *value);
 
+/* Those that the process may use. */
+size_t available_cores(void);
+
 gillnet_scanner_options scanner_options_for(const compute_options *options);
 
 /* `name` is the option as the user typed it, for the complaint. A size may end in K, M, G or T,

@@ -175,3 +175,25 @@ char *escape_json(char *out, const void *bytes, size_t size)
     }
     return out;
 }
+
+static void print_escaped(FILE *stream, const char *text, size_t size, bool json, backslashes style)
+{
+    enum { PIECE = 1024 };
+    char escaped[PIECE * JSON_TEXT_GROWTH];
+    for (size_t at = 0, piece; at < size; at += piece) {
+        piece = whole_characters(text + at, size - at, PIECE);
+        const char *end = json ? escape_json(escaped, text + at, piece)
+                               : escape_text(escaped, text + at, piece, style);
+        fwrite_unlocked(escaped, 1, (size_t)(end - escaped), stream);
+    }
+}
+
+void print_as_text(FILE *stream, const void *bytes, size_t size, backslashes style)
+{
+    print_escaped(stream, bytes, size, false, style);
+}
+
+void print_as_json(FILE *stream, const void *bytes, size_t size)
+{
+    print_escaped(stream, bytes, size, true, KEEP_BACKSLASHES);
+}

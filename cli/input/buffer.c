@@ -10,6 +10,7 @@
 #include <iconv.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum { LEAST_CAPACITY = 256, READ_SIZE = 1 << 16 };
@@ -46,7 +47,9 @@ void buffer_drop_front(byte_buffer *buffer, size_t size)
 
 static bool read_to_end(byte_buffer *buffer, int fd, const char *path)
 {
-    while (buffer->size <= GILLNET_MAX_TOTAL_LENGTH) {
+    struct stat file;
+    const bool is_huge = fstat(fd, &file) == 0 && (size_t)file.st_size > GILLNET_MAX_TOTAL_LENGTH;
+    while (!is_huge && buffer->size <= GILLNET_MAX_TOTAL_LENGTH) {
         if (!buffer_reserve(buffer, READ_SIZE))
             return out_of_memory();
         const ssize_t got = read(fd, buffer->bytes + buffer->size, buffer->capacity - buffer->size);

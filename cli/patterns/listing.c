@@ -5,23 +5,9 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { PIECE = 1024 };
-
 backslashes backslashes_for(const pattern_set *patterns)
 {
     return patterns->traits & PATTERNS_HAD_ESCAPES ? DOUBLE_BACKSLASHES : KEEP_BACKSLASHES;
-}
-
-static void print_escaped(gillnet_bytes text, bool json, backslashes style)
-{
-    char escaped[PIECE * JSON_TEXT_GROWTH];
-    for (size_t at = 0, size; at < text.length; at += size) {
-        const char *piece = (const char *)text.bytes + at;
-        size = whole_characters(piece, text.length - at, PIECE);
-        const char *end =
-            json ? escape_json(escaped, piece, size) : escape_text(escaped, piece, size, style);
-        fwrite_unlocked(escaped, 1, (size_t)(end - escaped), stdout);
-    }
 }
 
 static bool stdout_is_terminal(void)
@@ -40,24 +26,24 @@ void list_pattern(const pattern_set *patterns, size_t id, uint64_t count, listin
     if (style == LISTING_ENTRIES) {
         if (slashes == DOUBLE_BACKSLASHES || stdout_is_terminal() ||
             memchr(pattern.bytes, '\n', pattern.length))
-            print_escaped(pattern, false, slashes);
+            print_as_text(stdout, pattern.bytes, pattern.length, slashes);
         else
             fwrite_unlocked(pattern.bytes, 1, pattern.length, stdout);
     } else if (style == LISTING_COUNTS) {
         printf("%" PRIu64 "\t", count);
-        print_escaped(pattern, false, slashes);
+        print_as_text(stdout, pattern.bytes, pattern.length, slashes);
         if (patterns->info.has_labels)
             putchar_unlocked('\t');
-        print_escaped(label, false, KEEP_BACKSLASHES);
+        print_as_text(stdout, label.bytes, label.length, KEEP_BACKSLASHES);
     } else {
         putchar_unlocked('{');
         if (style == LISTING_JSON_COUNTS)
             printf("\"count\":%" PRIu64 ",", count);
         printf("\"id\":%zu,\"pattern\":\"", id);
-        print_escaped(pattern, true, slashes);
+        print_as_json(stdout, pattern.bytes, pattern.length);
         if (label.length)
             fputs_unlocked("\",\"label\":\"", stdout);
-        print_escaped(label, true, slashes);
+        print_as_json(stdout, label.bytes, label.length);
         fputs_unlocked("\"}", stdout);
     }
     putchar_unlocked('\n');

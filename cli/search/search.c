@@ -7,7 +7,6 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <sched.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -56,10 +55,7 @@ typedef struct search_run {
 
 static size_t thread_count(const search_plan *plan)
 {
-    if (plan->compute.threads)
-        return plan->compute.threads;
-    cpu_set_t cores;
-    return sched_getaffinity(0, sizeof cores, &cores) == 0 ? (size_t)CPU_COUNT(&cores) : 1;
+    return plan->compute.threads ? plan->compute.threads : available_cores();
 }
 
 size_t search_worker_limit(const search_plan *plan)

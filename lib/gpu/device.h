@@ -79,11 +79,6 @@ struct gn_kernel {
 gillnet_status gn_gpu_kernel(gillnet_gpu *gpu, const unsigned char *image, size_t size,
                              const char *name, struct gn_kernel *out, gillnet_error *error);
 
-/* How many such blocks the whole GPU runs at once: at least 1. */
-gillnet_status gn_gpu_resident_blocks(gillnet_gpu *gpu, const struct gn_kernel *kernel,
-                                      unsigned threads, size_t shared_bytes, unsigned *blocks,
-                                      gillnet_error *error);
-
 /* Queues a one-dimensional launch of a kernel that takes one argument, which is copied. */
 gillnet_status gn_gpu_launch(gillnet_gpu *gpu, const struct gn_kernel *kernel, unsigned blocks,
                              unsigned threads, size_t shared_bytes, CUstream stream,

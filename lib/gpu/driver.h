@@ -132,8 +132,6 @@ enum {
       (int *value, int attribute, CUfunction function)) \
     X(function_set_attribute, cuFuncSetAttribute, 9000, \
       (CUfunction function, int attribute, int value)) \
-    X(occupancy, cuOccupancyMaxActiveBlocksPerMultiprocessor, 6050, \
-      (int *blocks, CUfunction function, int threads, size_t shared_bytes)) \
     X(launch, cuLaunchKernel, 4000, \
       (CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x, \
        unsigned block_y, unsigned block_z, unsigned shared_bytes, CUstream stream, \

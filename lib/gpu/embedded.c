@@ -105,19 +105,6 @@ gillnet_status gn_gpu_kernel(gillnet_gpu *gpu, const unsigned char *image, size_
     return gn_gpu_check(gpu, result, error, "preparing the kernel %s", name);
 }
 
-gillnet_status gn_gpu_resident_blocks(gillnet_gpu *gpu, const struct gn_kernel *kernel,
-                                      unsigned threads, size_t shared_bytes, unsigned *blocks,
-                                      gillnet_error *error)
-{
-    int each = 0;
-    CUresult result = gpu->cu->occupancy(&each, kernel->function, (int)threads, shared_bytes);
-    if (result == CUDA_SUCCESS && each == 0)
-        result = CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES;
-    *blocks = (unsigned)each * (unsigned)gpu->info.multiprocessors;
-    return gn_gpu_check(gpu, result, error, "fitting %s with %u threads and %zu shared bytes",
-                        kernel->name, threads, shared_bytes);
-}
-
 gillnet_status gn_gpu_launch(gillnet_gpu *gpu, const struct gn_kernel *kernel, unsigned blocks,
                              unsigned threads, size_t shared_bytes, CUstream stream,
                              const void *argument, gillnet_error *error)

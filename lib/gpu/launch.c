@@ -2,7 +2,7 @@
 #include "gpu/module.h"
 
 #include "base/status.h"
-#include "gpu/image.h"
+#include "gpu/ptx.h"
 
 #include <limits.h>
 #include <stdio.h>

@@ -3,6 +3,7 @@
 
 #include "base/status.h"
 #include "gpu/image.h"
+#include "gpu/ptx.h"
 #include "list/text.h"
 
 #include <errno.h>

@@ -3,6 +3,7 @@
 
 #include "base/status.h"
 #include "gpu/buffer.h"
+#include "list/characters.h"
 #include "list/text.h"
 
 #include <stdlib.h>

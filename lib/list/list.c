@@ -2,6 +2,7 @@
 #include <gillnet/list.h>
 
 #include "base/status.h"
+#include "list/characters.h"
 #include "list/entries.h"
 #include "list/rewrite.h"
 #include "list/text.h"

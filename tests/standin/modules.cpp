@@ -28,8 +28,6 @@ namespace fake
 namespace
 {
 
-constexpr int THREADS_PER_MULTIPROCESSOR = 1024;
-constexpr int BLOCKS_PER_MULTIPROCESSOR = 4;
 constexpr double NEWEST_PTX = 9.0;
 constexpr long long OLDEST_DRIVER_FOR_MACHINE_CODE = 13000;
 
@@ -207,19 +205,6 @@ CUresult function_set_attribute(CUfunction function, int attribute, int value)
     if (value < 0 || value > config.shared)
         return CUDA_ERROR_INVALID_VALUE;
     function->max_dynamic_shared = value;
-    return CUDA_SUCCESS;
-}
-
-/* Lower than a real GPU's, to keep grids small. */
-CUresult occupancy(int *blocks, CUfunction function, int threads, size_t shared_bytes)
-{
-    *blocks = 0;
-    if (threads <= 0)
-        return CUDA_ERROR_INVALID_VALUE;
-    if (unsigned(threads) <= max_threads(function) &&
-        shared_bytes <= size_t(function->max_dynamic_shared))
-        *blocks = std::min({BLOCKS_PER_MULTIPROCESSOR, THREADS_PER_MULTIPROCESSOR / threads,
-                            int(size_t(config.shared) / std::max<size_t>(shared_bytes, 1))});
     return CUDA_SUCCESS;
 }
 
