@@ -23,7 +23,7 @@ from workloads import CLIFFS, MANIFEST, Workload, read_manifest
 
 BENCH = Path(__file__).resolve().parent
 REFERENCE_WORKLOADS = BENCH.parent.parent / "shared/bench/workloads.py"
-SCRIPTS = ["commands", "ids", "solve"]
+SCRIPTS = ["commands", "ids", "solve", "growth"]
 PARTS = ["matching", "cliffs", "rows", "auto", "start-up", "string-table", *SCRIPTS, "python"]
 # Hyperscan needs many minutes and gigabytes for a longer list, and then refuses it.
 HYPERSCAN_MOST_PATTERNS = 2_000_000
