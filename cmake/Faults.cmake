@@ -11,11 +11,14 @@ function(gillnet_inject_faults target)
 endfunction()
 
 # gillnet_add_faulty_program(NAME TARGET)
-# Links the objects of the program TARGET again, with injected faults, as bin/NAME.
+# Links the objects of the program TARGET again, as bin/NAME, with injected faults and the
+# misbehaving files of tests/faults/stutter.c.
 function(gillnet_add_faulty_program name target)
     add_executable(${name} $<TARGET_OBJECTS:${target}>)
     target_link_libraries(${name} PRIVATE $<TARGET_PROPERTY:${target},LINK_LIBRARIES>)
     gillnet_inject_faults(${name})
+    target_sources(${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests/faults/stutter.c)
+    target_link_options(${name} PRIVATE LINKER:--wrap=read,--wrap=pread64,--wrap=write)
 endfunction()
 
 if(GILLNET_TESTS)

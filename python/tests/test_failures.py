@@ -181,6 +181,42 @@ def test_a_gpu_that_fails(run_python, build, settings, printed):
     assert run_python(LOSE_THE_GPU, LD_LIBRARY_PATH=standin, GILLNET_STANDIN=settings) == printed
 
 
+FAIL_EACH_DRIVER_CALL = """
+import ctypes, os, gillnet
+
+class Standin(ctypes.Structure):  # as in tests/standin/standin.h
+    _fields_ = [
+        ("configure", ctypes.CFUNCTYPE(None, ctypes.c_char_p)),
+        ("failed_call", ctypes.CFUNCTYPE(ctypes.c_char_p)),
+    ]
+
+standin = Standin.in_dll(ctypes.CDLL("libcuda.so.1"), "gillnet_standin")
+RIGHT, REFUSED, NOT_REACHED = 10, 11, 12
+
+def attempt(number):
+    standin.configure(b"fail=%d" % number)
+    try:
+        matcher = gillnet.Matcher(["cod", "sild"], engine="gpu", threads=1)
+        assert matcher.find(["é cod", None, "sild"]) == [(2, 5, 0, 0), (0, 4, 1, 2)]
+    except RuntimeError as error:
+        assert "CUDA_ERROR" in str(error), error
+        return REFUSED
+    return RIGHT if standin.failed_call() else NOT_REACHED
+
+outcomes = []
+while NOT_REACHED not in outcomes:
+    if os.fork() == 0:  # a process starts the driver only once
+        os._exit(attempt(len(outcomes) + 1))
+    outcomes.append(os.waitstatus_to_exitcode(os.wait()[1]))
+    assert outcomes[-1] in (RIGHT, REFUSED, NOT_REACHED), outcomes
+print(outcomes.count(REFUSED))
+"""
+
+
+def test_each_driver_call_fails_in_turn(run_python, build):
+    assert int(run_python(FAIL_EACH_DRIVER_CALL, LD_LIBRARY_PATH=build / "tests/standin/lib")) > 20
+
+
 AUTO_LOSES_THE_GPU = """
 import warnings, gillnet
 matcher = gillnet.Matcher(["cod", "sild"], threads=1)

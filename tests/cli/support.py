@@ -8,6 +8,7 @@ GILLNET_TEST_ROUND    only this round of each
 GILLNET_TEST_GREP     the GNU grep to compare with
 """
 
+import itertools
 import json
 import os
 import pty
@@ -75,6 +76,11 @@ def refusal(*arguments, **options):
     done = run(*arguments, **options)
     assert (done.returncode, done.stdout or b"") == (2, b"")
     return done.stderr.decode()
+
+
+def until_clean(strikes):
+    """Tries fault 1, 2 and so on, and gives the number of the first that was never reached."""
+    return next(number for number in itertools.count(1) if not strikes(number))
 
 
 def objects(text):

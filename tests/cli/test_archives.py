@@ -89,10 +89,8 @@ def test_gzip_padded_with_zeros():
     assert output(*COUNT, stdin=gzip.compress(b"herring") + bytes(512)) == "1\n"
 
 
-def test_the_window_has_a_limit():
+def test_a_long_window():
     assert output(*COUNT, stdin=zstd(b"herring", "--long=28")) == "1\n"
-    done = run(*COUNT, stdin=zstd(b"herring", "--long=31"))
-    assert done.returncode == 2 and b"window is past the limit of 1 GiB" in done.stderr
 
 
 def test_fields_of_a_cut_archive():

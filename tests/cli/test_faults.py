@@ -1,9 +1,10 @@
 """Status 0 or 1 means that all input was searched, and a file is written whole or not at all."""
 
 import gzip
-import itertools
+import lzma
 import os
 import resource
+import shlex
 import signal
 import subprocess
 import time
@@ -13,13 +14,12 @@ import pytest
 from support import (
     GILLNET,
     TIMEOUT,
-    command,
     next_line,
     output,
     refusal,
     run,
     start,
-    unsanitized,
+    until_clean,
     write,
 )
 
@@ -156,87 +156,69 @@ def test_more_files_than_descriptors():
     assert output("scan", "-cr", "--threads", "4", "-e", "cod", **few) == "300\n"
 
 
-@pytest.mark.parametrize(
-    "arguments",
-    [
-        [
-            "scan",
-            "--per-pattern",
-            "-r",
-            "-f",
-            "feed",
-            "--column",
-            "a",
-            "--label-column",
-            "b",
-            "sea",
-        ],
-        ["scan", "--field", "a", "--index", "index", "sea/lines", "sea/lines.gz"],
-        ["grep", "-n", "-C1", "--color=always", "-f", "list", "--exclude-from", "list", "large"],
-        ["grep", "-R", "--decompress", "-o", "-i", "-e", "cod", "-e", "", "sea"],
-        ["compile", "-f", "list", "-o", "-"],
-        ["generate", "--size", "4K", "--pattern", "cod", "-o", "made"],
-        ["inspect", "--patterns", "index"],
-    ],
-    ids=lambda arguments: " ".join(arguments[:2]),
-)
-def test_each_allocation_and_thread_fails_in_turn(arguments):
-    lines = '{"a":"cod"}\n{"a":"eel"}\n{"a":"\\u0063od"}'
+JOBS = [
+    "scan --per-pattern -r -f feed --column a --label-column b sea",
+    "scan --field a --index index sea/lines sea/lines.gz",
+    "scan --replace x -i -f list large sea/lines.xz",
+    "grep -n -C1 --color=always -f list --exclude-from list large",
+    "grep -R --decompress -o -i -e cod -e '' sea",
+    "compile -f list -o -",
+    "compile -f list -o made",
+    "generate --size 4K --pattern cod -o made",
+    "inspect --patterns index",
+]
+
+
+@pytest.fixture(params=JOBS)
+def job(request):
+    """Runs it with a fault, and says whether that struck. The result is right, or an error."""
+    lines = b'{"a":"cod"}\n{"a":"eel"}\n{"a":"\\u0063od"}'
     write("sea/lines", lines)
-    write("sea/lines.gz", gzip.compress(lines.encode()))
+    write("sea/lines.gz", gzip.compress(lines))
+    write("sea/lines.xz", lzma.compress(lines))
     write("large", ("eel\n" * 50_000 + "x" * 70_000 + "cod\n") * 6)
     write("feed", "a,b\ncod,fish\n".encode("utf-16"))
     output("compile", "-f", write("list", "cod\n"), "-o", "index")
+    arguments = shlex.split(request.param)
     arguments += ["--threads", "3"] * (arguments[0] in ("scan", "grep"))
-    expected = run(*arguments)
+
+    def attempt(**options):
+        write("made", "old")
+        return run(*arguments, **options), Path("made").read_bytes()
+
+    expected, expected_file = attempt()
     assert (expected.returncode, expected.stderr) == (0, b"")
-    for call in itertools.count(1):
-        done = run(*arguments, program=f"{GILLNET}-faulty", env={"GILLNET_FAIL_CALL": str(call)})
+    names = sorted(os.listdir())
+
+    def with_fault(causes, **fault):
+        done, file = attempt(program=f"{GILLNET}-faulty", env=fault)
         if done.returncode == 2:
-            assert b"memory" in done.stderr or b"thread" in done.stderr, (call, done.stderr)
+            assert any(cause in done.stderr for cause in causes), (fault, done.stderr)
+            assert file == b"old"
         else:
-            assert (done.returncode, done.stdout) == (0, expected.stdout), (call, done.stderr)
-        if b"injected fault" not in done.stderr:
-            break
-    assert call > 1
+            assert (done.returncode, done.stdout, file) == (0, expected.stdout, expected_file), (
+                fault
+            )
+        assert sorted(os.listdir()) == names
+        return b"injected fault" in done.stderr
+
+    return with_fault
 
 
-def peak_megabytes(search, stdin=None):
-    """A child of this process would inherit its peak; one of GNU time starts small."""
-    line = ["time", "-f", "%M", *command(*search)]
-    done = subprocess.run(line, stdin=stdin, capture_output=True, timeout=TIMEOUT)
-    return done.stdout, int(done.stderr.split()[-1]) * 1024 / 1e6
-
-
-@unsanitized
-@pytest.mark.parametrize(
-    "search", [["scan", "-c", "-e"], ["grep", "-ac"], ["grep", "-acv"], ["grep", "-av"]]
+reading_jobs = pytest.mark.parametrize(
+    "job", [j for j in JOBS if "generate" not in j], indirect=True
 )
-def test_memory_does_not_grow_with_a_file_of_one_line(search):
-    with open("sparse", "wb") as file:
-        file.seek(2 * 10**9)
-        file.write(b"cod")
-    printed, megabytes = peak_megabytes([*search, "cod", "sparse"])
-    assert printed == {"-acv": b"0\n", "-av": b""}.get(search[1], b"1\n")
-    assert megabytes < 200
 
 
-@unsanitized
-def test_memory_does_not_grow_with_a_pipe_in_which_every_line_matches():
-    flood = "yes 'a line of a log in which there is a cod' | head -c 600000000"
-    with subprocess.Popen(flood, shell=True, stdout=subprocess.PIPE) as source:
-        printed, megabytes = peak_megabytes(["scan", "-c", "-e", "cod"], source.stdout)
-    assert printed == b"15000000\n"
-    assert megabytes < 200
+def test_each_allocation_and_thread_fails_in_turn(job):
+    assert until_clean(lambda n: job([b"memory", b"thread"], GILLNET_FAIL_CALL=str(n))) > 1
 
 
-@unsanitized
-def test_limits_are_refused_by_name_within_a_memory_cap():
-    capped = limited(resource.RLIMIT_AS, 1 << 30)
-    endless_line = ["scan", "--threads", "1", "--field", "a", "-e", "cod", "/dev/zero"]
-    assert ":1: this line is past the limit of 128 MiB" in refusal(*endless_line, **capped)
-    write("list", "cod\n" + "x" * (2**24 + 1))
-    assert "list:2: the entry is past the limit" in refusal("scan", "-f", "list", **capped)
-    fields = [f"--field={i}" for i in range(65)]
-    assert "limit of 64 paths" in refusal("scan", "-e", "cod", *fields, **capped)
-    assert "memory" in refusal("scan", "-f", "/dev/zero", **capped)
+@reading_jobs
+def test_each_read_fails_in_turn(job):
+    assert until_clean(lambda n: job([b"Input/output error"], GILLNET_FAIL_READ=str(n))) > 1
+
+
+@reading_jobs
+def test_short_and_interrupted_calls_change_nothing(job):
+    assert job([], GILLNET_STUTTER="1")

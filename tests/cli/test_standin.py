@@ -3,9 +3,10 @@
 import gzip
 import json
 import os
+import re
 
 import pytest
-from support import run, write
+from support import GILLNET, ROOT, run, until_clean, write
 
 pytestmark = pytest.mark.skipif(
     "GILLNET_STANDIN" not in os.environ, reason="CTest runs this, with the stand-in driver"
@@ -50,3 +51,48 @@ def test_a_gpu_that_fails_is_an_error(setting):
 def test_a_small_search_never_calls_the_driver():
     done = run("scan", "-c", "-e", "eel", stdin=TEXT, env={"GILLNET_STANDIN": "fail=1"})
     assert (done.returncode, done.stdout, done.stderr) == (0, b"342\n", b"")
+
+
+GPU_JOBS = {
+    "scan": ["scan", "--threads", "1", "-i", *ON_GPU, "sea"],
+    "grep": ["grep", "--threads", "1", "-n", *ON_GPU, "sea"],
+    "devices": ["devices", "--self-test"],
+    "ptx": ["ptx", ROOT / "tests/gpu/store.ptx"],
+}
+
+
+@pytest.mark.parametrize("name", GPU_JOBS)
+@pytest.mark.parametrize("kind", ["driver call", "allocation"])
+def test_each_call_fails_in_turn(name, kind):
+    write("sea", TEXT[:300])
+    expected = run(*GPU_JOBS[name])
+    assert (expected.returncode, expected.stderr) == (0, b"")
+
+    def strikes(turn):
+        number = turn * (13 if name == "devices" else 1)  # a whole self-test is slow here
+        if kind == "allocation":
+            fault = {"GILLNET_FAIL_CALL": str(number)}
+        else:
+            fault = {"GILLNET_STANDIN": f"leaks=1,announce=1,fail={number}"}
+        done = run(*GPU_JOBS[name], program=f"{GILLNET}-faulty", env=fault)
+        if done.returncode == 2:
+            assert re.search(b"gillnet: .*(CUDA_ERROR|memory)", done.stderr), (number, done.stderr)
+            assert name == "devices" or expected.stdout.startswith(done.stdout)
+        else:
+            assert (done.returncode, done.stdout) == (0, expected.stdout), (number, done.stderr)
+        return b"injected fault" in done.stderr
+
+    assert until_clean(strikes) > 2
+
+
+@pytest.mark.parametrize("setting", ["driver=11000", "memory=1000", "lose_launch=1"])
+def test_auto_finishes_on_the_cpu_with_one_warning(setting):
+    """The file is long enough for the GPU to be wanted, and -m ends the search long before that."""
+    with open("sea", "wb") as file:
+        file.write((b"a cod".ljust(999) + b"\n") * 30_000)
+        file.truncate(1 << 40)
+    words = write("words", "cod\n" + "".join(f"word {i}\n" for i in range(5000)))
+    search = ["grep", "-anb", "-m", "30000", "--threads", "1", "-f", words, "sea"]
+    done = run(*search, env={"GILLNET_STANDIN": setting, "GILLNET_INSTRUCTION_SET": "portable"})
+    assert (done.returncode, done.stdout) == (0, run(*search, "--engine", "cpu").stdout)
+    assert re.fullmatch(b"gillnet: warning: .*; the CPU does the work\n", done.stderr)

@@ -45,7 +45,7 @@ void configure(const char *text)
         {"memory", &settings::memory},   {"driver", &settings::driver},
         {"devices", &settings::devices}, {"multiprocessors", &settings::multiprocessors},
         {"shared", &settings::shared},   {"eager", &settings::eager},
-        {"leaks", &settings::leaks}};
+        {"leaks", &settings::leaks},     {"announce", &settings::announce}};
     const std::lock_guard<std::mutex> guard(lock);
     calls = launches_since_configure = 0;
     failed_call = nullptr;
@@ -106,6 +106,8 @@ constexpr traits traits_of(std::string_view field)
 CUresult injected_failure(const char *symbol, traits kind)
 {
     calls++;
+    if (config.announce && (calls == config.lose || calls == config.fail))
+        fprintf(stderr, "injected fault: %s\n", symbol);
     if (calls == config.lose) {
         failed_call = symbol;
         lost = CUDA_ERROR_ILLEGAL_ADDRESS;

@@ -33,6 +33,7 @@ struct settings {
     long long shared = 227 << 10;
     long long eager = 0;
     long long leaks = 0;
+    long long announce = 0;
 };
 
 extern settings config;

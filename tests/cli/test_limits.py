@@ -1,0 +1,115 @@
+"""Past a limit the refusal names it, under caps on memory and time. Input is not held in memory."""
+
+import lzma
+import os
+import resource
+import struct
+import subprocess
+import zlib
+
+import pytest
+from support import TIMEOUT, command, run, unsanitized, write
+
+pytestmark = unsanitized
+
+
+def cap():
+    resource.setrlimit(resource.RLIMIT_AS, (600 << 20, 600 << 20))
+    resource.setrlimit(resource.RLIMIT_CPU, (5, 6))
+
+
+def sparse(size):
+    os.truncate(write("sparse", ""), size)
+    return "sparse"
+
+
+def zstd_with_a_window_of_2_gib():
+    return write("packed", b"\x28\xb5\x2f\xfd\x00" + bytes([(31 - 10) << 3]) + b"\x19\x00\x00cod")
+
+
+def xz_with_a_window_of_2_gib():
+    packed = bytearray(lzma.compress(b"cod"))
+    packed[16] = 38  # the dictionary's size, in the block's header
+    packed[20:24] = struct.pack("<I", zlib.crc32(packed[12:20]))
+    return write("packed", packed)
+
+
+SCAN = ["scan", "--threads", "1", "-e", "cod"]
+LIMITS = {
+    "pattern": (
+        lambda: [*SCAN, "-f", write("list", "cod\n" + "x" * (2**24 + 1))],
+        "list:2: the entry is past the limit of 16777216 bytes",
+    ),
+    "list": (
+        lambda: [*SCAN, "-f", sparse(4 * 10**9 + 1)],
+        "sparse: past the limit of 4000000000 bytes",
+    ),
+    "feed": (
+        lambda: ["scan", "--column", "a", "-f", sparse(4 * 10**9 + 1)],
+        "sparse: past the limit of 4000000000 bytes",
+    ),
+    "endless list": (lambda: [*SCAN, "-f", "/dev/zero"], "out of memory"),
+    "threads": (lambda: [*SCAN, "--threads", "1025"], "not between 1 and 1024"),
+    "JSON line": (
+        lambda: [*SCAN, "--field", "a", "/dev/zero"],
+        ":1: this line is past the limit of 128 MiB",
+    ),
+    "JSON nesting": (
+        lambda: [*SCAN, "--field", "a", write("deep", '{"a":[' * 10**6)],
+        "deep:1: JSON nesting is past the limit of 1000 levels",
+    ),
+    "fields": (lambda: [*SCAN, *(f"--field={i}" for i in range(65))], "limit of 64 paths"),
+    "zstd window": (lambda: [*SCAN, zstd_with_a_window_of_2_gib()], "past the limit of 1 GiB"),
+    "xz window": (lambda: [*SCAN, xz_with_a_window_of_2_gib()], "past the limit of 1 GiB"),
+    "generated record": (
+        lambda: ["generate", "--size=1", "--pattern=a", f"--record-size={2**30 + 1}", "-o", "out"],
+        "not between 1 and 1073741824",
+    ),
+}
+
+
+@pytest.mark.parametrize("name", LIMITS)
+def test_past_a_limit(name):
+    arguments, message = LIMITS[name]
+    done = run(*arguments(), preexec_fn=cap)
+    assert (done.returncode, done.stdout) == (2, b"")
+    assert message in done.stderr.decode()
+
+
+def test_at_the_limits():
+    deepest = '{"a":' + "[" * 999 + '"cod"' + "]" * 999 + "}"
+    fields = [f"--field={name}" for name in [*range(63), "a"]]
+    done = run(*SCAN, "-c", *fields, stdin=deepest, preexec_fn=cap)
+    assert (done.returncode, done.stdout) == (0, b"1\n")
+
+
+def test_a_scan_uses_at_most_256_threads():
+    done = run("scan", "-c", "--stats", "--threads", "1024", "-e", "cod", stdin="cod")
+    assert done.stdout == b"1\n" and b", 256 threads)" in done.stderr
+
+
+def peak_megabytes(search, stdin=None):
+    """A child of this process would inherit its peak; one of GNU time starts small."""
+    line = ["time", "-f", "%M", *command(*search)]
+    done = subprocess.run(line, stdin=stdin, capture_output=True, timeout=TIMEOUT)
+    return done.stdout, int(done.stderr.split()[-1]) * 1024 / 1e6
+
+
+@pytest.mark.parametrize(
+    "search", [["scan", "-c", "-e"], ["grep", "-ac"], ["grep", "-acv"], ["grep", "-av"]]
+)
+def test_memory_does_not_grow_with_a_file_of_one_line(search):
+    with open("sparse", "wb") as file:
+        file.seek(2 * 10**9)
+        file.write(b"cod")
+    printed, megabytes = peak_megabytes([*search, "cod", "sparse"])
+    assert printed == {"-acv": b"0\n", "-av": b""}.get(search[1], b"1\n")
+    assert megabytes < 200
+
+
+def test_memory_does_not_grow_with_a_pipe_in_which_every_line_matches():
+    flood = "yes 'a line of a log in which there is a cod' | head -c 600000000"
+    with subprocess.Popen(flood, shell=True, stdout=subprocess.PIPE) as source:
+        printed, megabytes = peak_megabytes(["scan", "-c", "-e", "cod"], source.stdout)
+    assert printed == b"15000000\n"
+    assert megabytes < 200
