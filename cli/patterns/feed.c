@@ -40,6 +40,7 @@ typedef struct feed {
     byte_buffer label;
 
     bool failed;
+    bool lacks_memory;
     bool warned_of_bytes;
 } feed;
 
@@ -178,6 +179,14 @@ static void refuse_row(feed *table, const char *why)
     table->failed = true;
 }
 
+/* Unlike a refusal, this also counts while only trying the quotes. */
+static void run_out_of_memory(feed *table)
+{
+    if (!table->failed)
+        table->lacks_memory = !out_of_memory();
+    table->failed = true;
+}
+
 static void take_cell(void *bytes, size_t length, void *context)
 {
     feed *table = context;
@@ -187,7 +196,7 @@ static void take_cell(void *bytes, size_t length, void *context)
         table->cells_with_text = table->cells;
     if ((column == table->entry_column && !buffer_append(&table->entry, cell.bytes, cell.length)) ||
         (column == table->label_column && !buffer_append(&table->label, cell.bytes, cell.length)))
-        refuse_row(table, "out of memory");
+        run_out_of_memory(table);
 }
 
 static void add_row(feed *table)
@@ -237,6 +246,16 @@ static void read_unquoted_row(feed *table, gillnet_bytes line)
     end_row('\n', table);
 }
 
+static void read_quoted_line(feed *table, struct csv_parser *parser, gillnet_bytes line)
+{
+    if (csv_parse(parser, line.bytes, line.length, take_cell, end_row, table) == line.length)
+        return;
+    if (csv_error(parser) == CSV_EPARSE)
+        refuse_row(table, "a double quote is out of place; inside a quoted cell, write \"\"");
+    else
+        run_out_of_memory(table);
+}
+
 static bool is_between_rows(const feed *table, gillnet_bytes line)
 {
     const gillnet_bytes text = trim(line.bytes, line.length);
@@ -259,12 +278,8 @@ static bool read_rows(feed *table, line_cursor lines)
             table->row_line = lines.number;
         if (!table->has_quoting)
             read_unquoted_row(table, line);
-        else if (csv_parse(&parser, line.bytes, line.length, take_cell, end_row, table) !=
-                 line.length)
-            refuse_row(table,
-                       csv_error(&parser) == CSV_EPARSE
-                           ? "a double quote is out of place; inside a quoted cell, write \"\""
-                           : "out of memory");
+        else
+            read_quoted_line(table, &parser, line);
     }
     if (!table->failed && csv_fini(&parser, take_cell, end_row, table) != 0)
         refuse_row(table, "a quoted cell is never closed");
@@ -288,7 +303,7 @@ bool add_feed(gillnet_list *list, const char *name, byte_buffer *text,
     if (table.delimiter == '\t' && memchr(lines.at, '"', (size_t)(lines.end - lines.at)))
         table.has_quoting = read_rows(&table, lines);
     table.list = list;
-    const bool added = read_rows(&table, lines);
+    const bool added = !table.lacks_memory && read_rows(&table, lines);
     free(table.entry.bytes);
     free(table.label.bytes);
     return added;

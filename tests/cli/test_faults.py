@@ -158,6 +158,7 @@ def test_more_files_than_descriptors():
 
 JOBS = [
     "scan --per-pattern -r -f feed --column a --label-column b sea",
+    "scan -f table --column a sea/lines",
     "scan --field a --index index sea/lines sea/lines.gz",
     "scan --replace x -i -f list large sea/lines.xz",
     "grep -n -C1 --color=always -f list --exclude-from list large",
@@ -178,6 +179,7 @@ def job(request):
     write("sea/lines.xz", lzma.compress(lines))
     write("large", ("eel\n" * 50_000 + "x" * 70_000 + "cod\n") * 6)
     write("feed", "a,b\ncod,fish\n".encode("utf-16"))
+    write("table", 'a\tb\n"cod"\tfish\n')
     output("compile", "-f", write("list", "cod\n"), "-o", "index")
     arguments = shlex.split(request.param)
     arguments += ["--threads", "3"] * (arguments[0] in ("scan", "grep"))
