@@ -1,5 +1,8 @@
 #include "detect/choice.h"
 
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 #define UNBOUNDED ((int64_t)UINT32_MAX)
 
 /* Offsets in a buffer. */
@@ -7,19 +10,36 @@ typedef struct bounds {
     int64_t low, high;
 } bounds;
 
-static int64_t largest_payload(const rule *each)
+static void narrow_sizes(bounds *sizes, const comparison *allowed)
 {
-    uint64_t largest = UNBOUNDED;
-    for (const test *size = each->tests; size < each->tests + each->test_count; size++) {
-        const comparison *allowed = &size->comparison;
-        if (size->quantity != PAYLOAD_SIZE || allowed->mask != UINT64_MAX)
-            continue;
-        if (!allowed->negated)
-            largest = MIN(largest, allowed->high);
-        else if (allowed->high == UINT64_MAX)
-            largest = MIN(largest, allowed->low);
+    const int64_t low = (int64_t)MIN(allowed->low, UNBOUNDED);
+    const int64_t high = (int64_t)MIN(allowed->high, UNBOUNDED);
+    if (allowed->mask != UINT64_MAX)
+        return;
+    if (!allowed->negated)
+        *sizes = (bounds){MAX(sizes->low, low), MIN(sizes->high, high)};
+    else if (allowed->high == UINT64_MAX)
+        sizes->high = MIN(sizes->high, low);
+    else if (low == 0)
+        sizes->low = MAX(sizes->low, high);
+}
+
+/* Of the buffers that the clause can match. */
+static bounds sizes_for(const rule *each, const clause *part)
+{
+    bounds sizes = {0, UNBOUNDED};
+    if (part->view->field == FIELD_PAYLOAD) {
+        for (size_t i = 0; i < each->test_count && !each->on_stream; i++) {
+            if (each->tests[i].quantity == PAYLOAD_SIZE)
+                narrow_sizes(&sizes, &each->tests[i].comparison);
+        }
+        return sizes;
     }
-    return each->on_stream ? UNBOUNDED : (int64_t)largest;
+    for (size_t i = 0; i < part->step_count && part->steps[i].kind != STEP_BASE64_DATA; i++) {
+        if (part->steps[i].kind == STEP_SIZE && !part->steps[i].relative)
+            narrow_sizes(&sizes, &part->steps[i].comparison);
+    }
+    return sizes;
 }
 
 static int64_t limit_after(int64_t origin, operand skipped, operand width)
@@ -58,6 +78,29 @@ static int rarity(span bytes)
     return score;
 }
 
+static size_t place_in_counts(span bytes)
+{
+    return XXH3_64bits(bytes.bytes, bytes.size) % sizeof(popularity);
+}
+
+void note_contents(popularity *self, const rule *each)
+{
+    for (const clause *part = each->clauses; part < each->clauses + each->clause_count; part++) {
+        for (const step *next = part->steps; next < part->steps + part->step_count; next++) {
+            if (next->kind != STEP_CONTENT || next->content.is_preferred)
+                continue;
+            uint8_t *count = &self->counts[place_in_counts(next->content.bytes)];
+            *count += *count < UINT8_MAX;
+        }
+    }
+}
+
+/* From 0 to 7. */
+static int fame(const popularity *known, span bytes)
+{
+    return 31 - __builtin_clz(known->counts[place_in_counts(bytes)] | 1U);
+}
+
 /* One byte, or little but zeros, is in most rows, and often many times. */
 static bool is_everywhere(span bytes)
 {
@@ -68,29 +111,36 @@ static bool is_everywhere(span bytes)
 }
 
 static choice judge(const rule *each, const clause *part, const content *literal, bounds place,
-                    bool for_tcp)
+                    const popularity *known, bool for_tcp)
 {
-    enum { AMPLE = 60, PLACED = 8, CHEAP = 30, PREFERRED = 100, DECISIVE = 1000 };
+    enum { AMPLE = 60, FAMOUS = 7, PLACED = 8, CHEAP = 30, PREFERRED = 100, DECISIVE = 1000 };
     const field_id id = part->view->field;
     const bool is_payload = id == FIELD_PAYLOAD;
     const bool is_short = literal->bytes.size < SHORT_LITERAL;
-    if (is_payload)
-        place.high = MIN(place.high, largest_payload(each));
-    choice made = {part, literal, (uint32_t)MIN(place.low, UNBOUNDED), (uint32_t)place.high,
+    const bounds sizes = sizes_for(each, part);
+    place.high = MIN(place.high, sizes.high);
+    choice made = {part,
+                   literal,
+                   (uint32_t)MIN(place.low, UNBOUNDED),
+                   (uint32_t)place.high,
+                   (uint32_t)sizes.low,
+                   (uint32_t)sizes.high,
                    .is_in_head = is_payload && place.high <= PAYLOAD_HEAD_SIZE};
-    if (is_short && place.high == (int64_t)literal->bytes.size)
-        made.edge = EDGE_START;
-    else if (is_short && literal->at_end && !is_payload)
-        made.edge = EDGE_END;
+    const bool is_first = place.high == (int64_t)literal->bytes.size;
+    const bool is_last =
+        !is_payload && (literal->at_end || sizes.high == (int64_t)literal->bytes.size);
+    if (is_short || (is_first && is_last))
+        made.edges = is_first * EDGE_START | is_last * EDGE_END;
     const bool has_long_rows = is_payload ? for_tcp : field_kinds[id].lane == LANE_FILE;
-    made.is_costly = is_short && has_long_rows && !made.edge && !made.is_in_head;
-    made.is_useless = !made.edge && is_everywhere(literal->bytes);
+    made.is_costly = is_short && has_long_rows && !made.edges && !made.is_in_head;
+    made.is_useless = !made.edges && is_everywhere(literal->bytes);
 
-    made.score = MIN(rarity(literal->bytes), AMPLE);
+    made.score =
+        MIN(rarity(literal->bytes), AMPLE) * FAMOUS / (FAMOUS + 2 * fame(known, literal->bytes));
     if (field_kinds[id].traits & TRAIT_COMMON)
         made.score /= 4;
     else
-        made.score += (made.edge || made.is_in_head) * PLACED + !made.is_costly * CHEAP;
+        made.score += (made.edges || made.is_in_head) * PLACED + !made.is_costly * CHEAP;
     made.score += (literal->is_preferred && !made.is_costly && literal->bytes.size > 2) * PREFERRED;
     made.score *= !made.is_useless;
     /* Fields are kept and chunks are not, so a rule that reads both must be woken by the chunk. */
@@ -106,7 +156,7 @@ static bool can_be_searched(const rule *each, const clause *part)
     return part->absence == MUST_BE_PRESENT && (part->ways & each->ways);
 }
 
-choice choose_literal(const rule *each, bool for_tcp)
+choice choose_literal(const rule *each, const popularity *known, bool for_tcp)
 {
     choice best = {.score = -1};
     for (const clause *part = each->clauses; part < each->clauses + each->clause_count; part++) {
@@ -120,7 +170,7 @@ choice choose_literal(const rule *each, bool for_tcp)
                 continue;
             }
             const bounds place = place_of(next, before);
-            const choice made = judge(each, part, &next->content, place, for_tcp);
+            const choice made = judge(each, part, &next->content, place, known, for_tcp);
             best = made.score > best.score ? made : best;
             before = (bounds){place.low + (int64_t)next->content.bytes.size, place.high};
         }

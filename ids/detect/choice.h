@@ -5,24 +5,33 @@
 #include "rules/rule.h"
 
 enum {
-    PAYLOAD_HEAD_SIZE = 64, /* what LANE_PAYLOAD_HEAD holds of each payload */
+    PAYLOAD_HEAD_SIZE = 64, /* what the lanes of heads hold of each payload */
     SHORT_LITERAL = 8       /* the library searches for shorter ones several times more slowly */
 };
 
-typedef enum row_edge { EDGE_NONE, EDGE_START, EDGE_END } row_edge;
+enum row_edge { EDGE_START = 1, EDGE_END = 2 };
+
+/* How many rules ask for each content, by its hash. What many ask for is a protocol's or a
+ * language's word, such as `<script`, and is common in traffic too. */
+typedef struct popularity {
+    uint8_t counts[1 << 18];
+} popularity;
 
 typedef struct choice {
     const clause *clause;
     const content *content;         /* NULL if the rule has no literal */
     uint32_t first_start, last_end; /* where it must lie */
-    row_edge edge;                  /* of a short literal that must touch one */
+    uint32_t least_size, most_size; /* of the row */
+    unsigned edges;                 /* that it is sought together with */
     bool is_in_head;
     bool is_costly;  /* short, and sought all through long rows */
     bool is_useless; /* evaluating the rule everywhere costs less than its hits would */
     int score;
 } choice;
 
+void note_contents(popularity *self, const rule *each);
+
 /* `for_tcp` says which payloads are meant: TCP's are most of the bytes in any traffic. */
-choice choose_literal(const rule *each, bool for_tcp);
+choice choose_literal(const rule *each, const popularity *known, bool for_tcp);
 
 #endif

@@ -29,10 +29,13 @@ size_t detector_backlog(const detector *self)
 
 /* ---- Queueing. An inspection has a slot, and each of its updates has one of the next. ---- */
 
-static void add_row(detector *self, int lane_number, span data, row about)
+static inline void add_row(detector *self, int lane_number, span data, row about)
 {
+    about.size = (uint32_t)data.size;
+    if (lane_number >= LANE_HEAD_TO_SERVER && lane_number <= LANE_DATAGRAM_HEAD)
+        data = span_first(data, PAYLOAD_HEAD_SIZE);
     if (data.size && self->selector.scanners->scanners[lane_number])
-        selector_add(&self->selector, lane_number, data, about);
+        selector_add(&self->selector, lane_number, data, &about);
 }
 
 static void queue_payload(detector *self, const inspection *subject, row about)
@@ -46,17 +49,18 @@ static void queue_payload(detector *self, const inspection *subject, row about)
         about.origins |= FROM_STREAM;
         add_row(self, LANE_STREAM_TO_SERVER + subject->way, payload, about);
     }
-    add_row(self, LANE_PAYLOAD_HEAD, span_first(payload, PAYLOAD_HEAD_SIZE), about);
+    add_row(self, is_segment ? LANE_HEAD_TO_SERVER + (int)subject->way : LANE_DATAGRAM_HEAD,
+            payload, about);
 }
 
 static size_t queue_chunk(detector *self, const inspection *subject, row about)
 {
     const span fresh = span_after(subject->chunk, subject->lookback);
     about.origins = FROM_STREAM;
-    add_row(self, LANE_PAYLOAD_HEAD, span_first(fresh, PAYLOAD_HEAD_SIZE), about);
+    add_row(self, LANE_HEAD_TO_SERVER + subject->way, fresh, about);
     about.from = (uint32_t)subject->lookback;
     return selector_add(&self->selector, LANE_STREAM_TO_SERVER + subject->way, subject->chunk,
-                        about);
+                        &about);
 }
 
 static void queue_fields(detector *self, const update *news, row about)
@@ -83,13 +87,17 @@ void detector_queue(detector *self, const inspection *subject)
     if (!has_payload && !subject->chunk.size && !subject->text.size && !subject->update_count &&
         !screen_may_select(&self->index->direct, subject))
         return;
-    row about = {.slot = (uint32_t)(self->queue.count + self->updates.count), .way = subject->way};
+    const uint16_t *ports = subject->ends.ports;
+    row about = {(audience)1 << subject->flow.protocol | port_bit(0, ports[0]) |
+                     port_bit(1, ports[1]),
+                 .slot = (uint32_t)(self->queue.count + self->updates.count), .way = subject->way};
     if (has_payload)
         queue_payload(self, subject, about);
     const size_t chunk_offset = subject->chunk.size ? queue_chunk(self, subject, about) : 0;
-    add_row(
-        self, LANE_WORDS, subject->text,
-        (row){about.slot, .from = (uint32_t)subject->text_from, .to = (uint32_t)subject->text_to});
+    add_row(self, LANE_WORDS, subject->text,
+            (row){.slot = about.slot,
+                  .from = (uint32_t)subject->text_from,
+                  .to = (uint32_t)subject->text_to});
     RESERVE(self->queue);
     queued_inspection *queued = &self->queue.items[self->queue.count++];
     queued->subject = *subject;

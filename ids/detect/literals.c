@@ -14,6 +14,7 @@ typedef struct builder {
     literal_index *index;
     entry_list lanes[LANE_COUNT];
     arena patterns;
+    popularity *known;
 } builder;
 
 static void add_entry(builder *self, lane where, const choice *best, trigger made)
@@ -21,12 +22,17 @@ static void add_entry(builder *self, lane where, const choice *best, trigger mad
     span pattern = best->content->bytes;
     made.first_start = best->first_start;
     made.last_end = best->last_end;
-    if (best->edge) {
-        *(best->edge == EDGE_START ? &made.lead : &made.tail) = ROW_MARK_SIZE;
-        uint8_t *marked = arena_allocate(&self->patterns, pattern.size + ROW_MARK_SIZE);
+    made.least_size = best->least_size;
+    made.most_size = best->most_size;
+    if (best->edges) {
+        made.lead = best->edges & EDGE_START ? ROW_MARK_SIZE : 0;
+        made.tail = best->edges & EDGE_END ? ROW_MARK_SIZE : 0;
+        const size_t size = made.lead + pattern.size + made.tail;
+        uint8_t *marked = arena_allocate(&self->patterns, size);
+        memcpy(marked, ROW_MARK, made.lead);
         memcpy(marked + made.lead, pattern.bytes, pattern.size);
-        memcpy(marked + (made.lead ? 0 : pattern.size), ROW_MARK, ROW_MARK_SIZE);
-        pattern = (span){marked, pattern.size + ROW_MARK_SIZE};
+        memcpy(marked + made.lead + pattern.size, ROW_MARK, made.tail);
+        pattern = (span){marked, size};
     }
     PUSH(self->lanes[where], (entry){pattern, best->content->ignore_case, made});
 }
@@ -56,10 +62,10 @@ static void add_field_literal(builder *self, const choice *best, trigger made)
 /* Both return false if the rule had better run without its literal. */
 static bool add_datagram_literal(builder *self, const rule *each, trigger made)
 {
-    const choice best = choose_literal(each, false);
+    const choice best = choose_literal(each, self->known, false);
     made.origins = FROM_DATAGRAM;
     if (!best.is_useless)
-        add_entry(self, best.is_in_head ? LANE_PAYLOAD_HEAD : LANE_DATAGRAM, &best, made);
+        add_entry(self, best.is_in_head ? LANE_DATAGRAM_HEAD : LANE_DATAGRAM, &best, made);
     return !best.is_useless;
 }
 
@@ -68,12 +74,14 @@ static bool add_tcp_literal(builder *self, const rule *each, const choice *best,
     if (best->is_useless || (best->is_costly && is_narrow(each)))
         return false;
     made.origins = (each->on_segments ? FROM_SEGMENT : 0) | (each->on_stream ? FROM_STREAM : 0);
-    if (best->is_in_head)
-        add_entry(self, LANE_PAYLOAD_HEAD, best, made);
-    for (direction way = TO_SERVER; way <= TO_CLIENT && !best->is_in_head; way++) {
-        if ((each->ways >> way & 1) && each->on_segments)
+    for (direction way = TO_SERVER; way <= TO_CLIENT; way++) {
+        if (!(each->ways >> way & 1))
+            continue;
+        if (best->is_in_head)
+            add_entry(self, LANE_HEAD_TO_SERVER + way, best, made);
+        if (!best->is_in_head && each->on_segments)
             add_entry(self, LANE_SEGMENT_TO_SERVER + way, best, made);
-        if ((each->ways >> way & 1) && each->on_stream)
+        if (!best->is_in_head && each->on_stream)
             add_entry(self, LANE_STREAM_TO_SERVER + way, best, made);
     }
     return true;
@@ -106,11 +114,36 @@ static void add_without_literal(literal_index *index, const rule *each, uint32_t
     }
 }
 
+static audience port_bits(const range_set *ports, size_t end)
+{
+    const audience all = (port_bit(end, PORT_REMAINDERS - 1) << 1) - port_bit(end, 0);
+    audience bits = ports->is_any ? all : 0;
+    for (const range *each = ports->ranges; bits != all && each < ports->ranges + ports->count;
+         each++) {
+        for (uint32_t port = (uint32_t)each->low; bits != all && port <= each->high; port++)
+            bits |= port_bit(end, port);
+    }
+    return bits;
+}
+
+static audience audience_of(const rule *each)
+{
+    /* A transaction can be of the protocol that its flow has just left. */
+    const bool takes_any = !each->protocols || each->occasion == ON_TRANSACTION;
+    audience allowed = takes_any ? (1U << PROTOCOL_COUNT) - 1 : each->protocols;
+    for (size_t end = 0; end < 2; end++) {
+        allowed |= port_bits(each->ports[end], end);
+        if (each->is_symmetric || each->spans_exchange)
+            allowed |= port_bits(each->ports[!end], end);
+    }
+    return allowed;
+}
+
 static void add_rule(builder *self, uint32_t number)
 {
     const rule *each = &self->index->rules[number];
-    const choice best = choose_literal(each, true);
-    const trigger made = {number, .ways = each->ways};
+    const choice best = choose_literal(each, self->known, true);
+    const trigger made = {number, .audience = audience_of(each), .ways = each->ways};
     if (best.content && best.clause->view->field == FIELD_PAYLOAD)
         add_payload_literal(self, each, &best, made);
     else if (best.content && !best.is_useless)
@@ -163,8 +196,10 @@ bool literal_index_build(literal_index *self, const ruleset *set, size_t threads
 {
     *self =
         (literal_index){set->rules.items, set->rules.count, set->wanted, .lookback = SEAM_WIDTH};
-    builder work = {.index = self};
+    builder work = {.index = self, .known = allocate_zeroed(sizeof(popularity))};
     entry_list *lanes = work.lanes;
+    for (uint32_t number = 0; number < self->rule_count; number++)
+        note_contents(work.known, &self->rules[number]);
     for (uint32_t number = 0; number < self->rule_count; number++)
         add_rule(&work, number);
     screen_build(&self->direct, self->rules);
@@ -176,6 +211,7 @@ bool literal_index_build(literal_index *self, const ruleset *set, size_t threads
         free(lanes[each].items);
     }
     arena_free(&work.patterns);
+    free(work.known);
     return ok;
 }
 

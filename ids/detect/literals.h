@@ -20,17 +20,30 @@ enum { ROW_MARK_SIZE = sizeof ROW_MARK - 1 };
 
 static inline bool has_marks(int lane_number)
 {
-    return lane_number >= LANE_PAYLOAD_HEAD && lane_number < LANE_COUNT;
+    return lane_number >= LANE_HEAD_TO_SERVER && lane_number < LANE_COUNT;
 }
 
 /* What a row was cut from, as bits. */
 enum origin { FROM_SEGMENT = 1, FROM_STREAM = 2, FROM_DATAGRAM = 4, FROM_FIELD = 8 };
+
+/* A bit for the protocol, and one for each port's remainder. A rule's has all that it allows. */
+typedef uint64_t audience;
+
+enum { PORT_REMAINDERS = 26 };
+_Static_assert(PROTOCOL_COUNT + 2 * PORT_REMAINDERS <= 64, "an audience is one word");
+
+static inline audience port_bit(size_t end, uint32_t port)
+{
+    return (audience)1 << (PROTOCOL_COUNT + end * PORT_REMAINDERS + port % PORT_REMAINDERS);
+}
 
 /* A rule that a literal selects, and where the literal must lie. */
 typedef struct trigger {
     uint32_t rule;
     uint32_t view; /* 0 for the payload */
     uint32_t first_start, last_end;
+    uint32_t least_size, most_size; /* of the payload or field */
+    audience audience;
     uint8_t origins, ways;
     uint8_t lead, tail; /* the pattern's bytes that are a mark's */
     bool at_end;

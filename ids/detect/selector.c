@@ -43,20 +43,19 @@ void selector_init(selector *self, const literal_index *index, scanner_set *scan
                        .last_slots = allocate_zeroed(index->rule_count * sizeof(uint32_t))};
 }
 
-size_t selector_add(selector *self, int lane_number, span data, row about)
+size_t selector_add(selector *self, int lane_number, span data, const row *about)
 {
     row_batch *batch = &self->batches[lane_number];
     const size_t offset = batch->bytes.size;
     PUSH(batch->offsets, (uint32_t)offset);
     const bool is_marked = has_marks(lane_number);
-    about.from += is_marked ? ROW_MARK_SIZE : 0;
-    PUSH(batch->rows, about);
+    PUSH(batch->rows, *about);
     if (is_marked)
         append_text(&batch->bytes, ROW_MARK);
     append_span(&batch->bytes, data);
-    if (is_marked && lane_number != LANE_PAYLOAD_HEAD)
+    if (is_marked && lane_number > LANE_DATAGRAM_HEAD)
         append_text(&batch->bytes, ROW_MARK);
-    self->bytes += batch->bytes.size - offset + sizeof about;
+    self->bytes += batch->bytes.size - offset + sizeof *about;
     return offset;
 }
 
@@ -65,15 +64,16 @@ static void select_rules(selector *self, int lane_number, const gillnet_match *h
     const lane_index *index = &self->index->lanes[lane_number];
     const row_batch *batch = &self->batches[lane_number];
     const row *about = &batch->rows.items[hit->row];
-    const int64_t start = (int64_t)hit->start - about->from;
+    const int64_t start =
+        (int64_t)hit->start - (has_marks(lane_number) ? ROW_MARK_SIZE : about->from);
     const int64_t after = start + hit->length;
-    const int64_t field_size = (int64_t)batch->offsets.items[hit->row + 1] -
-                               batch->offsets.items[hit->row] - 2 * ROW_MARK_SIZE;
     const trigger *end = index->triggers + index->first_trigger[hit->pattern + 1];
     for (const trigger *each = index->triggers + index->first_trigger[hit->pattern]; each < end;
          each++) {
-        if (each->view != about->view || !(each->origins & about->origins) ||
-            !(each->ways >> about->way & 1) || (each->at_end && after - each->tail != field_size) ||
+        if ((about->audience & ~each->audience) || about->size < each->least_size ||
+            about->size > each->most_size || each->view != about->view ||
+            !(each->origins & about->origins) || !(each->ways >> about->way & 1) ||
+            (each->at_end && after - each->tail != about->size) ||
             (each->first_start && start + each->lead < each->first_start) ||
             after - each->tail > each->last_end || self->last_slots[each->rule] == about->slot + 1)
             continue;

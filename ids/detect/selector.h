@@ -23,8 +23,9 @@ bool scanner_set_open(scanner_set *self, const literal_index *index, const gilln
                       const gillnet_scanner_options *options);
 void scanner_set_free(scanner_set *self);
 
-/* Small enough to be passed in registers. */
 typedef struct row {
+    audience audience;
+    uint32_t size; /* of the whole payload or field */
     uint32_t slot; /* the caller's number for what the row belongs to */
     uint32_t view : 27, origins : 4, way : 1;
     uint32_t from, to; /* a rule's offsets count from `from`; a word must end in (from, to] */
@@ -54,7 +55,7 @@ typedef struct selector {
 void selector_init(selector *self, const literal_index *index, scanner_set *scanners);
 
 /* Copies `data`, and returns the copy's offset in the lane's bytes. */
-size_t selector_add(selector *self, int lane_number, span data, row about);
+size_t selector_add(selector *self, int lane_number, span data, const row *about);
 
 /* Fills `selected`, sorted and without repeats. */
 gillnet_status selector_scan(selector *self, gillnet_error *error);
