@@ -125,10 +125,11 @@ static choice judge(const rule *each, const clause *part, const content *literal
                    (uint32_t)place.high,
                    (uint32_t)sizes.low,
                    (uint32_t)sizes.high,
-                   .is_in_head = is_payload && place.high <= PAYLOAD_HEAD_SIZE};
+                   .is_in_head = (is_payload || field_kinds[id].lane == LANE_FILE) &&
+                                 place.high <= HEAD_SIZE};
     const bool is_first = place.high == (int64_t)literal->bytes.size;
-    const bool is_last =
-        !is_payload && (literal->at_end || sizes.high == (int64_t)literal->bytes.size);
+    const bool is_last = !is_payload && !made.is_in_head &&
+                         (literal->at_end || sizes.high == (int64_t)literal->bytes.size);
     if (is_short || (is_first && is_last))
         made.edges = is_first * EDGE_START | is_last * EDGE_END;
     const bool has_long_rows = is_payload ? for_tcp : field_kinds[id].lane == LANE_FILE;

@@ -5,8 +5,8 @@
 #include "rules/rule.h"
 
 enum {
-    PAYLOAD_HEAD_SIZE = 64, /* what the lanes of heads hold of each payload */
-    SHORT_LITERAL = 8       /* the library searches for shorter ones several times more slowly */
+    HEAD_SIZE = 64,   /* what the lanes of heads hold of each payload or file */
+    SHORT_LITERAL = 8 /* the library searches for shorter ones several times more slowly */
 };
 
 enum row_edge { EDGE_START = 1, EDGE_END = 2 };

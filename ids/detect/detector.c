@@ -24,7 +24,8 @@ void detector_free(detector *self)
 
 size_t detector_backlog(const detector *self)
 {
-    return self->selector.bytes + self->queue.count * sizeof *self->queue.items;
+    return self->selector.bytes + self->selector.segments.held_bytes +
+           self->queue.count * sizeof *self->queue.items;
 }
 
 /* ---- Queueing. An inspection has a slot, and each of its updates has one of the next. ---- */
@@ -32,25 +33,33 @@ size_t detector_backlog(const detector *self)
 static inline void add_row(detector *self, int lane_number, span data, row about)
 {
     about.size = (uint32_t)data.size;
-    if (lane_number >= LANE_HEAD_TO_SERVER && lane_number <= LANE_DATAGRAM_HEAD)
-        data = span_first(data, PAYLOAD_HEAD_SIZE);
+    if (has_only_heads(lane_number))
+        data = span_first(data, HEAD_SIZE);
     if (data.size && self->selector.scanners->scanners[lane_number])
         selector_add(&self->selector, lane_number, data, &about);
 }
 
-static void queue_payload(detector *self, const inspection *subject, row about)
+static void queue_datagram(detector *self, const inspection *subject, row about)
+{
+    about.origins = FROM_DATAGRAM;
+    add_row(self, LANE_DATAGRAM, subject->packet->payload, about);
+    add_row(self, LANE_DATAGRAM_HEAD, subject->packet->payload, about);
+}
+
+/* Stream rules read a segment that is part of no stream. */
+static void queue_segment(detector *self, const inspection *subject, row about)
 {
     const span payload = subject->packet->payload;
-    const bool is_segment = subject->ends.protocol == IPPROTO_TCP;
-    about.origins = is_segment ? FROM_SEGMENT : FROM_DATAGRAM;
-    add_row(self, is_segment ? LANE_SEGMENT_TO_SERVER + (int)subject->way : LANE_DATAGRAM, payload,
-            about);
-    if (is_segment && !subject->is_reassembled) {
-        about.origins |= FROM_STREAM;
+    const int own_lane = LANE_SEGMENT_TO_SERVER + (int)subject->way;
+    about.origins = subject->is_reassembled ? FROM_SEGMENT : FROM_SEGMENT | FROM_STREAM;
+    about.size = (uint32_t)payload.size;
+    add_row(self, LANE_HEAD_TO_SERVER + subject->way, payload, about);
+    if (!subject->is_reassembled)
         add_row(self, LANE_STREAM_TO_SERVER + subject->way, payload, about);
-    }
-    add_row(self, is_segment ? LANE_HEAD_TO_SERVER + (int)subject->way : LANE_DATAGRAM_HEAD,
-            payload, about);
+    if (payload.size < LONG_SEGMENT || (subject->is_reassembled && !subject->is_in_order))
+        add_row(self, own_lane, payload, about);
+    else if (subject->is_reassembled && self->selector.scanners->scanners[own_lane])
+        hold_segment(&self->selector.segments, subject, &about);
 }
 
 static size_t queue_chunk(detector *self, const inspection *subject, row about)
@@ -59,6 +68,7 @@ static size_t queue_chunk(detector *self, const inspection *subject, row about)
     about.origins = FROM_STREAM;
     add_row(self, LANE_HEAD_TO_SERVER + subject->way, fresh, about);
     about.from = (uint32_t)subject->lookback;
+    take_inlays(&self->selector.segments, subject, &about);
     return selector_add(&self->selector, LANE_STREAM_TO_SERVER + subject->way, subject->chunk,
                         &about);
 }
@@ -72,10 +82,11 @@ static void queue_fields(detector *self, const update *news, row about)
         for (size_t k = 0; k < views->count; k++) {
             const view *seen = views->items[k];
             about.view = seen->id;
-            add_row(self, field_kinds[each->id].lane,
-                    apply_transforms(&self->runner.transformer, seen->transforms,
-                                     seen->transform_count, each->value),
-                    about);
+            const span value = apply_transforms(&self->runner.transformer, seen->transforms,
+                                                seen->transform_count, each->value);
+            add_row(self, field_kinds[each->id].lane, value, about);
+            if (field_kinds[each->id].lane == LANE_FILE)
+                add_row(self, LANE_FILE_HEAD, value, about);
         }
     }
 }
@@ -92,8 +103,9 @@ void detector_queue(detector *self, const inspection *subject)
                      port_bit(1, ports[1]),
                  .slot = (uint32_t)(self->queue.count + self->updates.count), .way = subject->way};
     if (has_payload)
-        queue_payload(self, subject, about);
-    const size_t chunk_offset = subject->chunk.size ? queue_chunk(self, subject, about) : 0;
+        (subject->ends.protocol == IPPROTO_TCP ? queue_segment : queue_datagram)(self, subject,
+                                                                                 about);
+    const size_t chunk_in_lane = subject->chunk.size ? queue_chunk(self, subject, about) : 0;
     add_row(self, LANE_WORDS, subject->text,
             (row){.slot = about.slot,
                   .from = (uint32_t)subject->text_from,
@@ -101,7 +113,7 @@ void detector_queue(detector *self, const inspection *subject)
     RESERVE(self->queue);
     queued_inspection *queued = &self->queue.items[self->queue.count++];
     queued->subject = *subject;
-    queued->chunk_offset = chunk_offset;
+    queued->chunk_in_lane = chunk_in_lane;
     queued->first_update = self->updates.count;
     for (size_t i = 0; i < subject->update_count; i++) {
         about.slot++;
@@ -274,7 +286,7 @@ static void run_inspection(evaluation *now, queued_inspection *queued)
     if (subject->chunk.size)
         subject->chunk.bytes =
             self->selector.batches[LANE_STREAM_TO_SERVER + subject->way].bytes.bytes +
-            queued->chunk_offset;
+            queued->chunk_in_lane;
     const size_t first = now->out->count;
     now->is_passed = false;
     run_packet_rules(now);

@@ -25,7 +25,7 @@ typedef VECTOR(finding) finding_list;
 
 typedef struct queued_inspection {
     inspection subject;
-    size_t chunk_offset; /* in its lane */
+    size_t chunk_in_lane;
     size_t first_update;
 } queued_inspection;
 

@@ -52,7 +52,8 @@ static void add_field_literal(builder *self, const choice *best, trigger made)
     made.view = searched->id;
     made.origins = FROM_FIELD;
     made.at_end = best->content->at_end;
-    add_entry(self, field_kinds[searched->field].lane, best, made);
+    add_entry(self, best->is_in_head ? LANE_FILE_HEAD : field_kinds[searched->field].lane, best,
+              made);
     for (direction way = TO_SERVER; way <= TO_CLIENT; way++) {
         if (made.ways >> way & 1)
             search_view(&self->index->searched_views[searched->field][way], searched);
@@ -81,7 +82,7 @@ static bool add_tcp_literal(builder *self, const rule *each, const choice *best,
             add_entry(self, LANE_HEAD_TO_SERVER + way, best, made);
         if (!best->is_in_head && each->on_segments)
             add_entry(self, LANE_SEGMENT_TO_SERVER + way, best, made);
-        if (!best->is_in_head && each->on_stream)
+        if (!best->is_in_head && best->most_size >= LONG_SEGMENT)
             add_entry(self, LANE_STREAM_TO_SERVER + way, best, made);
     }
     return true;

@@ -12,7 +12,11 @@
 /* How far a rule of several steps looks back into the last chunk. */
 enum { SEAM_WIDTH = 256 };
 
-/* Stands on both sides of a field, and before a payload's head. A short literal that must touch
+/* Only a segment this long may be searched as part of a chunk. Rules for shorter ones alone are
+ * many, and have short literals; this keeps them out of the streams' dictionaries. */
+enum { LONG_SEGMENT = 256 };
+
+/* Stands on both sides of a field, and before a head. A short literal that must touch
  * that edge is sought together with it, which makes it long and rare. Traffic that holds these
  * bytes gains nothing: the rule is still evaluated. */
 #define ROW_MARK " e t a "
@@ -21,6 +25,11 @@ enum { ROW_MARK_SIZE = sizeof ROW_MARK - 1 };
 static inline bool has_marks(int lane_number)
 {
     return lane_number >= LANE_HEAD_TO_SERVER && lane_number < LANE_COUNT;
+}
+
+static inline bool has_only_heads(int lane_number)
+{
+    return lane_number >= LANE_HEAD_TO_SERVER && lane_number <= LANE_FILE_HEAD;
 }
 
 /* What a row was cut from, as bits. */

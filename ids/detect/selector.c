@@ -40,7 +40,7 @@ void scanner_set_free(scanner_set *self)
 void selector_init(selector *self, const literal_index *index, scanner_set *scanners)
 {
     *self = (selector){index, scanners,
-                       .last_slots = allocate_zeroed(index->rule_count * sizeof(uint32_t))};
+                       .last_slots = allocate_zeroed(2 * index->rule_count * sizeof(uint32_t))};
 }
 
 size_t selector_add(selector *self, int lane_number, span data, const row *about)
@@ -53,32 +53,41 @@ size_t selector_add(selector *self, int lane_number, span data, const row *about
     if (is_marked)
         append_text(&batch->bytes, ROW_MARK);
     append_span(&batch->bytes, data);
-    if (is_marked && lane_number > LANE_DATAGRAM_HEAD)
+    if (is_marked && !has_only_heads(lane_number))
         append_text(&batch->bytes, ROW_MARK);
     self->bytes += batch->bytes.size - offset + sizeof *about;
     return offset;
 }
 
+static inline void select_in_row(selector *self, const trigger *each, const trigger *end,
+                                 const row *about, int64_t start, int64_t after, bool is_inlay)
+{
+    for (; each < end; each++) {
+        uint32_t *last_slot = &self->last_slots[2 * each->rule + is_inlay];
+        if (!(each->origins & about->origins) || (about->audience & ~each->audience) ||
+            about->size < each->least_size || about->size > each->most_size ||
+            each->view != about->view || !(each->ways >> about->way & 1) ||
+            (each->at_end && after - each->tail != about->size) ||
+            (each->first_start && start + each->lead < each->first_start) ||
+            after - each->tail > each->last_end || *last_slot == about->slot + 1)
+            continue;
+        *last_slot = about->slot + 1;
+        PUSH(self->found, (selection)about->slot << 32 | each->rule);
+    }
+}
+
 static void select_rules(selector *self, int lane_number, const gillnet_match *hit)
 {
     const lane_index *index = &self->index->lanes[lane_number];
-    const row_batch *batch = &self->batches[lane_number];
-    const row *about = &batch->rows.items[hit->row];
-    const int64_t start =
-        (int64_t)hit->start - (has_marks(lane_number) ? ROW_MARK_SIZE : about->from);
-    const int64_t after = start + hit->length;
+    const trigger *first = index->triggers + index->first_trigger[hit->pattern];
     const trigger *end = index->triggers + index->first_trigger[hit->pattern + 1];
-    for (const trigger *each = index->triggers + index->first_trigger[hit->pattern]; each < end;
-         each++) {
-        if ((about->audience & ~each->audience) || about->size < each->least_size ||
-            about->size > each->most_size || each->view != about->view ||
-            !(each->origins & about->origins) || !(each->ways >> about->way & 1) ||
-            (each->at_end && after - each->tail != about->size) ||
-            (each->first_start && start + each->lead < each->first_start) ||
-            after - each->tail > each->last_end || self->last_slots[each->rule] == about->slot + 1)
-            continue;
-        self->last_slots[each->rule] = about->slot + 1;
-        PUSH(self->found, (selection)about->slot << 32 | each->rule);
+    const row *about = &self->batches[lane_number].rows.items[hit->row];
+    int64_t start = (int64_t)hit->start - (has_marks(lane_number) ? ROW_MARK_SIZE : about->from);
+    select_in_row(self, first, end, about, start, start + hit->length, false);
+    const row *inlay = find_inlay(&self->segments, about, hit->start, hit->length);
+    if (inlay) {
+        start = (int64_t)hit->start - inlay->from;
+        select_in_row(self, first, end, inlay, start, start + hit->length, true);
     }
 }
 
@@ -168,6 +177,12 @@ static void sort_found(selector *self)
 
 gillnet_status selector_scan(selector *self, gillnet_error *error)
 {
+    for (size_t i = 0; i < self->segments.held.count; i++) {
+        const held_segment *each = &self->segments.held.items[i];
+        if (each->bytes)
+            selector_add(self, LANE_SEGMENT_TO_SERVER + each->about.way,
+                         (span){each->bytes, each->about.size}, &each->about);
+    }
     for (int i = 0; i < SCANNER_COUNT; i++) {
         const gillnet_status status = scan_lane(self, i, error);
         if (status != GILLNET_OK)
@@ -189,11 +204,12 @@ void selector_clear(selector *self)
     for (size_t i = 0; i < self->found.count; i++) {
         const uint32_t number = (uint32_t)self->found.items[i];
         if (number < self->index->rule_count)
-            self->last_slots[number] = 0;
+            self->last_slots[2 * number] = self->last_slots[2 * number + 1] = 0;
     }
     for (row_batch *batch = self->batches; batch < self->batches + SCANNER_COUNT; batch++)
         batch->bytes.size = batch->offsets.count = batch->rows.count = 0;
     self->found.count = self->selected.count = self->bytes = 0;
+    inlay_set_clear(&self->segments);
 }
 
 void selector_free(selector *self)
@@ -207,4 +223,5 @@ void selector_free(selector *self)
     free(self->selected.items);
     free(self->slot_ends.items);
     free(self->last_slots);
+    inlay_set_free(&self->segments);
 }

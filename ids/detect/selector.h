@@ -3,7 +3,7 @@
 #ifndef IDS_DETECT_SELECTOR_H
 #define IDS_DETECT_SELECTOR_H
 
-#include "detect/literals.h"
+#include "detect/inlays.h"
 
 #include <pthread.h>
 
@@ -23,14 +23,6 @@ bool scanner_set_open(scanner_set *self, const literal_index *index, const gilln
                       const gillnet_scanner_options *options);
 void scanner_set_free(scanner_set *self);
 
-typedef struct row {
-    audience audience;
-    uint32_t size; /* of the whole payload or field */
-    uint32_t slot; /* the caller's number for what the row belongs to */
-    uint32_t view : 27, origins : 4, way : 1;
-    uint32_t from, to; /* a rule's offsets count from `from`; a word must end in (from, to] */
-} row;
-
 typedef struct row_batch {
     buffer bytes;
     id_list offsets;
@@ -47,9 +39,11 @@ typedef struct selector {
     scanner_set *scanners;
     row_batch batches[SCANNER_COUNT];
     size_t bytes;
+    inlay_set segments;
     VECTOR(selection) found, selected; /* as the lanes give them, and sorted */
     size_list slot_ends;
-    uint32_t *last_slots; /* for each rule, 1 + the slot where it was last selected */
+    uint32_t *last_slots; /* two for each rule: 1 + the slot of the last row, and inlay, that
+                             selected it */
 } selector;
 
 void selector_init(selector *self, const literal_index *index, scanner_set *scanners);
@@ -57,7 +51,8 @@ void selector_init(selector *self, const literal_index *index, scanner_set *scan
 /* Copies `data`, and returns the copy's offset in the lane's bytes. */
 size_t selector_add(selector *self, int lane_number, span data, const row *about);
 
-/* Fills `selected`, sorted and without repeats. */
+/* Searches the rows, and the segments that are still held. Fills `selected`, sorted and without
+ * repeats. */
 gillnet_status selector_scan(selector *self, gillnet_error *error);
 void selector_clear(selector *self);
 void selector_free(selector *self);

@@ -49,7 +49,8 @@ static void describe(const tracker *owner, flow *self, int sender, const packet 
     ready->way = way_of(self, sender);
     ready->is_first = cause && host->packets == 1;
     ready->is_encrypted = self->is_encrypted;
-    ready->is_reassembled = ready->follows_message = false;
+    ready->held_segments = &host->held_segments;
+    ready->is_reassembled = ready->is_in_order = ready->follows_message = false;
     ready->chunk = ready->text = (span){0};
     ready->lookback = ready->text_from = ready->text_to = ready->update_count = 0;
     ready->updates = NULL;
@@ -122,6 +123,7 @@ static void cut_chunk(const tracker *owner, flow *self, side *host, urgency when
         return;
     ready->chunk =
         stream_view(&host->stream, back_from(host->inspected, owner->settings.rule_lookback), end);
+    ready->chunk_offset = end - ready->chunk.size;
     ready->lookback = ready->chunk.size - (end - host->inspected);
     ready->follows_message = host->follows_message;
     host->follows_message = *message_ended;
@@ -291,8 +293,7 @@ static void limit_transactions(tracker *owner, flow *self)
     session_start(spoken, spoken->protocol);
 }
 
-void deliver_segment(tracker *owner, flow *self, int sender, const packet *segment,
-                     bool is_reassembled)
+void deliver_segment(tracker *owner, flow *self, int sender, const packet *segment, arrival how)
 {
     /* The segment that shows a flow to be encrypted is the last that rules see. */
     const bool was_encrypted = self->is_encrypted;
@@ -301,9 +302,11 @@ void deliver_segment(tracker *owner, flow *self, int sender, const packet *segme
     inspection ready;
     describe(owner, self, sender, segment, &ready);
     ready.is_encrypted = was_encrypted;
-    ready.is_reassembled = is_reassembled && was_fed;
+    ready.is_reassembled = how.is_reassembled && was_fed;
+    ready.is_in_order = how.is_in_order;
+    ready.payload_offset = how.offset;
     inspect_side(owner, self, sender, WHEN_READY, &ready);
-    if (!is_reassembled && segment->payload.size && owner->settings.word_lookback) {
+    if (!how.is_reassembled && segment->payload.size && owner->settings.word_lookback) {
         describe(owner, self, sender, NULL, &ready);
         ready.text = segment->payload;
         ready.text_to = segment->payload.size;

@@ -11,6 +11,7 @@ typedef enum tcp_state { TCP_UNTRACKED, TCP_OPENING, TCP_ANSWERED, TCP_OPEN, TCP
 typedef struct side {
     stream stream;
     uint64_t parsed, inspected, searched; /* how far the parser, rules and lists have read */
+    segment_queue held_segments;
     uint64_t fin_offset;
     uint64_t packets, bytes, last_frame;
     microseconds hole_time; /* when the receiver acknowledged what the capture lacks */
@@ -56,9 +57,15 @@ void tcp_add(tracker *owner, flow *self, int sender, const packet *segment);
 void set_client(flow *self, int client);
 void deliver_datagram(tracker *owner, flow *self, int sender, const packet *datagram);
 
+/* How a segment's payload went into its stream. */
+typedef struct arrival {
+    bool is_reassembled;
+    bool is_in_order; /* all of it, unchanged, at `offset` */
+    uint64_t offset;
+} arrival;
+
 /* Parses what has been acknowledged, then inspects the sender's direction. */
-void deliver_segment(tracker *owner, flow *self, int sender, const packet *segment,
-                     bool is_reassembled);
+void deliver_segment(tracker *owner, flow *self, int sender, const packet *segment, arrival how);
 void deliver_across_hole(tracker *owner, flow *self, int sender);
 
 /* Both deliver whatever is held. After the second, the flow holds no bytes and no parser. */

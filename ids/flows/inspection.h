@@ -22,6 +22,11 @@ typedef struct flow_notes {
     bool is_passed;
 } flow_notes;
 
+/* Detection's, for one direction of a stream: the segments whose search it has put off. */
+typedef struct segment_queue {
+    uint32_t first, last;
+} segment_queue;
+
 /* One direction of a transaction as it stood, with the fields from `first_new` on unseen. */
 typedef struct update {
     transaction *transaction;
@@ -52,7 +57,10 @@ typedef struct inspection {
     bool is_first;       /* of the packets in this direction */
     bool is_recognized;  /* this direction's protocol has just been decided */
     bool is_reassembled; /* the packet's payload is, or will be, part of a chunk */
+    bool is_in_order;    /* and all of it joined the stream at `payload_offset` */
     bool is_encrypted;
+    uint64_t payload_offset, chunk_offset;
+    segment_queue *held_segments;
 
     /* The spans and updates are valid only while the inspection is being handed over. */
     span chunk;           /* of the stream, for rules */

@@ -124,6 +124,15 @@ static bool ends_in_urgent_byte(const packet *segment)
            load16(segment->transport_header.bytes + 18) == segment->payload.size;
 }
 
+static arrival add_payload(stream *data, uint32_t sequence, const packet *segment)
+{
+    if (ends_in_urgent_byte(segment))
+        return (arrival){.is_reassembled = stream_add_urgent(data, sequence, segment->payload)};
+    const uint64_t end = stream_end(data);
+    const bool is_next = stream_offset(data, sequence) == (int64_t)end;
+    return (arrival){stream_add(data, sequence, segment->payload), is_next, end};
+}
+
 void tcp_add(tracker *owner, flow *self, int sender, const packet *segment)
 {
     side *host = &self->sides[sender];
@@ -140,15 +149,14 @@ void tcp_add(tracker *owner, flow *self, int sender, const packet *segment)
     self->is_established |= self->state == TCP_OPEN && segment->payload.size;
 
     const uint32_t sequence = tcp_sequence(segment) + !!(flags & TCP_SYN);
-    bool is_reassembled = false;
+    arrival how = {0};
     if (host->is_started && self->state != TCP_ENDED && !(flags & TCP_RST)) {
         const uint32_t next_sequence = sequence + (uint32_t)segment->payload.size;
         if (self->is_encrypted && !owner->settings.word_lookback)
             host->stream.highest = (uint64_t)MAX((int64_t)host->stream.highest,
                                                  stream_offset(&host->stream, next_sequence));
         else if (segment->payload.size)
-            is_reassembled = (ends_in_urgent_byte(segment) ? stream_add_urgent : stream_add)(
-                &host->stream, sequence, segment->payload);
+            how = add_payload(&host->stream, sequence, segment);
         const int64_t after = stream_offset(&host->stream, next_sequence);
         if ((flags & TCP_FIN) && after >= (int64_t)stream_end(&host->stream)) {
             self->is_closing |= sender == self->client && !peer->has_fin;
@@ -162,7 +170,7 @@ void tcp_add(tracker *owner, flow *self, int sender, const packet *segment)
     }
     if (self->state == TCP_UNTRACKED && owner->settings.wanted)
         owner->counts->of[COUNT_NO_HANDSHAKE] += segment->payload.size > 0;
-    deliver_segment(owner, self, sender, segment, is_reassembled);
+    deliver_segment(owner, self, sender, segment, how);
     if (self->state != TCP_UNTRACKED && self->state != TCP_ENDED &&
         is_over(self, sender, segment)) {
         deliver_rest(owner, self);

@@ -95,6 +95,66 @@ def test_random_rules(ids, start):
     assert found == expected
 
 
+def test_segments_that_are_searched_as_parts_of_chunks(ids):
+    rng, capture, segments = random.Random(SEED), Capture(), {}
+    rules = [[random_content(rng) for _ in range(rng.randint(1, 2))] for _ in range(150)]
+    sizes = [(rng.choice([0, 255, 256, 400]), rng.choice([401, 402, 700, 2000])) for _ in rules]
+    for port in range(10, 20):
+        connection, side, offset, parts = capture.connect(port, 9), port % 2, 0, []
+        for _ in range(30):
+            filler = b"." * rng.choice([200, 250, 395, 800])
+            parts.append((offset, random_text(rng, [0, 3, 6]) + filler + random_text(rng, [0, 6])))
+            offset += len(parts[-1][1])
+        for place in rng.sample(range(29), 3):
+            parts[place : place + 2] = parts[place + 1], parts[place]
+        for offset, data in parts:
+            connection.put(side, offset, data)
+            segments[len(capture.frames)] = data
+            if rng.random() < 0.3:
+                connection.acknowledge(1 - side)
+    texts = [
+        f"tcp-pkt (dsize:{low}<>{high}; {' '.join(spell(*each) for each in rule)})"
+        for rule, (low, high) in zip(rules, sizes, strict=True)
+    ]
+    found = [
+        (e["pcap_cnt"], e["alert"]["signature_id"]) for e in ids(capture, numbered(*texts)).events
+    ]
+    assert len(found) > 1000
+    assert sorted(found) == [
+        (number, sid)
+        for number, data in segments.items()
+        for sid, (rule, (low, high)) in enumerate(zip(rules, sizes, strict=True), 1)
+        if low < len(data) < high and matches(rule, data)
+    ]
+
+
+def test_sizes_and_ports_select_as_they_match(ids):
+    rng, capture = random.Random(SEED), Capture()
+    texts = {port: random_text(rng, [1, 1, 2, 3]) for port in range(10, 90)}
+    for port, data in texts.items():
+        capture.talk(port, 9, get("/"), ok(data))
+    tests = {"": int.__eq__, "<": int.__lt__, ">": int.__gt__, "!=": int.__ne__}
+    rules = [
+        (text, rng.choice(list(tests)), len(text) + rng.randrange(2), low, low + rng.choice([5, 40]))
+        for text, low in zip(
+            rng.choices(list(texts.values()), k=300), rng.choices(list(texts), k=300), strict=True
+        )
+    ]
+    spelled = [
+        f"http any 9 -> any {low}:{high} (file.data; {spell(text, {}, set())} bsize:{sign}{size};)"
+        for text, sign, size, low, high in rules
+    ]
+    run = ids(capture, numbered(*spelled))
+    found = [(e["dest_port"], e["alert"]["signature_id"]) for e in run.events]
+    assert len(found) > 100
+    assert sorted(found) == [
+        (port, sid)
+        for port, data in texts.items()
+        for sid, (text, sign, size, low, high) in enumerate(rules, 1)
+        if low <= port <= high and text in data and tests[sign](len(data), size)
+    ]
+
+
 def test_a_bit_set_by_one_rule_wakes_another_on_the_same_packet(ids):
     rules = numbered(
         'tcp (flowbits:isset,seen; content:"ab";)',
