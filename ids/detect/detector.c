@@ -30,63 +30,82 @@ size_t detector_backlog(const detector *self)
 
 /* ---- Queueing. An inspection has a slot, and each of its updates has one of the next. ---- */
 
-static inline void add_row(detector *self, int lane_number, span data, row about)
+/* Field by field: the compiler would build a whole one on the stack, and stall in copying it. */
+static row *describe_row(row *out, const inspection *subject, uint32_t slot, unsigned origins,
+                         size_t size)
 {
-    about.size = (uint32_t)data.size;
-    if (has_only_heads(lane_number))
-        data = span_first(data, HEAD_SIZE);
-    if (data.size && self->selector.scanners->scanners[lane_number])
-        selector_add(&self->selector, lane_number, data, &about);
+    const uint16_t *ports = subject->ends.ports;
+    out->audience =
+        (audience)1 << subject->flow.protocol | port_bit(0, ports[0]) | port_bit(1, ports[1]);
+    out->size = (uint32_t)size;
+    out->slot = slot;
+    out->view = out->from = out->first_inlay = out->inlay_count = 0;
+    out->origins = (uint8_t)origins;
+    out->way = (uint8_t)subject->way;
+    return out;
 }
 
-static void queue_datagram(detector *self, const inspection *subject, row about)
+/* NULL if there is nothing to search for, or in. */
+static row *add_row(detector *self, const inspection *subject, int lane_number, span data,
+                    unsigned origins)
 {
-    about.origins = FROM_DATAGRAM;
-    add_row(self, LANE_DATAGRAM, subject->packet->payload, about);
-    add_row(self, LANE_DATAGRAM_HEAD, subject->packet->payload, about);
+    if (data.size == 0 || !self->selector.scanners->scanners[lane_number])
+        return NULL;
+    row *added = selector_add(&self->selector, lane_number,
+                              has_only_heads(lane_number) ? span_first(data, HEAD_SIZE) : data);
+    return describe_row(added, subject, self->slot, origins, data.size);
 }
 
 /* Stream rules read a segment that is part of no stream. */
-static void queue_segment(detector *self, const inspection *subject, row about)
+static void queue_segment(detector *self, const inspection *subject)
 {
     const span payload = subject->packet->payload;
     const int own_lane = LANE_SEGMENT_TO_SERVER + (int)subject->way;
-    about.origins = subject->is_reassembled ? FROM_SEGMENT : FROM_SEGMENT | FROM_STREAM;
-    about.size = (uint32_t)payload.size;
-    add_row(self, LANE_HEAD_TO_SERVER + subject->way, payload, about);
+    const unsigned origins = subject->is_reassembled ? FROM_SEGMENT : FROM_SEGMENT | FROM_STREAM;
+    add_row(self, subject, LANE_HEAD_TO_SERVER + subject->way, payload, origins);
     if (!subject->is_reassembled)
-        add_row(self, LANE_STREAM_TO_SERVER + subject->way, payload, about);
+        add_row(self, subject, LANE_STREAM_TO_SERVER + subject->way, payload, origins);
     if (payload.size < LONG_SEGMENT || (subject->is_reassembled && !subject->is_in_order))
-        add_row(self, own_lane, payload, about);
+        add_row(self, subject, own_lane, payload, origins);
     else if (subject->is_reassembled && self->selector.scanners->scanners[own_lane])
-        hold_segment(&self->selector.segments, subject, &about);
+        describe_row(hold_segment(&self->selector.segments, subject), subject, self->slot, origins,
+                     payload.size);
 }
 
-static size_t queue_chunk(detector *self, const inspection *subject, row about)
+/* Returns where it lies in its lane, which keeps it for evaluation even without literals. */
+static size_t queue_chunk(detector *self, const inspection *subject)
 {
-    const span fresh = span_after(subject->chunk, subject->lookback);
-    about.origins = FROM_STREAM;
-    add_row(self, LANE_HEAD_TO_SERVER + subject->way, fresh, about);
-    about.from = (uint32_t)subject->lookback;
-    take_inlays(&self->selector.segments, subject, &about);
-    return selector_add(&self->selector, LANE_STREAM_TO_SERVER + subject->way, subject->chunk,
-                        &about);
+    const int lane_number = LANE_STREAM_TO_SERVER + (int)subject->way;
+    const size_t offset = self->selector.batches[lane_number].bytes.size;
+    add_row(self, subject, LANE_HEAD_TO_SERVER + subject->way,
+            span_after(subject->chunk, subject->lookback), FROM_STREAM);
+    row *added = selector_add(&self->selector, lane_number, subject->chunk);
+    describe_row(added, subject, self->slot, FROM_STREAM, subject->chunk.size);
+    added->from = (uint32_t)subject->lookback;
+    take_inlays(&self->selector.segments, subject, added);
+    return offset;
 }
 
-static void queue_fields(detector *self, const update *news, row about)
+static void add_field_row(detector *self, const inspection *subject, int lane_number, span value,
+                          const view *seen)
 {
-    about.origins = FROM_FIELD;
+    row *added = add_row(self, subject, lane_number, value, FROM_FIELD);
+    if (added)
+        added->view = seen->id;
+}
+
+static void queue_fields(detector *self, const inspection *subject, const update *news)
+{
     for (size_t i = news->first_new; i < news->field_count; i++) {
-        const field *each = &news->transaction->halves[about.way].fields.items[i];
-        const view_list *views = &self->index->searched_views[each->id][about.way];
+        const field *each = &news->transaction->halves[subject->way].fields.items[i];
+        const view_list *views = &self->index->searched_views[each->id][subject->way];
         for (size_t k = 0; k < views->count; k++) {
             const view *seen = views->items[k];
-            about.view = seen->id;
             const span value = apply_transforms(&self->runner.transformer, seen->transforms,
                                                 seen->transform_count, each->value);
-            add_row(self, field_kinds[each->id].lane, value, about);
+            add_field_row(self, subject, field_kinds[each->id].lane, value, seen);
             if (field_kinds[each->id].lane == LANE_FILE)
-                add_row(self, LANE_FILE_HEAD, value, about);
+                add_field_row(self, subject, LANE_FILE_HEAD, value, seen);
         }
     }
 }
@@ -98,26 +117,26 @@ void detector_queue(detector *self, const inspection *subject)
     if (!has_payload && !subject->chunk.size && !subject->text.size && !subject->update_count &&
         !screen_may_select(&self->index->direct, subject))
         return;
-    const uint16_t *ports = subject->ends.ports;
-    row about = {(audience)1 << subject->flow.protocol | port_bit(0, ports[0]) |
-                     port_bit(1, ports[1]),
-                 .slot = (uint32_t)(self->queue.count + self->updates.count), .way = subject->way};
-    if (has_payload)
-        (subject->ends.protocol == IPPROTO_TCP ? queue_segment : queue_datagram)(self, subject,
-                                                                                 about);
-    const size_t chunk_in_lane = subject->chunk.size ? queue_chunk(self, subject, about) : 0;
-    add_row(self, LANE_WORDS, subject->text,
-            (row){.slot = about.slot,
-                  .from = (uint32_t)subject->text_from,
-                  .to = (uint32_t)subject->text_to});
+    self->slot = (uint32_t)(self->queue.count + self->updates.count);
+    if (has_payload && subject->ends.protocol == IPPROTO_TCP) {
+        queue_segment(self, subject);
+    } else if (has_payload) {
+        add_row(self, subject, LANE_DATAGRAM, subject->packet->payload, FROM_DATAGRAM);
+        add_row(self, subject, LANE_DATAGRAM_HEAD, subject->packet->payload, FROM_DATAGRAM);
+    }
     RESERVE(self->queue);
     queued_inspection *queued = &self->queue.items[self->queue.count++];
+    queued->chunk_in_lane = subject->chunk.size ? queue_chunk(self, subject) : 0;
+    row *text = add_row(self, subject, LANE_WORDS, subject->text, 0);
+    if (text) {
+        text->from = (uint32_t)subject->text_from;
+        text->size = (uint32_t)subject->text_to;
+    }
     queued->subject = *subject;
-    queued->chunk_in_lane = chunk_in_lane;
     queued->first_update = self->updates.count;
     for (size_t i = 0; i < subject->update_count; i++) {
-        about.slot++;
-        queue_fields(self, &subject->updates[i], about);
+        self->slot++;
+        queue_fields(self, subject, &subject->updates[i]);
         PUSH(self->updates, subject->updates[i]);
     }
 }

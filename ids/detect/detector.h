@@ -35,6 +35,7 @@ typedef struct detector {
     step_runner runner;
     VECTOR(queued_inspection) queue;
     VECTOR(update) updates;
+    uint32_t slot; /* of what is being queued */
     id_list candidates, screened, woken;
 } detector;
 

@@ -8,15 +8,16 @@ static held_segment *queued_at(const inlay_set *self, const segment_queue *queue
     return found && found->queue == queue ? found : NULL;
 }
 
-void hold_segment(inlay_set *self, const inspection *subject, const row *about)
+row *hold_segment(inlay_set *self, const inspection *subject)
 {
     segment_queue *queue = subject->held_segments;
     const uint32_t number = (uint32_t)self->held.count + 1;
     held_segment *before = queue->first ? queued_at(self, queue, queue->last) : NULL;
     *(before ? &before->next : &queue->first) = queue->last = number;
-    PUSH(self->held,
-         (held_segment){*about, subject->packet->payload.bytes, subject->payload_offset, queue, 0});
-    self->held_bytes += about->size;
+    const span payload = subject->packet->payload;
+    PUSH(self->held, (held_segment){.bytes = payload.bytes, subject->payload_offset, queue, 0});
+    self->held_bytes += payload.size;
+    return &self->held.items[number - 1].about;
 }
 
 void take_inlays(inlay_set *self, const inspection *subject, row *chunk)
@@ -27,14 +28,15 @@ void take_inlays(inlay_set *self, const inspection *subject, row *chunk)
     for (held_segment *each;
          (each = queued_at(self, queue, queue->first)) && each->offset + each->about.size <= end;
          queue->first = each->next) {
-        if (each->offset < start || each->about.way != chunk->way)
+        if (each->offset < start || each->about.way != chunk->way ||
+            self->inlays.count - chunk->first_inlay == UINT16_MAX)
             continue;
         each->about.from = (uint32_t)(each->offset - start);
         each->bytes = NULL;
         self->held_bytes -= each->about.size;
         PUSH(self->inlays, each->about);
     }
-    chunk->inlay_count = (uint32_t)self->inlays.count - chunk->first_inlay;
+    chunk->inlay_count = (uint16_t)(self->inlays.count - chunk->first_inlay);
 }
 
 const row *find_inlay(const inlay_set *self, const row *chunk, uint64_t start, uint32_t length)

@@ -21,7 +21,8 @@ typedef struct inlay_set {
     size_t held_bytes;
 } inlay_set;
 
-void hold_segment(inlay_set *self, const inspection *subject, const row *about);
+/* Returns its row for the caller to fill in. */
+row *hold_segment(inlay_set *self, const inspection *subject);
 void take_inlays(inlay_set *self, const inspection *subject, row *chunk);
 
 /* The chunk's inlay that holds all these bytes of its row, or NULL. */

@@ -43,20 +43,20 @@ void selector_init(selector *self, const literal_index *index, scanner_set *scan
                        .last_slots = allocate_zeroed(2 * index->rule_count * sizeof(uint32_t))};
 }
 
-size_t selector_add(selector *self, int lane_number, span data, const row *about)
+row *selector_add(selector *self, int lane_number, span data)
 {
     row_batch *batch = &self->batches[lane_number];
-    const size_t offset = batch->bytes.size;
-    PUSH(batch->offsets, (uint32_t)offset);
-    const bool is_marked = has_marks(lane_number);
-    PUSH(batch->rows, *about);
-    if (is_marked)
-        append_text(&batch->bytes, ROW_MARK);
-    append_span(&batch->bytes, data);
-    if (is_marked && !has_only_heads(lane_number))
-        append_text(&batch->bytes, ROW_MARK);
-    self->bytes += batch->bytes.size - offset + sizeof *about;
-    return offset;
+    const size_t lead = has_marks(lane_number) ? ROW_MARK_SIZE : 0;
+    const size_t tail = has_only_heads(lane_number) ? 0 : lead;
+    uint8_t *copy = reserve_bytes(&batch->bytes, data.size + 2 * (size_t)ROW_MARK_SIZE);
+    memcpy(copy, ROW_MARK, ROW_MARK_SIZE); /* where there is no mark, this is overwritten */
+    memcpy(copy + lead, data.bytes, data.size);
+    memcpy(copy + lead + data.size, ROW_MARK, ROW_MARK_SIZE);
+    PUSH(batch->offsets, (uint32_t)batch->bytes.size);
+    batch->bytes.size += lead + data.size + tail;
+    self->bytes += lead + data.size + tail + sizeof(row);
+    RESERVE(batch->rows);
+    return &batch->rows.items[batch->rows.count++];
 }
 
 static inline void select_in_row(selector *self, const trigger *each, const trigger *end,
@@ -95,7 +95,7 @@ static void select_word(selector *self, const gillnet_match *hit)
 {
     const row *about = &self->batches[LANE_WORDS].rows.items[hit->row];
     const uint64_t end = hit->start + hit->length;
-    if (about->from < end && end <= about->to)
+    if (about->from < end && end <= about->size)
         PUSH(self->found, (selection)about->slot << 32 | (self->index->rule_count + hit->pattern));
 }
 
@@ -180,8 +180,8 @@ gillnet_status selector_scan(selector *self, gillnet_error *error)
     for (size_t i = 0; i < self->segments.held.count; i++) {
         const held_segment *each = &self->segments.held.items[i];
         if (each->bytes)
-            selector_add(self, LANE_SEGMENT_TO_SERVER + each->about.way,
-                         (span){each->bytes, each->about.size}, &each->about);
+            *selector_add(self, LANE_SEGMENT_TO_SERVER + each->about.way,
+                          (span){each->bytes, each->about.size}) = each->about;
     }
     for (int i = 0; i < SCANNER_COUNT; i++) {
         const gillnet_status status = scan_lane(self, i, error);

@@ -48,8 +48,8 @@ typedef struct selector {
 
 void selector_init(selector *self, const literal_index *index, scanner_set *scanners);
 
-/* Copies `data`, and returns the copy's offset in the lane's bytes. */
-size_t selector_add(selector *self, int lane_number, span data, const row *about);
+/* Copies `data`, and returns its row for the caller to fill in. */
+row *selector_add(selector *self, int lane_number, span data);
 
 /* Searches the rows, and the segments that are still held. Fills `selected`, sorted and without
  * repeats. */

@@ -123,6 +123,7 @@ void transaction_free(transaction *done)
 {
     for (size_t i = 0; i < COUNT_OF(done->halves); i++) {
         free(done->halves[i].fields.items);
+        buffer_free(&done->halves[i].body);
         free(done->halves[i].undecided.items);
         free(done->halves[i].fired.items);
     }

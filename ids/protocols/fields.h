@@ -168,6 +168,7 @@ typedef struct transaction {
     arena storage;
     struct transaction_half {
         VECTOR(field) fields;
+        buffer body; /* fields may lie in it, as in the storage */
         stage reached;
         bool absent;   /* there is nothing to inspect in this direction */
         size_t queued; /* fields that detection has been told of */

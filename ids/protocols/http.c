@@ -260,8 +260,7 @@ static void advance(exchange *current, direction way, stage goal)
             publish_headers(to, current->parsed, buffer_span(&half->raw_headers));
             buffer_free(&half->raw_headers);
         } else {
-            publish_body(to, current->parsed, buffer_span(&half->body));
-            release_body(current->owner, &half->body);
+            publish_body(to, current->parsed, keep_body(to, &half->body));
             if (way == TO_CLIENT)
                 stop_inflating(current);
         }

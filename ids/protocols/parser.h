@@ -52,6 +52,9 @@ void reach_stage(outlet to, stage reached);
 bool collect_body(session *owner, buffer *body, span data);
 void release_body(session *owner, buffer *body);
 
+/* Gives it to the transaction, once, so that its parts are published without a copy. */
+span keep_body(outlet to, buffer *body);
+
 /* For the recognizer. */
 bool is_dns_message(span message, bool strictly);
 bool is_announced_transfer(const session *owner);

@@ -112,8 +112,9 @@ void publish(outlet to, field_id id, span value)
         to.owner->shared->counts->of[COUNT_FIELD_LIMIT]++;
         return;
     }
-    const uint8_t *copy = arena_copy(&to.transaction->storage, value.bytes, value.size);
-    PUSH(half->fields, (field){{copy, value.size}, id});
+    if ((uintptr_t)value.bytes - (uintptr_t)half->body.bytes >= half->body.size)
+        value.bytes = arena_copy(&to.transaction->storage, value.bytes, value.size);
+    PUSH(half->fields, (field){value, id});
     to.owner->has_news[to.way] = true;
 }
 
@@ -139,6 +140,18 @@ bool collect_body(session *owner, buffer *body, span data)
     owner->parser_memory += body->capacity;
     owner->shared->counts->of[COUNT_BODY_LIMIT] += data.size > room;
     return data.size <= room;
+}
+
+span keep_body(outlet to, buffer *body)
+{
+    buffer *kept = &to.transaction->halves[to.way].body;
+    to.owner->parser_memory -= body->capacity;
+    if (body->size) /* it may wait long for its sender's next packet */
+        *kept = (buffer){allocated(realloc(body->bytes, body->size)), body->size, body->size};
+    else
+        free(body->bytes);
+    *body = (buffer){0};
+    return buffer_span(kept);
 }
 
 void release_body(session *owner, buffer *body)
