@@ -2,6 +2,7 @@
 
 #include "alerts/hosts.h"
 #include "common/messages.h"
+#include "placement.h"
 #include "shard.h"
 
 #include <errno.h>
@@ -45,6 +46,7 @@ struct pipeline {
     counters *counts;
     decoder decoder;
     packet_list decoded;
+    placement placement;
     microseconds earliest, latest, expired_at;
 
     worker *workers;
@@ -69,6 +71,13 @@ static batch *batch_at(const pipeline *self, size_t number)
     return self->ring[number % MOST_BATCHES];
 }
 
+static void unmap_pages(batch *done)
+{
+    for (size_t i = 0; i < done->spent_pages.count; i++)
+        munmap((void *)done->spent_pages.items[i].bytes, done->spent_pages.items[i].size);
+    done->spent_pages.count = 0;
+}
+
 static void *run_worker(void *context)
 {
     worker *self = context;
@@ -83,6 +92,11 @@ static void *run_worker(void *context)
         batch *next = batch_at(owner, number);
         shard_run(&self->shard, &next->shares[self - owner->workers], &next->after);
         pthread_mutex_lock(&owner->lock);
+        if (next->workers_left == 1) { /* the thread that deals out frames has no time for it */
+            pthread_mutex_unlock(&owner->lock);
+            unmap_pages(next);
+            pthread_mutex_lock(&owner->lock);
+        }
         if (--next->workers_left == 0)
             pthread_cond_signal(&owner->has_findings);
     }
@@ -144,10 +158,9 @@ static void merge_oldest(pipeline *self)
         each->packets.count = each->findings.count = 0;
     }
     write_alerts(self);
-    for (size_t i = 0; i < done->spent_pages.count; i++)
-        munmap((void *)done->spent_pages.items[i].bytes, done->spent_pages.items[i].size);
+    unmap_pages(done);
     arena_free(&done->datagrams);
-    done->frames.size = done->size = done->spent_pages.count = 0;
+    done->frames.size = done->size = 0;
     self->idle[self->idle_count++] = done;
 }
 
@@ -179,16 +192,8 @@ static void submit(pipeline *self, int action)
     pthread_cond_broadcast(&self->has_work);
     while (self->merged < self->submitted && (self->idle_count == 0 || is_oldest_done(self)))
         merge_oldest(self);
+    placement_fade(&self->placement, 2 * self->batch_count);
     open_batch(self);
-}
-
-/* By hosts and not by ports, so that an FTP transfer meets the connection that announced it. */
-static size_t worker_for(const pipeline *self, const endpoints *ends)
-{
-    const address sum = ends->addresses[0] + ends->addresses[1];
-    uint64_t mixed = ((uint64_t)sum ^ (uint64_t)(sum >> 64)) * 0x9e3779b97f4a7c15;
-    mixed = (mixed ^ mixed >> 32) * 0x9e3779b97f4a7c15;
-    return (mixed >> 32) * self->worker_count >> 32;
 }
 
 static void keep_time(pipeline *self, microseconds now)
@@ -226,7 +231,7 @@ bool pipeline_add_in_place(pipeline *self, const frame *captured)
     decode_frame(&self->decoder, captured, &self->decoded, &open->datagrams);
     for (size_t i = 0; i < self->decoded.count; i++) {
         const packet *each = &self->decoded.items[i];
-        share *destination = &open->shares[worker_for(self, &each->ends)];
+        share *destination = &open->shares[place_packet(&self->placement, each)];
         PUSH(destination->packets, *each);
         prefetch_room(&destination->packets);
     }
@@ -314,6 +319,7 @@ static void pipeline_free(pipeline *self)
         buffer_free(&each->frames);
     }
     decoder_free(&self->decoder);
+    placement_free(&self->placement);
     host_records_free(&self->hosts);
     buffer_free(&self->line);
     pthread_mutex_destroy(&self->lock);
@@ -400,6 +406,7 @@ pipeline *pipeline_start(const pipeline_settings *settings, const literal_index 
         self->idle[self->idle_count++] = &self->batches[i];
     }
     open_batch(self);
+    placement_init(&self->placement, threads);
     decoder_init(&self->decoder, settings->verify_checksums, counts);
     pthread_mutex_init(&self->lock, NULL);
     pthread_cond_init(&self->has_work, NULL);

@@ -7,6 +7,9 @@
 #include <stdio.h>
 #include <unistd.h>
 
+/* glibc keeps freed chunks up to this size at hand, but calloc() does not look there. */
+enum { LARGEST_CACHED = 1024 };
+
 enum { SMALLEST_BLOCK = 480, LARGEST_BLOCK = 256 * 1024 };
 
 struct arena_block {
@@ -33,7 +36,11 @@ void *allocated(void *pointer)
 
 void *allocate_zeroed(size_t size)
 {
-    return allocated(calloc(1, size ? size : 1));
+    if (size > LARGEST_CACHED)
+        return allocated(calloc(1, size));
+    void *bytes = allocated(malloc(size ? size : 1));
+    explicit_bzero(bytes, size); /* with memset(), the compiler would make a calloc() of it */
+    return bytes;
 }
 
 void *grow_array(void *items, size_t *capacity, size_t item_size)

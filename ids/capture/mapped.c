@@ -1,5 +1,6 @@
 #include "capture/mapped.h"
 
+#include "capture/pager.h"
 #include "common/messages.h"
 
 #include <signal.h>
@@ -8,8 +9,8 @@
 
 enum {
     SMALLEST_MAPPED_FILE = 1024 * 1024,
-    PIECE_SIZE = 2 * 1024 * 1024, /* mapped in, and given up, at once */
-    LARGEST_FRAME = 256 * 1024,   /* libpcap's, for all of our link types */
+    LARGEST_BLOCK = 1024 * 1024,
+    LARGEST_FRAME = 256 * 1024, /* libpcap's, for all of our link types */
     CACHE_LINE = 64,
     FETCHED_AHEAD = 4096
 };
@@ -117,7 +118,7 @@ static size_t read_pcapng_block(const layout *form, span rest, frame *out)
     out->original_size = word_at(rest, 24);
     const bool is_ordinary = word_at(rest, 0) == PACKET_BLOCK && word_at(rest, 8) == 0 &&
                              size <= form->largest_frame && total % 4 == 0 &&
-                             total >= PACKET_BLOCK_HEADER + size + 4 && total <= PIECE_SIZE &&
+                             total >= PACKET_BLOCK_HEADER + size + 4 && total <= LARGEST_BLOCK &&
                              word_at(rest, total - 4) == total;
     return is_ordinary ? total : 0;
 }
@@ -125,14 +126,11 @@ static size_t read_pcapng_block(const layout *form, span rest, frame *out)
 /* Returns where it stopped. The whole mapping has then been given to the pipeline. */
 static size_t pump_records(capture *self, span file, const layout *form, int link_type)
 {
-    size_t at = form->first_record, fetched = 0, mapped = 0, given = 0;
+    size_t at = form->first_record, fetched = 0, given = 0;
+    pager pages;
+    pager_start(&pages, file, self->has_workers);
+    pager_advance(&pages, 0);
     for (frame next = {.link_type = link_type}; !self->is_refused && !has_lost_pages;) {
-        if (mapped < MIN(at + PIECE_SIZE / 2, file.size)) { /* cheaper than its page faults */
-            const span piece = span_first(span_after(file, mapped), PIECE_SIZE);
-            madvise((void *)piece.bytes, piece.size, MADV_POPULATE_READ);
-            mapped += piece.size;
-            progress_update(&self->meter, self->counts->of[COUNT_BYTES]);
-        }
         /* Only a record tells where the next one is, so each would otherwise wait for memory. */
         for (; fetched < MIN(at + FETCHED_AHEAD, file.size); fetched += CACHE_LINE)
             __builtin_prefetch(file.bytes + fetched, 0, 2);
@@ -143,9 +141,13 @@ static size_t pump_records(capture *self, span file, const layout *form, int lin
             break;
         self->is_refused |= !pipeline_add_in_place(self->destination, &next);
         at += size;
-        for (; given + PIECE_SIZE <= at; given += PIECE_SIZE)
-            pipeline_unmap_later(self->destination, (span){file.bytes + given, PIECE_SIZE});
+        for (; given + PAGER_STEP <= at; given += PAGER_STEP) {
+            pipeline_unmap_later(self->destination, (span){file.bytes + given, PAGER_STEP});
+            pager_advance(&pages, at);
+            progress_update(&self->meter, self->counts->of[COUNT_BYTES]);
+        }
     }
+    pager_stop(&pages);
     pipeline_unmap_later(self->destination, span_after(file, given));
     return at;
 }
@@ -166,7 +168,6 @@ bool pump_mapped_frames(capture *self, pcap_t *source, input *in)
                   &(struct sigaction){.sa_sigaction = replace_lost_page, .sa_flags = SA_SIGINFO},
                   NULL);
     }
-    madvise((void *)bytes, size, MADV_SEQUENTIAL);
     in->position = pump_records(self, (span){bytes, size}, &form, pcap_datalink(source));
     in->bytes_read = MAX(in->position, in->head_size);
     lseek(in->fd, (off_t)in->bytes_read, SEEK_SET);

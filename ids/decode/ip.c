@@ -83,7 +83,9 @@ static layer decode_transport(packet *decoded, span *data)
     for (size_t i = 0; i < 2; i++)
         ends->ports[i] = is_icmp(ends) ? data->bytes[i] : load16(data->bytes + 2 * i);
     ends->has_transport = true;
-    decoded->payload = *data = span_after(*data, header_size);
+    const span payload = span_after(*data, header_size);
+    decoded->payload = payload;
+    *data = payload;
     return ends->protocol == IPPROTO_UDP ? tunnel_on_port(ends) : LAYER_DONE;
 }
 
@@ -101,7 +103,7 @@ static bool read_ipv4(span data, packet *decoded, fragment *part)
     decoded->ends.addresses[1] = load_address(data.bytes + 16, 4);
     decoded->fragment_field = load16(data.bytes + 6);
     decoded->network_header = span_first(data, header_size);
-    *part = (fragment){decoded, load16(data.bytes + 4), decoded->network_header, 9,
+    *part = (fragment){decoded, load16(data.bytes + 4), span_first(data, header_size), 9,
                        span_after(span_first(data, length), header_size)};
     return true;
 }
