@@ -89,8 +89,7 @@ static void gather_updates(tracker *owner, session *spoken, inspection *ready)
     ready->update_count = owner->updates.count;
     for (transaction *spent; (spent = session_take_spent(spoken));) {
         PUSH(owner->spent_transactions, spent);
-        owner->spent_memory += spent->storage.total + spent->halves[TO_SERVER].body.capacity +
-                               spent->halves[TO_CLIENT].body.capacity;
+        owner->spent_memory += field_memory_of(spent);
     }
 }
 

@@ -71,7 +71,7 @@ static void end_flow(tracker *self, flow *ended)
 static void weigh(tracker *self, flow *each)
 {
     self->memory -= each->memory;
-    each->memory = sizeof *each + each->session.parser_memory +
+    each->memory = sizeof *each + each->session.parser_memory + each->session.field_memory +
                    each->session.open_transactions * TRANSACTION_MEMORY;
     for (const side *host = each->sides; host < each->sides + 2; host++)
         each->memory += host->stream.ordered.capacity + host->stream.waiting.memory;

@@ -178,6 +178,11 @@ typedef struct transaction {
     } halves[2];
 } transaction;
 
+static inline size_t field_memory_of(const transaction *each)
+{
+    return each->storage.total + each->halves[0].body.capacity + each->halves[1].body.capacity;
+}
+
 void transaction_free(transaction *done);
 
 #endif

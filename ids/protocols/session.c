@@ -80,6 +80,7 @@ transaction *session_take_spent(session *self)
         if (self->last == open)
             self->last = before;
         self->open_transactions--;
+        self->field_memory -= field_memory_of(open);
         return open;
     }
     return NULL;
@@ -112,8 +113,12 @@ void publish(outlet to, field_id id, span value)
         to.owner->shared->counts->of[COUNT_FIELD_LIMIT]++;
         return;
     }
-    if ((uintptr_t)value.bytes - (uintptr_t)half->body.bytes >= half->body.size)
-        value.bytes = arena_copy(&to.transaction->storage, value.bytes, value.size);
+    if ((uintptr_t)value.bytes - (uintptr_t)half->body.bytes >= half->body.size) {
+        arena *storage = &to.transaction->storage;
+        to.owner->field_memory -= storage->total;
+        value.bytes = arena_copy(storage, value.bytes, value.size);
+        to.owner->field_memory += storage->total;
+    }
     PUSH(half->fields, (field){value, id});
     to.owner->has_news[to.way] = true;
 }
@@ -150,6 +155,7 @@ span keep_body(outlet to, buffer *body)
         *kept = (buffer){allocated(realloc(body->bytes, body->size)), body->size, body->size};
     else
         free(body->bytes);
+    to.owner->field_memory += kept->capacity;
     *body = (buffer){0};
     return buffer_span(kept);
 }

@@ -28,6 +28,7 @@ typedef struct session {
     size_t open_transactions;
     uint64_t next_id;
     size_t parser_memory;
+    size_t field_memory;   /* of the open transactions */
     bool has_news[2];      /* some transaction has moved on in this direction */
     bool message_ended[2]; /* a good place to inspect the raw stream */
     bool encrypted;        /* payloads from here on are not worth inspecting */

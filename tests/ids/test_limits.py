@@ -77,7 +77,9 @@ def test_many_small_bombs(ids):
         connection = capture.connect(port, 80)
         connection.send(0, get("/") * 900, 60_000)
         connection.send(1, bomb * 900, 60_000)
-    assert meet(ids, capture, 'http (file.data; content:"end";)').sids.count(2) == 5400
+    run = meet(ids, capture, 'http (file.data; content:"end";)', "--max-memory", "160M")
+    assert run.sids.count(2) == 5400
+    assert run.count("limit on memory") > 0  # bodies that await their sender's next packet count
 
 
 def test_depth_and_body_limits_can_be_raised(ids):
