@@ -4,7 +4,6 @@
 
 #include <dirent.h>
 #include <fnmatch.h>
-#include <sched.h>
 #include <unistd.h>
 
 enum {
@@ -241,10 +240,8 @@ bool ids_options_parse(ids_options *self, int argc, char **argv)
         if (!parse_option(self, 1, argv[optind++], &last_list))
             return false;
     }
-    cpu_set_t cores;
     if (!self->pipeline.compute.threads)
-        self->pipeline.compute.threads =
-            sched_getaffinity(0, sizeof cores, &cores) == 0 ? (size_t)CPU_COUNT(&cores) : 1;
+        self->pipeline.compute.threads = available_cores();
     return self->task > TASK_CHECK || check_combination(self);
 }
 

@@ -254,12 +254,14 @@ bool pipeline_add(pipeline *self, const frame *captured)
 void pipeline_unmap_later(pipeline *self, span pages)
 {
     batch *open = batch_at(self, self->submitted);
-    span *last =
-        open->spent_pages.count ? &open->spent_pages.items[open->spent_pages.count - 1] : NULL;
-    if (last && last->bytes + last->size == pages.bytes) /* each call interrupts every core */
-        last->size += pages.size;
-    else
-        PUSH(open->spent_pages, pages);
+    if (open->spent_pages.count) { /* joined, because each munmap() interrupts every core */
+        span *last = &open->spent_pages.items[open->spent_pages.count - 1];
+        if (last->bytes + last->size == pages.bytes) {
+            last->size += pages.size;
+            return;
+        }
+    }
+    PUSH(open->spent_pages, pages);
 }
 
 static bool drain(pipeline *self, int action)

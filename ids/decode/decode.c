@@ -177,7 +177,8 @@ static layer decode_layer(decoding *state, layer current)
     case LAYER_GRE:
         return decode_gre(in);
     case LAYER_ERSPAN_2:
-        return skip_to(in, 8, LAYER_ETHERNET);
+        note_vlan(state);
+        return skip_to(in, 6, LAYER_ETHERNET);
     case LAYER_ERSPAN_3:
         take_bytes(in, 11);
         return skip_to(in, take_number(in, 1) & 1 ? 8 : 0, LAYER_ETHERNET);

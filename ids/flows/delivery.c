@@ -298,7 +298,9 @@ void deliver_segment(tracker *owner, flow *self, int sender, const packet *segme
     /* The segment that shows a flow to be encrypted is the last that rules see. */
     const bool was_encrypted = self->is_encrypted;
     const bool was_fed = feeds_rules(owner, self);
-    parse(owner, self, !sender);
+    /* Data in a SYN waits for the handshake's end, or rules for established flows would miss it. */
+    if (self->is_established || segment->payload.size)
+        parse(owner, self, !sender);
     inspection ready;
     describe(owner, self, sender, segment, &ready);
     ready.is_encrypted = was_encrypted;

@@ -328,6 +328,12 @@ def oddities():
     ]
     for port, messages in enumerate(conversations, 11):
         capture.talk(port, 80, *messages)
+    capture.talk(23, 80, request.replace(b"GET", b"UNSUBSCRIBE"), response)
+    fast = capture.connect(24, 80, handshake=False)
+    capture.add(fast.packet(0, -1, request, SYN, options=b"\x22\x0acookie!!\1\1"))  # Fast Open
+    fast.sent[0] = len(request)
+    capture.add(fast.packet(1, -1, flags=SYN | ACK), fast.packet(0, len(request)))
+    finish(fast, len(request))
     return capture
 
 
@@ -371,7 +377,8 @@ def tunnels():
     capture.frame(ethernet(b"\x11\0\0\1" + counted(2, b"\0\x21" + inner(3)), b"\x88\x64"))
     capture.frame(ethernet(b"\0\1\0\x40\0\2\1\x40" + inner(4), b"\x88\x47"))
     capture.add(outer(GRE, b"\x20\0\x08\0KEY!" + inner(5)))
-    capture.add(outer(GRE, b"\x10\0\x88\xbe" + bytes(4) + b"\x10" + bytes(7) + ethernet(inner(6))))
+    erspan = b"\x10\x17" + bytes(6)
+    capture.add(outer(GRE, b"\x10\0\x88\xbe" + bytes(4) + erspan + ethernet(inner(6))))
     capture.add(outer(UDP, udp(50, 4789, b"\x08\0\0\0\0\0\1\0" + ethernet(inner(7)))))
     capture.add(outer(UDP, udp(51, 6081, b"\0\0\x65\x58\0\0\1\0" + ethernet(inner(8)))))
     capture.add(outer(41, inner(9, **six)), ip(CLIENT6, SERVER6, 4, inner(10)))

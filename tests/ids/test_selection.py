@@ -134,12 +134,10 @@ def test_sizes_and_ports_select_as_they_match(ids):
     for port, data in texts.items():
         capture.talk(port, 9, get("/"), ok(data))
     tests = {"": int.__eq__, "<": int.__lt__, ">": int.__gt__, "!=": int.__ne__}
-    rules = [
-        (text, rng.choice(list(tests)), len(text) + rng.randrange(2), low, low + rng.choice([5, 40]))
-        for text, low in zip(
-            rng.choices(list(texts.values()), k=300), rng.choices(list(texts), k=300), strict=True
-        )
-    ]
+    rules = []
+    for text in rng.choices(list(texts.values()), k=300):
+        size, low = len(text) + rng.randrange(2), rng.choice(list(texts))
+        rules.append((text, rng.choice(list(tests)), size, low, low + rng.choice([5, 40])))
     spelled = [
         f"http any 9 -> any {low}:{high} (file.data; {spell(text, {}, set())} bsize:{sign}{size};)"
         for text, sign, size, low, high in rules
