@@ -1,9 +1,8 @@
 /* HTTP/1, through libhtp. */
+#include "protocols/http_fields.h"
 #include "protocols/inflater.h"
-#include "protocols/parser.h"
 
 #include <errno.h>
-#include <htp/htp.h>
 
 enum { CONNECTION_MEMORY = 4096, EXCHANGE_MEMORY = 4096, LONGEST_LINE = 64 * 1024 };
 
@@ -30,173 +29,6 @@ typedef struct http_state {
     exchange *exchanges;
     bool broken[2];
 } http_state;
-
-static const struct named_header {
-    const char *name;
-    field_id id;
-} named_headers[] = {{"user-agent", FIELD_HTTP_USER_AGENT},
-                     {"accept", FIELD_HTTP_ACCEPT},
-                     {"accept-encoding", FIELD_HTTP_ACCEPT_ENCODING},
-                     {"accept-language", FIELD_HTTP_ACCEPT_LANGUAGE},
-                     {"referer", FIELD_HTTP_REFERER},
-                     {"connection", FIELD_HTTP_CONNECTION},
-                     {"content-type", FIELD_HTTP_CONTENT_TYPE},
-                     {"content-length", FIELD_HTTP_CONTENT_LENGTH},
-                     {"location", FIELD_HTTP_LOCATION},
-                     {"server", FIELD_HTTP_SERVER}};
-
-static span text_of(const bstr *text)
-{
-    return text ? (span){bstr_ptr(text), bstr_len(text)} : span_of("");
-}
-
-static void publish_text(outlet to, field_id id, const bstr *text)
-{
-    if (text)
-        publish(to, id, text_of(text));
-}
-
-static htp_table_t *headers_of(const htp_tx_t *parsed, direction way)
-{
-    return way == TO_SERVER ? parsed->request_headers : parsed->response_headers;
-}
-
-static const bstr *header_value(const htp_tx_t *parsed, direction way, const char *name)
-{
-    const htp_header_t *header = htp_table_get_c(headers_of(parsed, way), name);
-    return header ? header->value : NULL;
-}
-
-static void publish_uri(outlet to, htp_tx_t *parsed)
-{
-    const htp_uri_t *uri = parsed->parsed_uri;
-    if (!uri || !is_wanted(to.owner, FIELD_HTTP_URI))
-        return;
-    buffer *text = empty_scratch(to.owner);
-    append_span(text, text_of(uri->path));
-    if (uri->query) {
-        bstr *query = allocated(bstr_dup(uri->query));
-        uint64_t anomalies = 0;
-        htp_urldecode_inplace(parsed->cfg, HTP_DECODER_URLENCODED, query, &anomalies);
-        append_byte(text, '?');
-        append_span(text, text_of(query));
-        bstr_free(query);
-    }
-    if (uri->fragment) {
-        append_byte(text, '#');
-        append_span(text, text_of(uri->fragment));
-    }
-    publish(to, FIELD_HTTP_URI, buffer_span(text));
-}
-
-static void publish_first_line(outlet to, htp_tx_t *parsed)
-{
-    if (to.way == TO_SERVER) {
-        publish_text(to, FIELD_HTTP_REQUEST_LINE, parsed->request_line);
-        publish_text(to, FIELD_HTTP_METHOD, parsed->request_method);
-        publish_text(to, FIELD_HTTP_URI_RAW, parsed->request_uri);
-        publish_text(to, FIELD_HTTP_PROTOCOL, parsed->request_protocol);
-        publish_uri(to, parsed);
-    } else {
-        publish_text(to, FIELD_HTTP_RESPONSE_LINE, parsed->response_line);
-        publish_text(to, FIELD_HTTP_PROTOCOL, parsed->response_protocol);
-        publish_text(to, FIELD_HTTP_STATUS_CODE, parsed->response_status);
-        publish_text(to, FIELD_HTTP_STATUS_MESSAGE, parsed->response_message);
-    }
-}
-
-static const char *cookie_header(direction way)
-{
-    return way == TO_SERVER ? "cookie" : "set-cookie";
-}
-
-static void append_header(buffer *text, const htp_header_t *header)
-{
-    append_span(text, text_of(header->name));
-    append_text(text, ": ");
-    append_span(text, text_of(header->value));
-}
-
-/* One of the three fields that are made of all the headers. */
-static void publish_header_block(outlet to, const htp_tx_t *parsed, field_id id)
-{
-    if (!is_wanted(to.owner, id))
-        return;
-    const htp_table_t *headers = headers_of(parsed, to.way);
-    buffer *text = empty_scratch(to.owner);
-    if (id == FIELD_HTTP_START)
-        append_span(text,
-                    text_of(to.way == TO_SERVER ? parsed->request_line : parsed->response_line));
-    if (id != FIELD_HTTP_HEADERS)
-        append_text(text, "\r\n");
-    for (size_t i = 0; i < htp_table_size(headers); i++) {
-        const htp_header_t *header = htp_table_get_index(headers, i, NULL);
-        if (id == FIELD_HTTP_HEADERS && span_is_like(text_of(header->name), cookie_header(to.way)))
-            continue;
-        if (id == FIELD_HTTP_HEADER_NAMES)
-            append_span(text, text_of(header->name));
-        else
-            append_header(text, header);
-        append_text(text, "\r\n");
-    }
-    if (id != FIELD_HTTP_HEADERS)
-        append_text(text, "\r\n");
-    if (id == FIELD_HTTP_START || htp_table_size(headers))
-        publish(to, id, buffer_span(text));
-}
-
-static void publish_headers(outlet to, const htp_tx_t *parsed, span raw)
-{
-    const htp_table_t *headers = headers_of(parsed, to.way);
-    const field_id each =
-        to.way == TO_SERVER ? FIELD_HTTP_REQUEST_HEADER : FIELD_HTTP_RESPONSE_HEADER;
-    if (raw.size)
-        publish(to, FIELD_HTTP_HEADERS_RAW, raw);
-    publish_header_block(to, parsed, FIELD_HTTP_START);
-    publish_header_block(to, parsed, FIELD_HTTP_HEADERS);
-    publish_header_block(to, parsed, FIELD_HTTP_HEADER_NAMES);
-    if (to.way == TO_SERVER) {
-        const bstr *host = parsed->parsed_uri_raw ? parsed->parsed_uri_raw->hostname : NULL;
-        if (parsed->request_hostname) /* libhtp leaves its case where a port follows */
-            publish_text(to, FIELD_HTTP_HOST, bstr_to_lowercase(parsed->request_hostname));
-        publish_text(to, FIELD_HTTP_HOST_RAW, host ? host : header_value(parsed, to.way, "host"));
-    }
-    for (size_t i = 0; i < htp_table_size(headers); i++) {
-        const htp_header_t *header = htp_table_get_index(headers, i, NULL);
-        const span name = text_of(header->name);
-        if (span_is_like(name, cookie_header(to.way)))
-            publish_text(to, FIELD_HTTP_COOKIE, header->value);
-        for (size_t k = 0; k < COUNT_OF(named_headers); k++) {
-            if (name.size && to_lower(name.bytes[0]) == (uint8_t)named_headers[k].name[0] &&
-                span_is_like(name, named_headers[k].name))
-                publish_text(to, named_headers[k].id, header->value);
-        }
-        if (is_wanted(to.owner, each)) {
-            append_header(empty_scratch(to.owner), header);
-            publish(to, each, buffer_span(&to.owner->shared->scratch));
-        }
-    }
-}
-
-static void publish_body(outlet to, const htp_tx_t *parsed, span body)
-{
-    if (body.size == 0)
-        return;
-    if (to.way == TO_SERVER) {
-        publish(to, FIELD_HTTP_REQUEST_BODY, body);
-        if (publish_multipart(to, text_of(header_value(parsed, to.way, "content-type")), body) ||
-            (parsed->request_method_number != HTP_M_POST &&
-             parsed->request_method_number != HTP_M_PUT))
-            return;
-    }
-    publish(to, FIELD_FILE_DATA, body);
-    const span name =
-        header_parameter(text_of(header_value(parsed, to.way, "content-disposition")), "filename");
-    if (name.bytes)
-        publish(to, FIELD_FILE_NAME, name);
-    else if (parsed->request_line && parsed->parsed_uri)
-        publish_text(to, FIELD_FILE_NAME, parsed->parsed_uri->path);
-}
 
 static void stop_inflating(exchange *current)
 {
@@ -255,12 +87,12 @@ static void advance(exchange *current, direction way, stage goal)
     while (half->reached < goal) {
         half->reached++;
         if (half->reached == STAGE_START) {
-            publish_first_line(to, current->parsed);
+            publish_http_first_line(to, current->parsed);
         } else if (half->reached == STAGE_HEADERS) {
-            publish_headers(to, current->parsed, buffer_span(&half->raw_headers));
+            publish_http_headers(to, current->parsed, buffer_span(&half->raw_headers));
             buffer_free(&half->raw_headers);
         } else {
-            publish_body(to, current->parsed, keep_body(to, &half->body));
+            publish_http_body(to, current->parsed, keep_body(to, &half->body));
             if (way == TO_CLIENT)
                 stop_inflating(current);
         }
@@ -546,8 +378,8 @@ static void publish_http_early(session *owner)
             if (half->body.size <= half->published_early * (half->body.size > 8192 ? 2 : 1))
                 continue;
             half->published_early = half->body.size;
-            publish_body((outlet){owner, current->published, way}, current->parsed,
-                         buffer_span(&half->body));
+            publish_http_body((outlet){owner, current->published, way}, current->parsed,
+                              buffer_span(&half->body));
         }
     }
 }

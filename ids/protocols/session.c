@@ -11,6 +11,7 @@ void parsing_free(parsing *shared)
     http_config_free(shared->http_config);
     table_free(&shared->announced_transfers);
     buffer_free(&shared->scratch);
+    free(shared->headers.items);
 }
 
 void session_start(session *self, protocol spoken)

@@ -7,6 +7,13 @@
 #include "decode/packet.h"
 #include "protocols/fields.h"
 
+typedef struct http_header {
+    span name, value;
+    field_id id;
+} http_header;
+
+typedef VECTOR(http_header) header_list;
+
 /* What the sessions of one thread share. */
 typedef struct parsing {
     const bool *wanted; /* by field: whether any rule reads it */
@@ -16,6 +23,7 @@ typedef struct parsing {
     struct htp_cfg_t *http_config;
     table announced_transfers; /* FTP's data connections */
     buffer scratch;            /* any parser's, for the length of a call */
+    header_list headers;       /* the same */
 } parsing;
 
 typedef struct session {

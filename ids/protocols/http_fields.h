@@ -1,0 +1,13 @@
+/* Makes Suricata's buffers of what libhtp has parsed, for one stage of a message at a time. */
+#ifndef IDS_PROTOCOLS_HTTP_FIELDS_H
+#define IDS_PROTOCOLS_HTTP_FIELDS_H
+
+#include "protocols/parser.h"
+
+#include <htp/htp.h>
+
+void publish_http_first_line(outlet to, htp_tx_t *parsed);
+void publish_http_headers(outlet to, const htp_tx_t *parsed, span raw);
+void publish_http_body(outlet to, const htp_tx_t *parsed, span body);
+
+#endif
