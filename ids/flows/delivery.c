@@ -163,7 +163,7 @@ static void inspect_side(tracker *owner, flow *self, int sender, urgency when, i
         needed = MIN(needed, back_from(host->searched, owner->settings.word_lookback));
     }
     hand_over(owner, self, ready);
-    stream_release(&host->stream, needed);
+    stream_release(&host->stream, needed, host->follows_message && host->inspected == end);
 }
 
 static void inspect_without_packet(tracker *owner, flow *self, int sender)

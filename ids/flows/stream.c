@@ -1,6 +1,6 @@
 #include "flows/stream.h"
 
-enum { LARGEST_WINDOW = 1 << 30, IDLE_CAPACITY = 16 * 1024 };
+enum { LARGEST_WINDOW = 1 << 30, BUSY_CAPACITY = 16 * 1024, RESTING_CAPACITY = 2048 };
 
 int64_t stream_offset(const stream *self, uint32_t sequence)
 {
@@ -54,14 +54,16 @@ void stream_skip_hole(stream *self)
     pieces_drain(&self->waiting, &self->ordered, self->base);
 }
 
-void stream_release(stream *self, uint64_t offset)
+void stream_release(stream *self, uint64_t offset, bool may_rest)
 {
     const span kept = stream_view(self, offset, UINT64_MAX);
     /* Waiting until half is spent keeps the copying linear. */
     if (kept.size * 2 >= self->ordered.size)
         return;
     self->base = stream_end(self) - kept.size;
-    if (self->ordered.capacity > IDLE_CAPACITY && kept.size < self->ordered.capacity / 16) {
+    const size_t capacity = self->ordered.capacity;
+    if (may_rest ? capacity > RESTING_CAPACITY
+                 : capacity > BUSY_CAPACITY && kept.size < capacity / 16) {
         buffer smaller = {0};
         append_span(&smaller, kept);
         buffer_free(&self->ordered);
