@@ -2,7 +2,9 @@
 
 import gzip
 import lzma
+import os
 import re
+import signal
 import struct
 import subprocess
 
@@ -315,6 +317,16 @@ def test_a_full_disk_is_trouble(command):
             [*command, "-e", "needle"], input=needles(3).pcap(), stdout=full, stderr=subprocess.PIPE
         )
     assert done.returncode == 2 and b"No space left" in done.stderr
+
+
+@pytest.mark.parametrize("signal_is_ignored", [False, True])
+def test_a_closed_pipe_is_no_success(command, signal_is_ignored):
+    reader, writer = os.pipe()
+    os.close(reader)
+    with open(writer, "wb") as closed:
+        options = {"stdout": closed, "restore_signals": not signal_is_ignored, "timeout": 120}
+        done = subprocess.run([*command, "-e", "needle"], input=needles(3).pcap(), **options)
+    assert done.returncode == (2 if signal_is_ignored else -signal.SIGPIPE)
 
 
 def test_a_pipe_is_answered_before_it_ends(command):

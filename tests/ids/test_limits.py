@@ -47,6 +47,14 @@ def test_waiting_segments(ids):
     assert meet(ids, capture, 'tcp (content:"needle";)').count("limit on waiting segments") > 0
 
 
+def test_waiting_bytes(ids):
+    capture = Capture()
+    connection = capture.connect(1, 9)
+    for number in range(300):
+        connection.put(0, 1 + 60_000 * number, bytes(60_000))
+    assert meet(ids, capture, 'tcp (content:"needle";)').count("limit on waiting segments") == 1
+
+
 def test_waiting_fragments(ids):
     first = fragments(datagram(1, 9, bytes(65_000)), [64_000])[0]
     capture = Capture().add(*(first[:4] + struct.pack(">H", n) + first[6:] for n in range(1100)))
@@ -123,6 +131,42 @@ def test_host_records(ids):
     capture = Capture().add(*(ip(f"10.1.{n >> 8}.{n & 255}", SERVER, 99, b"") for n in range(1100)))
     bits = "".join(f"xbits:set,{n},track ip_src,expire 99; " for n in range(1000))
     assert meet(ids, capture, f"ip (ip_proto:99; {bits})").count("limit on their number") == 100_000
+
+
+@pytest.mark.parametrize(
+    ("options", "limit"),
+    [
+        (f'content:"{"a" * 70_000}";', "65536 bytes"),
+        ("isdataat:1; " * 257, "256 payload keywords"),
+        ("".join(f"byte_extract:1,0,v{n}; " for n in range(17)), "16 variables"),
+        ("file.data; " + "to_lowercase; " * 9 + 'content:"a";', "8 transforms"),
+    ],
+    ids=["length", "keywords", "variables", "transforms"],
+)
+def test_one_rule(ids, options, limit):
+    assert f"limit of {limit}" in meet(ids, Capture(), f"tcp ({options})").stderr
+
+
+@pytest.mark.skipif("GILLNET_SANITIZED" in os.environ, reason="sanitizers take too long to copy it")
+def test_a_file_of_rules(ids):
+    run = ids(Capture(), None, "-S", "/dev/zero", status=2, limit="-d 2000000")
+    assert "limit of 1073741824 bytes" in run.stderr
+
+
+@pytest.mark.parametrize("source", ["-", "capture.gz"])
+def test_each_read(ids, tmp_path, source):
+    capture, rules = scenarios.demo(), numbered('tcp (content:"uid=0(root)";)', "ip (ttl:>0;)")
+    (tmp_path / "capture.gz").write_bytes(gzip.compress(capture.pcap()))
+    expected = ids(capture, rules, "-r", source)
+    run = ids(capture, rules, "-r", source, faulty=True, GILLNET_STUTTER="1")
+    assert run.stdout == expected.stdout and "injected fault" in run.stderr
+    for number in itertools.count(1):
+        fault = {"status": None, "faulty": True, "GILLNET_FAIL_READ": str(number)}
+        run = ids(capture, rules, "-r", source, **fault)
+        if "injected fault" not in run.stderr:
+            break
+        assert run.status == 2 and "Input/output error" in run.stderr, run.stderr
+    assert run.stdout == expected.stdout and number > 3
 
 
 @pytest.mark.parametrize("threads", ["1", "2"])
