@@ -9,6 +9,7 @@ enum {
     GN_WARP = 32,
     GN_FIND_THREADS = 1024,
     GN_FIND_WARPS = GN_FIND_THREADS / GN_WARP,
+    GN_FETCH_THREADS = 1024,
     GN_PLAIN_THREADS = 256, /* in a block of any other kernel */
     GN_CHUNK = 16,          /* what a thread loads at once */
     GN_TILE_ROWS = 4,
@@ -99,6 +100,12 @@ struct gn_find_arguments {
 struct gn_fill_arguments {
     struct gn_view view;
     struct gn_pass pass;
+};
+
+struct gn_fetch_arguments {
+    const void *from;
+    void *to;
+    uint32_t chunks;
 };
 
 struct gn_fold_arguments {

@@ -33,6 +33,10 @@ enum gn_place { GN_IN_HOST_MEMORY, GN_IN_PINNED_MEMORY, GN_ON_DEVICE };
 gillnet_status gn_lane_load(struct gn_lane *lane, const struct gn_text *text, enum gn_place place,
                             void *stream, gillnet_error *error);
 
+/* Begins, without waiting, what the next call must finish: gn_lane_find() for the same starts. */
+gillnet_status gn_lane_begin(struct gn_lane *lane, struct gn_span owned, enum gn_detail detail,
+                             gillnet_error *error);
+
 /* As gn_cpu_find(). At the limit, found->count says how many hits there would have been. */
 gillnet_status gn_lane_find(struct gn_lane *lane, struct gn_span owned, struct gn_findings *found,
                             gillnet_error *error);

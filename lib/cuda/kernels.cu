@@ -1,4 +1,5 @@
 /* The CUDA engine's kernels, which are loaded as one module. */
+#include "cuda/fetch.cuh"
 #include "cuda/find.cuh"
 #include "cuda/fold.cuh"
 #include "cuda/lines.cuh"
@@ -13,6 +14,12 @@ extern "C" __global__ void __launch_bounds__(GN_FIND_THREADS, 1)
 extern "C" __global__ void gn_fill_sieves(const __grid_constant__ gn_fill_arguments arguments)
 {
     fill_sieves(arguments.view, arguments.pass);
+}
+
+extern "C" __global__ void __launch_bounds__(GN_FETCH_THREADS)
+    gn_fetch(const __grid_constant__ gn_fetch_arguments arguments)
+{
+    fetch_chunks(arguments);
 }
 
 extern "C" __global__ void gn_fold(const __grid_constant__ gn_fold_arguments arguments)

@@ -15,7 +15,7 @@ struct buffer {
 };
 
 /* Those from REPORT on are pinned. Kernels write there directly, which saves a copy and a wait. */
-enum buffer_name { TALLY, TEXT, FOLDED, ROWS, REPORT, HITS, ODD_SEGMENTS, STAGE, BUFFERS };
+enum buffer_name { TALLY, TEXT, FOLDED, REPORT, HITS, ODD_SEGMENTS, STAGE, BUFFERS };
 
 struct gn_lane {
     const struct gn_cuda *cuda;
@@ -24,6 +24,8 @@ struct gn_lane {
     struct buffer buffers[BUFFERS];
     struct gn_text text; /* as the GPU addresses it */
     bool saw_odd;        /* some segments are marked */
+    struct gn_find_arguments search;
+    bool has_begun; /* that search is under way */
 };
 
 static void release(const struct gn_lane *lane, struct buffer *buffer)
@@ -122,33 +124,35 @@ void gn_lane_free(struct gn_lane *lane)
 
 /* ---- Loading ---- */
 
-static gillnet_status send(struct gn_lane *lane, enum buffer_name name, const void *bytes,
-                           size_t size, gillnet_error *error)
+/* `pinned` is aligned, and ends with a whole chunk. The GPU knows it by the same address. */
+static gillnet_status send(struct gn_lane *lane, const void *pinned, size_t size,
+                           gillnet_error *error)
 {
-    const gillnet_status status = reserve(lane, name, size, error);
+    const gillnet_status status = reserve(lane, TEXT, size, error);
     if (status != GILLNET_OK)
         return status;
-    const CUresult result =
-        lane->gpu->cu->copy_to_device_async(lane->buffers[name].address, bytes, size, lane->stream);
-    return gn_gpu_check(lane->gpu, result, error, "copying %zu bytes of input to it", size);
+    const struct gn_fetch_arguments arguments = {pinned, on_device(lane, TEXT),
+                                                 gn_blocks_for(size, GN_CHUNK)};
+    lane->text.bytes = arguments.to;
+    return gn_gpu_launch(lane->gpu, &lane->cuda->fetch, 1, GN_FETCH_THREADS, 0, lane->stream,
+                         &arguments, error);
 }
 
-/* The driver would copy unpinned memory too, but for one thread at a time. */
-static gillnet_status send_text(struct gn_lane *lane, const struct gn_text *text, bool is_pinned,
-                                gillnet_error *error)
+/* For a text that is not pinned. Its rows' offsets travel behind it. */
+static gillnet_status stage_and_send(struct gn_lane *lane, const struct gn_text *text,
+                                     gillnet_error *error)
 {
+    const size_t rows_at = gn_round_up(text->size, GN_CHUNK);
     const size_t rows_size = text->row_offsets ? (text->row_count + 1) * text->offset_size : 0;
-    gillnet_status status = reserve(lane, STAGE, rows_size + (is_pinned ? 0 : text->size), error);
-    uint8_t *stage = lane->buffers[STAGE].pinned;
-    if (status == GILLNET_OK && rows_size) {
-        status = send(lane, ROWS, memcpy(stage, text->row_offsets, rows_size), rows_size, error);
-        lane->text.row_offsets = on_device(lane, ROWS);
-    }
-    if (status == GILLNET_OK)
-        status = send(lane, TEXT,
-                      is_pinned ? text->bytes : memcpy(stage + rows_size, text->bytes, text->size),
-                      text->size, error);
-    lane->text.bytes = on_device(lane, TEXT);
+    gillnet_status status = reserve(lane, STAGE, rows_at + rows_size, error);
+    if (status != GILLNET_OK)
+        return status;
+    uint8_t *stage = memcpy(lane->buffers[STAGE].pinned, text->bytes, text->size);
+    if (rows_size)
+        memcpy(stage + rows_at, text->row_offsets, rows_size);
+    status = send(lane, stage, rows_at + rows_size, error);
+    if (status == GILLNET_OK && rows_size)
+        lane->text.row_offsets = lane->text.bytes + rows_at;
     return status;
 }
 
@@ -173,8 +177,10 @@ gillnet_status gn_lane_load(struct gn_lane *lane, const struct gn_text *text, en
         return status;
     lane->stream = place == GN_ON_DEVICE ? stream : lane->own_stream;
     lane->text = *text;
-    if (place != GN_ON_DEVICE)
-        status = send_text(lane, text, place == GN_IN_PINNED_MEMORY, error);
+    if (place == GN_IN_PINNED_MEMORY)
+        status = send(lane, text->bytes, text->size, error);
+    else if (place == GN_IN_HOST_MEMORY)
+        status = stage_and_send(lane, text, error);
     lane->text.folded = lane->text.bytes;
     if (status == GILLNET_OK && lane->cuda->view.traits.folds_text)
         status = fold_text(lane, error);
@@ -197,11 +203,10 @@ static gillnet_status clear_odd_segments(struct gn_lane *lane, gillnet_error *er
     return status;
 }
 
-/* Runs one pass, and adds what it finds. */
-static gillnet_status run_pass(struct gn_lane *lane, struct gn_find_arguments *arguments,
-                               struct gn_findings *found, gillnet_error *error)
+/* Launches lane->search with room for at least `hits`, or to count if that is 0. */
+static gillnet_status launch_pass(struct gn_lane *lane, uint64_t hits, gillnet_error *error)
 {
-    const struct gn_report *report = (const void *)lane->buffers[REPORT].pinned;
+    struct gn_find_arguments *arguments = &lane->search;
     const struct gn_span keys = arguments->keys;
     const uint32_t before =
         GN_LONGEST_STRIDE +
@@ -211,46 +216,50 @@ static gillnet_status run_pass(struct gn_lane *lane, struct gn_find_arguments *a
     const unsigned blocks =
         GN_MIN(gn_blocks_for(arguments->probed_bytes, (size_t)GN_FIND_WARPS * GN_TILE),
                (unsigned)lane->gpu->info.multiprocessors);
-    const bool lists = found->detail != GN_COUNT;
     arguments->counts_directly =
-        !lists && arguments->only_ownership_matters && arguments->pass.starts_with_direct_set;
-    uint64_t expected = 1;
-    do {
-        gillnet_status status =
-            lists ? reserve(lane, HITS, expected * sizeof(struct gn_hit), error) : GILLNET_OK;
-        arguments->hits = lists ? on_device(lane, HITS) : NULL;
-        arguments->capacity = (uint32_t)(lane->buffers[HITS].size / sizeof(struct gn_hit));
-        if (status == GILLNET_OK)
-            status = gn_gpu_launch(lane->gpu, &lane->cuda->find, blocks, GN_FIND_THREADS,
-                                   gn_pass_shared_bytes(&arguments->pass), lane->stream, arguments,
-                                   error);
-        status = wait_after(lane, status, "searching", error);
-        if (status != GILLNET_OK)
-            return status;
-        expected = report->hits;
-        lane->saw_odd |= report->saw_odd != 0;
-    } while (lists && expected && gn_findings_reserve(found, expected) &&
-             expected > arguments->capacity);
-    if (lists && expected && found->room == GN_HAS_ROOM)
-        memcpy(found->hits + found->count, lane->buffers[HITS].pinned,
-               expected * sizeof(struct gn_hit));
-    found->count += expected;
-    return GILLNET_OK;
+        !hits && arguments->only_ownership_matters && arguments->pass.starts_with_direct_set;
+    const gillnet_status status =
+        hits ? reserve(lane, HITS, hits * sizeof(struct gn_hit), error) : GILLNET_OK;
+    if (status != GILLNET_OK)
+        return status;
+    arguments->hits = hits ? on_device(lane, HITS) : NULL;
+    arguments->capacity = (uint32_t)(lane->buffers[HITS].size / sizeof(struct gn_hit));
+    return gn_gpu_launch(lane->gpu, &lane->cuda->find, blocks, GN_FIND_THREADS,
+                         gn_pass_shared_bytes(&arguments->pass), lane->stream, arguments, error);
 }
 
-gillnet_status gn_lane_find(struct gn_lane *lane, struct gn_span owned, struct gn_findings *found,
-                            gillnet_error *error)
+/* Waits for a pass whose launch gave `status`, and adds what it finds. */
+static gillnet_status finish_pass(struct gn_lane *lane, gillnet_status status,
+                                  struct gn_findings *found, gillnet_error *error)
+{
+    const struct gn_report *report = (const void *)lane->buffers[REPORT].pinned;
+    const bool lists = found->detail != GN_COUNT;
+    while ((status = wait_after(lane, status, "searching", error)) == GILLNET_OK) {
+        const uint64_t hits = report->hits;
+        const bool keeps = lists && hits && gn_findings_reserve(found, hits);
+        lane->saw_odd |= report->saw_odd != 0;
+        if (keeps && hits > lane->search.capacity) {
+            status = launch_pass(lane, hits, error);
+            continue;
+        }
+        if (keeps && found->room == GN_HAS_ROOM)
+            memcpy(found->hits + found->count, lane->buffers[HITS].pinned,
+                   hits * sizeof(struct gn_hit));
+        found->count += hits;
+        break;
+    }
+    return status;
+}
+
+static gillnet_status begin_finding(struct gn_lane *lane, struct gn_span owned,
+                                    enum gn_detail detail, gillnet_error *error)
 {
     const struct gn_cuda *cuda = lane->cuda;
     const struct gn_traits *traits = &cuda->view.traits;
-    gillnet_status status = gillnet_gpu_push(lane->gpu, error);
-    if (status != GILLNET_OK)
-        return status;
-    if (traits->has_odd)
-        status = clear_odd_segments(lane, error);
+    const gillnet_status status = traits->has_odd ? clear_odd_segments(lane, error) : GILLNET_OK;
     lane->saw_odd = false;
     const uint32_t beyond = GN_MAX(traits->lookahead, traits->has_odd ? traits->reach : 0);
-    struct gn_find_arguments arguments = {
+    lane->search = (struct gn_find_arguments){
         .view = cuda->view,
         .pass = cuda->pass,
         .text = lane->text,
@@ -261,13 +270,40 @@ gillnet_status gn_lane_find(struct gn_lane *lane, struct gn_span owned, struct g
         .only_ownership_matters = gn_accepts_all_owned(&cuda->view, &lane->text),
         .tally = on_device(lane, TALLY),
         .report = on_device(lane, REPORT)};
-    status = status == GILLNET_OK ? run_pass(lane, &arguments, found, error)
-                                  : wait_after(lane, status, "searching", error);
-    if (status == GILLNET_OK && cuda->raw_pass.set_count) {
-        arguments.pass = cuda->raw_pass;
-        arguments.haystack = lane->text.bytes;
-        arguments.odd_segments = NULL;
-        status = run_pass(lane, &arguments, found, error);
+    return status == GILLNET_OK ? launch_pass(lane, detail != GN_COUNT, error) : status;
+}
+
+gillnet_status gn_lane_begin(struct gn_lane *lane, struct gn_span owned, enum gn_detail detail,
+                             gillnet_error *error)
+{
+    gillnet_status status = gillnet_gpu_push(lane->gpu, error);
+    if (status != GILLNET_OK)
+        return status;
+    status = begin_finding(lane, owned, detail, error);
+    lane->has_begun = status == GILLNET_OK;
+    if (status != GILLNET_OK)
+        wait_after(lane, status, "searching", error);
+    gillnet_gpu_pop(lane->gpu);
+    return status;
+}
+
+gillnet_status gn_lane_find(struct gn_lane *lane, struct gn_span owned, struct gn_findings *found,
+                            gillnet_error *error)
+{
+    const bool has_begun = lane->has_begun;
+    lane->has_begun = false;
+    gillnet_status status = gillnet_gpu_push(lane->gpu, error);
+    if (status != GILLNET_OK)
+        return status;
+    if (!has_begun)
+        status = begin_finding(lane, owned, found->detail, error);
+    status = finish_pass(lane, status, found, error);
+    if (status == GILLNET_OK && lane->cuda->raw_pass.set_count) {
+        lane->search.pass = lane->cuda->raw_pass;
+        lane->search.haystack = lane->text.bytes;
+        lane->search.odd_segments = NULL;
+        status =
+            finish_pass(lane, launch_pass(lane, found->detail != GN_COUNT, error), found, error);
     }
     gillnet_gpu_pop(lane->gpu);
     return status;

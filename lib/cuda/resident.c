@@ -24,8 +24,10 @@ static void free_resident(struct gn_attachment *attachment)
 static gillnet_status find_kernels(struct gn_cuda *cuda, struct gn_kernel *fill,
                                    gillnet_error *error)
 {
-    const char *const names[] = {"gn_find", "gn_fold", "gn_count_lines", "gn_fill_sieves"};
-    struct gn_kernel *const kernels[] = {&cuda->find, &cuda->fold, &cuda->count_lines, fill};
+    const char *const names[] = {"gn_find", "gn_fetch", "gn_fold", "gn_count_lines",
+                                 "gn_fill_sieves"};
+    struct gn_kernel *const kernels[] = {&cuda->find, &cuda->fetch, &cuda->fold, &cuda->count_lines,
+                                         fill};
     gillnet_status status = GILLNET_OK;
     for (size_t i = 0; status == GILLNET_OK && i < sizeof names / sizeof *names; i++)
         status = gn_gpu_kernel(cuda->gpu, gn_engine_kernels, gn_engine_kernels_size, names[i],
@@ -157,7 +159,8 @@ void *gn_cuda_alloc_pinned(const struct gn_cuda *cuda, size_t size)
     CUdeviceptr address = 0;
     if (gillnet_gpu_push(cuda->gpu, NULL) != GILLNET_OK)
         return NULL;
-    const gillnet_status status = gn_gpu_alloc_pinned(cuda->gpu, size, &memory, &address, NULL);
+    const gillnet_status status =
+        gn_gpu_alloc_pinned(cuda->gpu, gn_round_up(size, GN_CHUNK), &memory, &address, NULL);
     gillnet_gpu_pop(cuda->gpu);
     return status == GILLNET_OK ? memory : NULL;
 }

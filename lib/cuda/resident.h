@@ -9,7 +9,7 @@
 struct gn_cuda {
     struct gn_attachment attachment;
     gillnet_gpu *gpu;
-    struct gn_kernel find, fold, count_lines;
+    struct gn_kernel find, fetch, fold, count_lines;
     CUdeviceptr memory;
     struct gn_view view;
     struct gn_pass pass;     /* over the folded text */

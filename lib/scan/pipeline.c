@@ -59,13 +59,16 @@ static bool can_cut(const struct gn_pipeline *p)
            input->next + gn_margin(input->dict) <= input->end;
 }
 
+/* The one that this worker had last, whose buffer its caches still hold. Spares are oldest first.
+ */
 static struct gn_block *take_spare(struct gn_pipeline *p, const struct gn_worker *worker)
 {
     size_t chosen = p->spare_count - 1;
     for (size_t i = 0; i < p->spare_count; i++)
         chosen = p->spares[i]->last_worker == worker ? i : chosen;
     struct gn_block *block = p->spares[chosen];
-    p->spares[chosen] = p->spares[--p->spare_count];
+    memmove((void *)(p->spares + chosen), (void *)(p->spares + chosen + 1),
+            (--p->spare_count - chosen) * sizeof(struct gn_block *));
     block->found.detail = p->detail;
     block->most_hits =
         GN_MAX(GN_MIN(MOST_HITS_IN_RING / p->ring_size, (size_t)GN_MOST_HITS), (size_t)FEWEST_HITS);
@@ -128,7 +131,7 @@ static const struct gn_cuda *send_ahead(struct gn_pipeline *p, struct gn_worker 
     if (!cuda || block->status != GILLNET_OK || block->is_last)
         return NULL;
     pthread_mutex_unlock(&p->lock);
-    block->status = gn_worker_load(worker, block, cuda);
+    block->status = gn_worker_send(worker, block, cuda);
     pthread_mutex_lock(&p->lock);
     return cuda;
 }

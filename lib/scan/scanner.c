@@ -11,7 +11,8 @@ enum {
     SMALLEST_BLOCK = 1 << 16,
     CACHED_BLOCK = 1 << 18, /* read or folded, and still in the second cache when it is searched */
     MEMORY_BLOCK = 1 << 20,
-    LINK_BLOCK = 1 << 21,
+    LINK_BLOCK = 1 << 20,   /* the few that a thread takes turns with stay in the caches */
+    STAGED_BLOCK = 1 << 21, /* of which a thread has one */
     FOLDED_DEVICE_BLOCK = 1 << 28,
     LARGEST_BLOCK = 15 << 27 /* which leaves room for the longest margin below 2^31 */
 };
@@ -91,7 +92,7 @@ size_t gn_scanner_block_size(const gillnet_scanner *scanner, const struct gn_inp
         return folds ? FOLDED_DEVICE_BLOCK : LARGEST_BLOCK;
     size_t size = CACHED_BLOCK;
     if (scanner->choice.uses_gpu) {
-        size = LINK_BLOCK;
+        size = input->kind == GN_INPUT_MEMORY ? STAGED_BLOCK : LINK_BLOCK;
     } else if (input->kind == GN_INPUT_MEMORY) {
         /* Smaller towards the end, so that the threads finish together. */
         const uint64_t share = (input->end - input->next) / (2 * scanner->threads);

@@ -7,8 +7,9 @@ enum {
     CPU_STEP = 1 << 16
 };
 
-gillnet_status gn_worker_load(struct gn_worker *worker, struct gn_block *block,
-                              const struct gn_cuda *cuda)
+/* Readies the block's text for either engine. On the GPU, only a search waits for that to end. */
+static gillnet_status load(struct gn_worker *worker, struct gn_block *block,
+                           const struct gn_cuda *cuda)
 {
     if (!worker->cpu && !(worker->cpu = gn_cpu_create(worker->dict, worker->isa)))
         return gn_fail_memory(&block->error, "a scanner's working memory");
@@ -71,15 +72,40 @@ static gillnet_status find(struct gn_worker *worker, struct gn_block *block, str
     return GILLNET_OK;
 }
 
+/* How many of the block's starts from `from` on to search at once, unless they are dense. */
+static uint32_t full_step(const struct gn_worker *worker, const struct gn_block *block,
+                          uint32_t from)
+{
+    const uint32_t most = GN_MAX((uint32_t)CPU_STEP, 8 * worker->dict->view.traits.lookahead);
+    return block->on_gpu ? block->owned.end - from : GN_MIN(block->owned.end - from, most);
+}
+
+static uint32_t next_step(const struct gn_worker *worker, const struct gn_block *block,
+                          uint32_t from)
+{
+    const uint32_t step = full_step(worker, block, from);
+    return worker->step && block->found.detail != GN_COUNT ? GN_MIN(worker->step, step) : step;
+}
+
+gillnet_status gn_worker_send(struct gn_worker *worker, struct gn_block *block,
+                              const struct gn_cuda *cuda)
+{
+    const gillnet_status status = load(worker, block, cuda);
+    if (status != GILLNET_OK)
+        return status;
+    block->on_gpu = true;
+    const uint32_t from = block->owned.begin;
+    return gn_lane_begin(worker->lane,
+                         (struct gn_span){from, from + next_step(worker, block, from)},
+                         block->found.detail, &block->error);
+}
+
 /* Searches some more of the block's starts, or learns to try fewer. */
 static gillnet_status take_step(struct gn_worker *worker, struct gn_block *block)
 {
     struct gn_findings *found = &block->found;
-    uint32_t step = block->owned.end - found->searched.end;
-    if (!block->on_gpu)
-        step = GN_MIN(step, GN_MAX((uint32_t)CPU_STEP, 8 * worker->dict->view.traits.lookahead));
-    const bool is_shortened = worker->step && worker->step < step && found->detail != GN_COUNT;
-    step = is_shortened ? worker->step : step;
+    const uint32_t step = next_step(worker, block, found->searched.end);
+    const bool is_shortened = step < full_step(worker, block, found->searched.end);
     const struct gn_span starts = {found->searched.end, found->searched.end + step};
     const uint64_t before = found->count;
     /* One start's hits cannot be divided, and number no more than the patterns. */
@@ -115,7 +141,7 @@ gillnet_status gn_worker_search(struct gn_worker *worker, struct gn_block *block
     block->on_gpu = cuda != NULL;
     if (from == block->owned.end)
         return GILLNET_OK;
-    gillnet_status status = is_loaded ? GILLNET_OK : gn_worker_load(worker, block, cuda);
+    gillnet_status status = is_loaded ? GILLNET_OK : load(worker, block, cuda);
     while (status == GILLNET_OK && found->searched.end < block->owned.end &&
            (found->detail == GN_COUNT || found->count < block->most_hits / 2))
         status = take_step(worker, block);

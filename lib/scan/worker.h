@@ -16,12 +16,12 @@ struct gn_worker {
 
 /* Fills block->found for the block's starts from `from` on: for all of them, unless they have too
  * many hits to hold at once. It uses the GPU if `cuda` is given. `is_loaded` says that this
- * worker's last search was of the same block on the same engine. */
+ * worker has just sent the block, or searched it on the same engine. */
 gillnet_status gn_worker_search(struct gn_worker *worker, struct gn_block *block, uint32_t from,
                                 const struct gn_cuda *cuda, bool is_loaded);
 
-/* Readies the block's text for either engine. On the GPU, only a search waits for that to end. */
-gillnet_status gn_worker_load(struct gn_worker *worker, struct gn_block *block,
+/* Starts the GPU on a block that has starts, without waiting. gn_worker_search() must come next. */
+gillnet_status gn_worker_send(struct gn_worker *worker, struct gn_block *block,
                               const struct gn_cuda *cuda);
 
 void gn_worker_release(struct gn_worker *worker);
