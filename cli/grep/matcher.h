@@ -11,6 +11,7 @@ typedef struct text_line {
     size_t length;   /* without the terminator, which follows */
     uint64_t offset; /* in the input */
     uint64_t number;
+    bool is_known_ascii;
 } text_line;
 
 typedef struct line_matcher {

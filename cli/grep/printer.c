@@ -101,7 +101,8 @@ static bool is_valid_text(const char *bytes, size_t size)
 static bool start_text(line_printer *printer, const text_line *line, size_t start, size_t length,
                        bool selected)
 {
-    if (printer->checks_encoding && !is_valid_text(line->bytes + start, length)) {
+    if (printer->checks_encoding && !line->is_known_ascii &&
+        !is_valid_text(line->bytes + start, length)) {
         printer->withheld = true;
         return false;
     }

@@ -3,6 +3,7 @@
  * unless they are selected or printed. */
 #include "grep/select.h"
 
+#include "common/text.h"
 #include "grep/context.h"
 #include "input/mapping.h"
 
@@ -27,8 +28,9 @@ typedef struct selector {
     byte_buffer partial; /* the line that the last stretch ended in */
     uint64_t partial_offset;
     bool partial_offered;
-    bool partial_in_file; /* only its size is kept, and it is mapped when it ends */
-    uint64_t next_number; /* of the next line to be looked at, when numbers are wanted */
+    bool partial_in_file;  /* only its size is kept, and it is mapped when it ends */
+    bool partial_is_ascii; /* found out while its pieces were in the cache */
+    uint64_t next_number;  /* of the next line to be looked at, when numbers are wanted */
 } selector;
 
 /* Lines that end past this offset are binary. */
@@ -93,7 +95,7 @@ static void consider_gap(selector *state, line_run gap)
         const char *start = gap.bytes + at;
         const size_t length =
             (size_t)((const char *)rawmemchr(start, state->options->terminator) - start);
-        const text_line line = {start, length, gap.offset + at, state->next_number++};
+        const text_line line = {start, length, gap.offset + at, state->next_number++, false};
         consider_line(state, &line, false, (known_matches){&none, 0});
         at += length + 1;
     }
@@ -132,8 +134,8 @@ static bool take_run(selector *state, line_run run, const gillnet_match *matches
         const size_t start = before ? (size_t)(before + 1 - run.bytes) : done;
         const size_t end =
             (size_t)((const char *)rawmemchr(run.bytes + hit, terminator) - run.bytes);
-        const text_line line = {run.bytes + start, end - start, run.offset + start,
-                                matches[i].line};
+        const text_line line = {run.bytes + start, end - start, run.offset + start, matches[i].line,
+                                false};
         const size_t first = i;
         while (i < count && matches[i].start <= run.offset + end)
             i++;
@@ -154,7 +156,8 @@ static bool take_run(selector *state, line_run run, const gillnet_match *matches
 static bool take_partial_line(selector *state, uint64_t number)
 {
     const byte_buffer *text = &state->partial;
-    text_line line = {text->bytes, text->size - 1, state->partial_offset, number};
+    text_line line = {text->bytes, text->size - 1, state->partial_offset, number,
+                      state->partial_in_file && state->partial_is_ascii};
     if (state->partial_in_file) {
         line.bytes =
             map_line(state->job->input, line.offset, line.length, state->options->terminator);
@@ -173,14 +176,23 @@ static bool take_partial_line(selector *state, uint64_t number)
     return goes_on;
 }
 
+static bool is_ascii(const char *bytes, size_t size)
+{
+    return ascii_prefix(bytes, size) == size;
+}
+
 static bool extend_partial_line(selector *state, const char *bytes, size_t size, bool offered)
 {
     state->partial_offered |= offered;
     /* Unless a line is printed or matched again, its length is all that counts. */
     const bool needs_text =
         state->prints || state->matcher->has_empty || state->matcher->checks_lines;
-    if (needs_text && state->partial.size <= LONG_LINE && state->partial.size + size > LONG_LINE)
+    if (needs_text && state->partial.size <= LONG_LINE && state->partial.size + size > LONG_LINE) {
         state->partial_in_file = input_can_be_mapped(state->job->input);
+        state->partial_is_ascii = is_ascii(state->partial.bytes, state->partial.size);
+    }
+    if (state->partial_in_file && state->partial_is_ascii)
+        state->partial_is_ascii = is_ascii(bytes, size);
     if (!needs_text || state->partial_in_file)
         state->partial.size += size;
     else

@@ -1,6 +1,7 @@
 #include "scan/worker.h"
 
 #include "base/status.h"
+#include "dictionary/accept.h"
 
 enum {
     /* On the CPU, a step's text and hits stay in the cache for the stages that follow. */
@@ -100,6 +101,19 @@ gillnet_status gn_worker_send(struct gn_worker *worker, struct gn_block *block,
                          block->found.detail, &block->error);
 }
 
+/* Where one hit answers for a line, the rest of the last one's line needs no search. */
+static void pass_answered_line(struct gn_block *block)
+{
+    struct gn_findings *found = &block->found;
+    const struct gn_text *text = &block->text;
+    const uint32_t start = found->hits[found->count - 1].start;
+    const uint32_t limit = GN_MIN(gn_row_around(text, start).end, block->owned.end);
+    const uint8_t *edge =
+        memchr(text->bytes + start, (int)gn_terminator(text->flags), limit - start);
+    found->searched.end =
+        GN_MAX(found->searched.end, edge ? (uint32_t)(edge - text->bytes) : limit);
+}
+
 /* Searches some more of the block's starts, or learns to try fewer. */
 static gillnet_status take_step(struct gn_worker *worker, struct gn_block *block)
 {
@@ -129,6 +143,8 @@ static gillnet_status take_step(struct gn_worker *worker, struct gn_block *block
     if (is_shortened && added < block->most_hits / 8)
         worker->step = 2 * step;
     found->searched.end = starts.end;
+    if (added && found->detail >= GN_LIST_FIRST_IN_LINE && !block->on_gpu)
+        pass_answered_line(block);
     return GILLNET_OK;
 }
 

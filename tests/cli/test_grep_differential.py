@@ -154,6 +154,12 @@ def test_lines_of_megabytes(search):
     compare(0, [search, "cod", write("text", text.ljust(12 << 20, b"#"))], {})
 
 
+@pytest.mark.parametrize("place", [0, 900_000, 1 << 20, 2_500_000, 5 << 20])
+def test_a_line_of_megabytes_with_one_bad_byte_is_withheld(place):
+    text = b"cod\n" + (b"#" * place + b"\xff").ljust(5 << 20, b"#") + b"cod\ncod\n"
+    compare(0, ["-n", "cod", write("text", text)], {})
+
+
 def test_folders():
     names = ["a.c", "b.h", "ab", ".hid", "x y", "d", "e"]
     globs = [*names, "*.c", "*.[ch]", "a*", "?", "*", "d/", "top", "top/d", "*/a.c", "."]
