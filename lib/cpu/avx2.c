@@ -1,10 +1,10 @@
 /* For x86 with AVX2 and BMI2. */
+#include "cpu/marks.h"
 #include "cpu/scalar.h"
 
 #ifdef __x86_64__
 #include <immintrin.h>
 
-#define list_marks scalar_list_marks
 #define fold_pairs scalar_fold_pairs
 
 GN_INLINE __m256i load(const uint8_t *bytes)
@@ -106,11 +106,13 @@ GN_INLINE __m256i times(__m256i words, uint32_t factor)
 }
 
 GN_INLINE void sieve_with(const struct gn_class *c, const uint32_t *sieve, const uint8_t *bytes,
-                          uint32_t count, uint64_t *marks, uint32_t stride, bool is_long)
+                          uint32_t count, uint64_t *marks, uint32_t stride, bool is_long,
+                          bool is_wide)
 {
     const __m256i low_mask = _mm256_set1_epi32((int)c->window_mask);
     const __m256i high_mask = _mm256_set1_epi32((int)(c->window_mask >> 32));
     const __m256i shift = _mm256_set1_epi32(32 - (int)c->sieve_bits), five = _mm256_set1_epi32(31);
+    const __m256i used = _mm256_set1_epi32((int)c->sieve_bits);
     for (uint32_t group = 0; group * 8 < count; group++, bytes += (size_t)8 * stride) {
         gn_fetch_ahead(bytes, GN_TILE);
         const __m256i low = window_words(bytes, stride) & low_mask;
@@ -122,6 +124,7 @@ GN_INLINE void sieve_with(const struct gn_class *c, const uint32_t *sieve, const
         }
         const __m256i words =
             _mm256_i32gather_epi32((const int *)sieve, _mm256_srlv_epi32(place, shift), 4);
+        hash = is_wide ? hash : _mm256_sllv_epi32(place, used);
         const __m256i has =
             _mm256_srlv_epi32(words, _mm256_srli_epi32(hash, GN_FIRST_BIT)) &
             _mm256_srlv_epi32(words, _mm256_srli_epi32(hash, GN_SECOND_BIT) & five) &
@@ -131,20 +134,44 @@ GN_INLINE void sieve_with(const struct gn_class *c, const uint32_t *sieve, const
     }
 }
 
-static void mark_by_sieve(const struct gn_class *c, const uint32_t *sieve, const uint8_t *bytes,
-                          uint32_t count, uint64_t *marks)
+/* ---- Lists ---- */
+
+/* The numbers of a byte's set bits, in a byte each. */
+#define WITH(byte, bit, later)                                                                     \
+    ((uint64_t)(later) << 8 * ((byte) >> (bit)&1) | (bit) * ((byte) >> (bit)&1))
+#define BITS_1(b)                                                                                  \
+    WITH(b, 0,                                                                                     \
+         WITH(b, 1, WITH(b, 2, WITH(b, 3, WITH(b, 4, WITH(b, 5, WITH(b, 6, WITH(b, 7, 0))))))))
+#define BITS_4(b) BITS_1(b), BITS_1((b) + 1), BITS_1((b) + 2), BITS_1((b) + 3)
+#define BITS_16(b) BITS_4(b), BITS_4((b) + 4), BITS_4((b) + 8), BITS_4((b) + 12)
+#define BITS_64(b) BITS_16(b), BITS_16((b) + 16), BITS_16((b) + 32), BITS_16((b) + 48)
+static const uint64_t bits_of[256] = {BITS_64(0), BITS_64(64), BITS_64(128), BITS_64(192)};
+
+/* Marks that begin densely are looked up a byte at a time. */
+GN_INLINE size_t list_marks(const uint64_t *marks, uint32_t words, uint16_t *out)
 {
-#pragma GCC unroll 4
-    for (uint32_t stride = 1; stride <= GN_LONGEST_STRIDE; stride *= 2) {
-        if (c->stride == stride && c->window > 4)
-            sieve_with(c, sieve, bytes, count, marks, stride, true);
-        else if (c->stride == stride)
-            sieve_with(c, sieve, bytes, count, marks, stride, false);
+    if (gn_count_marks(marks, GN_MIN(words, 16)) < 4 * GN_MIN(words, 16))
+        return scalar_list_marks(marks, words, out);
+    size_t count = 0;
+    __m128i base = _mm_setzero_si128();
+    for (size_t word = 0; word < words; word++) {
+        uint64_t bits = marks[word];
+#pragma GCC unroll 8
+        for (size_t i = 0; i < 8; i++, bits >>= 8) {
+            const __m128i numbers = _mm_loadl_epi64((const void *)&bits_of[bits & 255]);
+            _mm_storeu_si128((void *)(out + count), _mm_cvtepu8_epi16(numbers) | base);
+            count += (size_t)__builtin_popcountll(bits & 255);
+            base = _mm_add_epi16(base, _mm_set1_epi16(8));
+        }
     }
+    return count;
 }
+
+#include "cpu/vector_sieve.h"
 
 #include "cpu/sift.h"
 #include "cpu/sweeps.h"
+#include "cpu/words.h"
 
-const struct gn_isa gn_avx2 = {"avx2", sift, fold, next_odd, number_lines};
+const struct gn_isa gn_avx2 = {"avx2", sift, sift_tokens, fold, next_odd, number_lines};
 #endif

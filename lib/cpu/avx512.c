@@ -99,12 +99,22 @@ GN_INLINE __m512i window_words(const uint8_t *bytes, uint32_t stride)
     return _mm512_permutexvar_epi8(indices, load(bytes));
 }
 
+/* For a multishift in place of a shift: the unit that shifts also has the products to make. */
+GN_INLINE __m512i field_at(uint32_t bit)
+{
+    return _mm512_set1_epi64((int64_t)(bit + 32) << 32 | bit);
+}
+
 GN_INLINE void sieve_with(const struct gn_class *c, const uint32_t *sieve, const uint8_t *bytes,
-                          uint32_t count, uint64_t *marks, uint32_t stride, bool is_long)
+                          uint32_t count, uint64_t *marks, uint32_t stride, bool is_long,
+                          bool is_wide)
 {
     const __m512i low_mask = _mm512_set1_epi32((int)c->window_mask);
     const __m512i high_mask = _mm512_set1_epi32((int)(c->window_mask >> 32));
     const __m512i shift = _mm512_set1_epi32(32 - (int)c->sieve_bits);
+    const uint32_t used = is_wide ? 0 : c->sieve_bits;
+    const __m512i first = field_at(GN_FIRST_BIT - used), second = field_at(GN_SECOND_BIT - used),
+                  third = field_at(GN_THIRD_BIT - used);
     for (size_t group = 0; group * 16 < count; group++, bytes += (size_t)16 * stride) {
         gn_fetch_ahead(bytes, GN_TILE);
         if (stride == 8)
@@ -117,24 +127,13 @@ GN_INLINE void sieve_with(const struct gn_class *c, const uint32_t *sieve, const
             hash = _mm512_add_epi32(hash, times(high, GN_SIEVE_BITS_HIGH));
         }
         const __m512i words = _mm512_i32gather_epi32(_mm512_srlv_epi32(place, shift), sieve, 4);
+        hash = is_wide ? hash : place;
         /* A rotation uses only the low five bits of its count. */
-        const __m512i has = _mm512_rorv_epi32(words, _mm512_srli_epi32(hash, GN_FIRST_BIT)) &
-                            _mm512_rorv_epi32(words, _mm512_srli_epi32(hash, GN_SECOND_BIT)) &
-                            _mm512_rorv_epi32(words, _mm512_srli_epi32(hash, GN_THIRD_BIT));
+        const __m512i has = _mm512_rorv_epi32(words, _mm512_multishift_epi64_epi8(first, hash)) &
+                            _mm512_rorv_epi32(words, _mm512_multishift_epi64_epi8(second, hash)) &
+                            _mm512_rorv_epi32(words, _mm512_multishift_epi64_epi8(third, hash));
         const uint16_t passed = _mm512_test_epi32_mask(has, _mm512_set1_epi32(1));
         memcpy((uint8_t *)marks + 2 * group, &passed, sizeof passed);
-    }
-}
-
-static void mark_by_sieve(const struct gn_class *c, const uint32_t *sieve, const uint8_t *bytes,
-                          uint32_t count, uint64_t *marks)
-{
-#pragma GCC unroll 4
-    for (uint32_t stride = 1; stride <= GN_LONGEST_STRIDE; stride *= 2) {
-        if (c->stride == stride && c->window > 4)
-            sieve_with(c, sieve, bytes, count, marks, stride, true);
-        else if (c->stride == stride)
-            sieve_with(c, sieve, bytes, count, marks, stride, false);
     }
 }
 
@@ -164,8 +163,64 @@ GN_INLINE size_t list_marks(const uint64_t *marks, uint32_t words, uint16_t *out
     return count;
 }
 
+/* ---- Tokens ---- */
+
+/* What is hashed of each byte, under a top bit that says whether it ends a token. */
+GN_INLINE __m512i token_bytes(const uint8_t *bytes, uint64_t lasts)
+{
+    const __m512i kept = load(bytes) & _mm512_set1_epi8(GN_TOKEN_BYTE_MASK);
+    return _mm512_mask_add_epi8(kept, lasts, kept, _mm512_set1_epi8(-128));
+}
+
+/* A bit for each of eight tokens that passes. Each byte of `places` numbers one of 128. */
+GN_INLINE uint64_t probe_tokens(const struct gn_tokens *tokens, __m512i these, __m512i next,
+                                __m512i places, __m512i shift)
+{
+    const __m512i text = _mm512_permutex2var_epi8(these, places, next);
+    const __m512i ends = text & _mm512_set1_epi8(-128);
+    const __m512i token = text & _mm512_sub_epi64(ends, _mm512_set1_epi64(1)) & ~ends;
+    const __m512i bit = _mm512_srlv_epi64(
+        _mm512_mullo_epi64(token, _mm512_set1_epi64((int64_t)GN_TOKEN_FACTOR)), shift);
+    const __m512i words = _mm512_i64gather_epi64(_mm512_srli_epi64(bit, 6), tokens->filter, 8);
+    return _mm512_test_epi64_mask(_mm512_rorv_epi64(words, bit), _mm512_set1_epi64(1));
+}
+
+#define filter_tokens filter_tokens_in_registers
+static size_t filter_tokens(const struct gn_tokens *tokens, const uint8_t *bytes,
+                            const uint64_t *lasts, uint64_t *marks, uint32_t words, uint16_t *out)
+{
+    const __m512i shift = _mm512_set1_epi64(32 + tokens->filter_shift);
+    const __m512i seven = _mm512_set1_epi8(7), eight = _mm512_set1_epi8(8);
+    const __m512i within = byte_numbers() & seven;
+    const __m512i first_eight = _mm512_srli_epi64(byte_numbers(), 3) & seven;
+    __m512i these = token_bytes(bytes, lasts[0]);
+    for (size_t i = 0; i < words; i++) {
+        gn_fetch_ahead(bytes + 64 * i, GN_TILE);
+        const __m512i next = token_bytes(bytes + 64 * (i + 1), lasts[i + 1]);
+        const __m512i firsts = _mm512_maskz_compress_epi8(marks[i], byte_numbers());
+        const int count = __builtin_popcountll(marks[i]);
+        __m512i chosen = first_eight;
+        uint64_t passed = 0;
+        /* Sixteen at a time, since prose seldom has more: the branch is then foreseen. */
+        for (int done = 0; done < count; done += 16) {
+#pragma GCC unroll 2
+            for (int half = 0; half < 16; half += 8, chosen = _mm512_add_epi8(chosen, eight)) {
+                const __m512i places =
+                    _mm512_add_epi8(_mm512_permutexvar_epi8(chosen, firsts), within);
+                passed |= probe_tokens(tokens, these, next, places, shift) << (done + half);
+            }
+        }
+        marks[i] = _pdep_u64(passed, marks[i]);
+        these = next;
+    }
+    return list_marks(marks, words, out);
+}
+
+#include "cpu/vector_sieve.h"
+
 #include "cpu/sift.h"
 #include "cpu/sweeps.h"
+#include "cpu/words.h"
 
-const struct gn_isa gn_avx512 = {"avx512", sift, fold, next_odd, number_lines};
+const struct gn_isa gn_avx512 = {"avx512", sift, sift_tokens, fold, next_odd, number_lines};
 #endif

@@ -3,6 +3,7 @@
 #define GILLNET_CPU_ISA_H
 
 #include "cpu/cpu.h"
+#include "dictionary/tokens.h"
 
 enum {
     /* Every class passes over a tile while it is in the first cache. */
@@ -32,11 +33,11 @@ struct gn_sink {
      * where each of its bytes came from. */
     const uint32_t *origins;
     struct gn_span tile;
-    bool knows_letters; /* of this tile */
     /* NULL, unless one hit answers for a line: the tile's starts that none has made needless. */
     uint64_t *open_starts;
     bool has_answered_lines;
     struct gn_span last_answered; /* in the tile */
+    uint32_t allowance;           /* how many more patterns tokens may lead to */
 };
 
 /* How many more tiles a class goes without something that did not pay. */
@@ -52,11 +53,12 @@ struct gn_cpu {
     uint32_t *origins;
     size_t folded_capacity, odd_text_capacity, origin_capacity;
     struct gn_rests rests[GN_MAX_CLASSES];
+    uint32_t token_allowance;
+    size_t token_rest; /* the bytes to search before trying tokens again */
 
     /* These have a bit for each place in the tile, or for each probe. */
     uint64_t marks[GN_MARK_WORDS];
     uint64_t places[GN_MARK_WORDS];
-    uint64_t letters[GN_MARK_WORDS];
     uint64_t open_starts[GN_MARK_WORDS];
 
     uint16_t probes[GN_TILE + 64];
@@ -69,6 +71,9 @@ struct gn_isa {
     const char *name;
     /* Reports to cpu->sink the cores of one class whose keys begin in the tile. */
     void (*sift)(struct gn_cpu *cpu, uint32_t class_number, const struct gn_tile *tile);
+    /* The same for all cores, by their tokens. False if it ran out of sink.allowance. */
+    bool (*sift_tokens)(struct gn_cpu *cpu, const struct gn_tokens *tokens,
+                        const struct gn_tile *tile);
     /* Applies gn_fold_in_place() to every character beyond ASCII, and copies the rest. */
     void (*fold)(const uint8_t *bytes, uint32_t size, uint8_t *to);
     /* The first odd character that begins in `span`, or its end. */

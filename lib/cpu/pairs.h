@@ -53,11 +53,13 @@ static void confirm_marks_in_turn(const struct pass *pass, const uint64_t *marks
     }
 }
 
-/* A pair is a key and an entry of its bucket: the entry's number, the key's place and its tag. */
+/* A pair is a key and an entry of its bucket: the entry's number, the key's place and its tag.
+ * A token's pair has its anchor in place of a tag. */
 enum { GN_PLACE_SHIFT = 32, GN_TAG_SHIFT = 48 };
 
 /* Keeps the pairs whose cores seem to occur, and puts their starts in place of their keys. */
-static size_t glance_at_pairs(const struct pass *pass, uint64_t *pairs, size_t count)
+GN_INLINE size_t glance_at_pairs(const struct pass *pass, uint64_t *pairs, size_t count,
+                                 bool of_tokens)
 {
     static const uint8_t ones[2 * GN_GLANCE] = {255, 255, 255, 255, 255, 255, 255, 255,
                                                 255, 255, 255, 255, 255, 255, 255, 255};
@@ -71,8 +73,9 @@ static size_t glance_at_pairs(const struct pass *pass, uint64_t *pairs, size_t c
         const uint64_t pair = pairs[i];
         const struct gn_entry entry = entries[(uint32_t)pair];
         const uint32_t key_at = tile_at + (uint16_t)(pair >> GN_PLACE_SHIFT);
+        const uint32_t tag = (uint32_t)(pair >> GN_TAG_SHIFT);
         /* Under another tag, this anchor is too great. */
-        const uint32_t anchor = entry.group ^ (uint32_t)(pair >> GN_TAG_SHIFT) << GN_LENGTH_BITS;
+        const uint32_t anchor = of_tokens ? tag : entry.group ^ tag << GN_LENGTH_BITS;
         const uint32_t is_possible = anchor <= GN_MIN(key_at, (uint32_t)GN_LENGTH_MASK);
         const uint32_t start = key_at - (anchor & -is_possible);
         const uint8_t *core = search + (entry.offset & -is_possible), *text = haystack + start;
@@ -100,7 +103,8 @@ static void report_pairs(const struct pass *pass, uint64_t *pairs, size_t count)
     const uint32_t proven = view->traits.has_caseless ? 0 : GN_GLANCE;
     const bool counts = only_counts(sink);
     uint64_t counted = 0;
-    count = glance_at_pairs(pass, pairs, count);
+    count = pass->class ? glance_at_pairs(pass, pairs, count, false)
+                        : glance_at_pairs(pass, pairs, count, true);
     for (size_t i = 0; i < count; i++) {
         const struct gn_entry entry = view->entries[(uint32_t)pairs[i]];
         const uint32_t start = (uint32_t)(pairs[i] >> GN_PLACE_SHIFT);

@@ -6,12 +6,10 @@
 #include "cpu/marks.h"
 #include "dictionary/plan.h"
 
-#include <gillnet/gillnet.h>
-
 /* One class's pass over one tile. */
 struct pass {
     struct gn_cpu *cpu;
-    const struct gn_class *class;
+    const struct gn_class *class; /* NULL in the pass over tokens */
     const struct gn_shuffle *shuffle;
     const struct gn_tile *tile;
     uint32_t size, words; /* of the places where a whole key fits, and of their marks */
@@ -81,29 +79,6 @@ static void narrow_to_alphabet(struct pass *pass)
         marks[i] |= in_range(bytes + 64 * i, 0x80, 0xFF);
     gn_keep_runs(marks, pass->words, pass->class->key_length);
     narrow(pass, marks, 0);
-}
-
-/* Whether the class's keys are whole patterns, which no ASCII letter may touch. */
-GN_INLINE bool keys_stand_alone(const struct gn_sink *sink, const struct gn_class *c)
-{
-    const struct gn_traits *traits = &sink->view->traits;
-    return c->is_whole && !traits->has_ragged && !sink->origins && !sink->text->record_size &&
-           !sink->text->row_offsets && traits->boundary != GILLNET_BOUNDARY_NONE &&
-           traits->boundary != GILLNET_BOUNDARY_TEXT;
-}
-
-static void narrow_to_words(struct pass *pass)
-{
-    struct gn_cpu *cpu = pass->cpu;
-    const uint8_t *bytes = pass->tile->bytes;
-    if (!cpu->sink.knows_letters)
-        for (size_t i = 0; i <= (pass->tile->size + 63) / 64; i++)
-            cpu->letters[i] = in_range(bytes + 64 * i, 'a', 'z');
-    cpu->sink.knows_letters = true;
-    for (size_t i = 0; i < pass->words; i++)
-        cpu->marks[i] = cpu->letters[i] << 1 | (i ? cpu->letters[i - 1] >> 63 : 0) |
-                        gn_marks_after(cpu->letters, i, pass->class->key_length);
-    narrow(pass, cpu->marks, UINT64_MAX);
 }
 
 #endif

@@ -46,5 +46,6 @@ GN_INLINE void mark_by_shuffle(const struct gn_shuffle *shuffle, uint32_t positi
 
 #include "cpu/sift.h"
 #include "cpu/sweeps.h"
+#include "cpu/words.h"
 
-const struct gn_isa gn_portable = {"portable", sift, fold, next_odd, number_lines};
+const struct gn_isa gn_portable = {"portable", sift, sift_tokens, fold, next_odd, number_lines};

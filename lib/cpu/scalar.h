@@ -15,8 +15,9 @@ GN_INLINE void scalar_sieve(const struct gn_class *c, const uint32_t *sieve, con
         for (uint32_t i = 0; i < 8; i++, bytes += stride) {
             const uint64_t window = gn_load8(bytes) & mask;
             const uint32_t low = (uint32_t)window, high = (uint32_t)(window >> 32);
-            passed |= gn_bloom_has(sieve[gn_sieve_word(low, high, bits)], gn_sieve_hash(low, high))
-                      << i;
+            passed |=
+                gn_bloom_has(sieve[gn_sieve_word(low, high, bits)], gn_sieve_hash(low, high, bits))
+                << i;
         }
         ((uint8_t *)marks)[group] = (uint8_t)passed;
     }

@@ -76,7 +76,7 @@ static size_t probe_open_places(const struct pass *pass, uint16_t *probes)
         for (size_t i = 0; i < some; i++) {
             const uint64_t window = gn_load8(bytes + probes[first + i]) & c.window_mask;
             words[i] = gn_sieve_word((uint32_t)window, (uint32_t)(window >> 32), c.sieve_bits);
-            hashes[i] = gn_sieve_hash((uint32_t)window, (uint32_t)(window >> 32));
+            hashes[i] = gn_sieve_hash((uint32_t)window, (uint32_t)(window >> 32), c.sieve_bits);
             __builtin_prefetch(sieve + words[i], 0, 2);
         }
         for (size_t i = 0; i < some; i++) {
@@ -191,8 +191,6 @@ static size_t find_keys_by_sieve(struct pass *pass, uint32_t *rest)
     if (*rest) {
         --*rest;
     } else if (!are_few && pass->size >= GN_TILE / 16) {
-        if (keys_stand_alone(&cpu->sink, c))
-            narrow_to_words(pass);
         if (c->count > GN_MOST_SHUFFLED)
             narrow_to_alphabet(pass);
         are_few = are_few_open(pass, probes * (c->sieve_bits > 13 ? 2 : 1));

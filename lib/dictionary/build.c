@@ -73,7 +73,7 @@ static void choose_key(struct builder *b, size_t index, struct pending_bits *pen
         const uint64_t window = gn_load8(core + anchor + phase) & c->window_mask;
         const uint32_t low = (uint32_t)window, high = (uint32_t)(window >> 32);
         add_bits(b, pending, c->sieve + gn_sieve_word(low, high, c->sieve_bits),
-                 gn_sieve_hash(low, high));
+                 gn_sieve_hash(low, high, c->sieve_bits));
     }
 }
 

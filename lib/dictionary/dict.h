@@ -10,11 +10,11 @@
 /* Something that a later stage derives from a dictionary once, for all scanners to share. */
 struct gn_attachment {
     struct gn_attachment *next;
-    int key; /* GN_SORTED_CORES, or the ordinal of the GPU that it is for */
+    int key; /* one of those below, or the ordinal of the GPU that it is for */
     void (*free)(struct gn_attachment *attachment);
 };
 
-enum { GN_SORTED_CORES = -1 };
+enum { GN_SORTED_CORES = -1, GN_TOKENS = -2 };
 
 struct gillnet_dict {
     struct gn_patterns patterns;
@@ -23,6 +23,7 @@ struct gillnet_dict {
     struct gn_view view;
     uint32_t format_version;
     _Atomic(struct gn_attachment *) attachments;
+    atomic_bool is_making_tokens;
 };
 
 /* Where each array begins in the tables' image, and where that ends. */

@@ -7,7 +7,7 @@
 #include "unicode/unicode.h"
 
 enum {
-    GN_LAYOUT = 3,
+    GN_LAYOUT = 4,
     GN_MAX_CLASSES = 10,
     GN_LONGEST_KEY = 15,
     GN_LONGEST_DIRECT_KEY = 2,
@@ -138,17 +138,24 @@ struct gn_view {
 #define GN_SIEVE_BITS_LOW 0xC2B2AE3Du
 #define GN_SIEVE_BITS_HIGH 0x27D4EB2Fu
 
-/* A window's three bits are numbered by these shifts of its second hash. */
+/* Three bits are numbered by these shifts of a hash. */
 enum { GN_FIRST_BIT = 27, GN_SECOND_BIT = 22, GN_THIRD_BIT = 17 };
+
+/* Whether the hash that numbers a word has too little left over to number its bits. */
+GN_INLINE bool gn_sieve_is_wide(uint32_t sieve_bits)
+{
+    return sieve_bits > GN_THIRD_BIT;
+}
 
 GN_INLINE uint32_t gn_sieve_word(uint32_t low, uint32_t high, uint32_t sieve_bits)
 {
     return (low * GN_SIEVE_WORD_LOW + high * GN_SIEVE_WORD_HIGH) >> (32 - sieve_bits);
 }
 
-GN_INLINE uint32_t gn_sieve_hash(uint32_t low, uint32_t high)
+GN_INLINE uint32_t gn_sieve_hash(uint32_t low, uint32_t high, uint32_t sieve_bits)
 {
-    return low * GN_SIEVE_BITS_LOW + high * GN_SIEVE_BITS_HIGH;
+    return gn_sieve_is_wide(sieve_bits) ? low * GN_SIEVE_BITS_LOW + high * GN_SIEVE_BITS_HIGH
+                                        : gn_sieve_word(low, high, 32) << sieve_bits;
 }
 
 GN_INLINE uint32_t gn_bloom_bits(uint32_t hash)

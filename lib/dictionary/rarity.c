@@ -14,7 +14,7 @@ enum {
 };
 
 /* Between English prose, logs and binary data. */
-static uint8_t byte_rarity(uint32_t byte, bool caseless)
+uint8_t gn_byte_rarity(uint32_t byte, bool caseless)
 {
     /* clang-format off */
     static const uint8_t letters[26] = {
@@ -60,7 +60,7 @@ bool gn_rarity_learn(struct gn_rarity *out, const struct gn_cores *cores)
 {
     const bool caseless = cores->traits.has_caseless;
     for (uint32_t byte = 0; byte < 256; byte++)
-        out->of_byte[byte] = byte_rarity(byte, caseless);
+        out->of_byte[byte] = gn_byte_rarity(byte, caseless);
     out->gram_mask = caseless ? 0xDFDFDFDF : UINT32_MAX;
 
     size_t bytes = 0;

@@ -16,6 +16,7 @@ struct gn_rarity {
 bool gn_rarity_learn(struct gn_rarity *out, const struct gn_cores *cores);
 void gn_rarity_free(struct gn_rarity *rarity);
 
+uint8_t gn_byte_rarity(uint32_t byte, bool caseless);
 double gn_probability(double rarity);
 
 /* The offset of the core's rarest key. */

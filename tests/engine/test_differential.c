@@ -106,6 +106,61 @@ ROUNDS(equally_many_words_of_two_lengths, 1)
     check_sample(&s, r, 15);
 }
 
+/* Such lists are sought by their tokens, except where the text has too many that they share. */
+ROUNDS(bounded_words_and_phrases, 40)
+{
+    static const char *const joints[] = {" ", "-", "_", "'", "\n", "\xc3\xa9", "\xe4\xb8\xad",
+                                         "\0"};
+    sample s = random_options(r);
+    s.alphabet = round % 4 ? ALPHABET_WORDS : ALPHABET_UNICODE;
+    s.boundary = (gillnet_boundary)between(r, 1, 4);
+    for (size_t length = 1 + below(r, 3); length < 12; length++)
+        add_random_patterns(&s, r, between(r, 10, 80), length, length);
+    const size_t words = s.count, shared = round % 3 ? words : 2;
+    buffer phrase = {0};
+    for (size_t n = between(r, 10, 300); n > 0; n--, phrase.size = 0) {
+        for (size_t parts = between(r, 1, one_in(r, 20) ? 20 : 4); parts > 0; parts--) {
+            const gillnet_bytes word = s.patterns[below(r, shared)];
+            const char *joint = PICK(r, joints);
+            append(&phrase, word.bytes, one_in(r, 4) ? 0 : word.length);
+            append(&phrase, joint, *joint ? strlen(joint) : 1);
+        }
+        append(&phrase, "a1", below(r, 3));
+        add_pattern(&s, phrase.bytes, phrase.size);
+    }
+    free(phrase.bytes);
+    for (const size_t size = 9000 + below(r, scaled_size(150000)); s.text.size < size;) {
+        plant(&s, r, below(r, s.count));
+        append(&s.text, PICK(r, joints), 1);
+        add_random_text(&s, r, one_in(r, 4) ? below(r, 200) : 0, 20);
+    }
+    check_sample(&s, r, 5);
+}
+
+/* Once a line has its match, the search leaps to its end, or to that of its record. */
+ROUNDS(lines_longer_than_a_step, 6)
+{
+    sample s = {.alphabet = ALPHABET_WORDS};
+    add_pattern(&s, "needle", 6);
+    add_pattern(&s, "\nn", 2);
+    while (s.text.size < 100000 + scaled_size(900000)) {
+        for (size_t left = below(r, one_in(r, 2) ? 3 : 60000); left > 0; left--)
+            append(&s.text, ".", 1);
+        append(&s.text, "\n", one_in(r, 5));
+        append(&s.text, "needle", 6);
+    }
+    trial t = begin_trial(pose(&s, r), r, SIZE_MAX);
+    for (const engine *e = engines; e < engines + engine_count; e++) {
+        use_scanner(&t, e, 1 + below(r, 2), 1 << 19);
+        check_plan(&t, &(plan){.form = FORM_BUFFER,
+                               .selection = GILLNET_MATCH_PER_LINE,
+                               .outputs = WANT_RESULTS,
+                               .record_size = round % 2 ? between(r, 70000, 200000) : 0});
+    }
+    end_trial(&t);
+    free_sample(&s);
+}
+
 /* Most of this text can be ruled out by its bytes alone: they are foreign, or one repeated. */
 ROUNDS(matches_among_foreign_bytes_and_runs, 24)
 {
@@ -353,6 +408,8 @@ int main(void)
         cmocka_unit_test(a_few_short_patterns_among_long_ones),
         cmocka_unit_test(short_patterns_of_every_length),
         cmocka_unit_test(equally_many_words_of_two_lengths),
+        cmocka_unit_test(bounded_words_and_phrases),
+        cmocka_unit_test(lines_longer_than_a_step),
         cmocka_unit_test(matches_among_foreign_bytes_and_runs),
         cmocka_unit_test(ascii_patterns_in_unicode_text),
         cmocka_unit_test(patterns_with_a_common_part),
