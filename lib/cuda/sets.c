@@ -22,8 +22,6 @@ enum {
 #define COST_UNCACHED_READ 500.0
 #define COST_FOLLOWING 230.0
 #define COST_KEY 55.0
-/* How much each further byte of a window tells, next to the first. */
-#define CORRELATION 0.72
 /* Guesses at how many four-byte pieces a long list has, and how much text is made only of them. */
 #define DISTINCT_HALVES 250000.0
 #define HALVES_RATE 0.3
@@ -75,21 +73,21 @@ static uint8_t lowest_key_byte(const gillnet_dict *dict, uint32_t number)
     return lowest;
 }
 
+/* The length of a key that needs no wild bytes. */
+static uint32_t ample_key(const struct gn_set *set)
+{
+    return set->window + set->stride - 1;
+}
+
 /* No byte of the set's windows is lower. */
 static uint32_t floor_of(const struct planner *planner, const struct gn_set *set)
 {
     uint32_t lowest = 128;
     for (uint32_t number = set->first_class; number < set->end_class; number++) {
-        const bool has_wild_bytes =
-            planner->view->classes[number].key_length < set->window + set->stride - 1;
+        const bool has_wild_bytes = planner->view->classes[number].key_length < ample_key(set);
         lowest = GN_MIN(lowest, has_wild_bytes ? 0 : planner->lowest_bytes[number]);
     }
     return lowest;
-}
-
-static double chance_of(double rarity, uint32_t bytes)
-{
-    return gn_probability(rarity * (1 + CORRELATION * (bytes - 1)));
 }
 
 /* The bytes of a window that lie outside a key which begins `offset` bytes after it. */
@@ -102,7 +100,7 @@ static uint32_t wild_bytes(const struct gn_set *set, const struct gn_class *c, i
 /* Centres a short key on its windows. */
 static uint32_t lead_of(const struct gn_set *set, const struct gn_class *c)
 {
-    const uint32_t ample = set->window + set->stride - 1;
+    const uint32_t ample = ample_key(set);
     return GN_MIN((ample - GN_MIN(ample, c->key_length)) / 2, set->stride - 1);
 }
 
@@ -131,7 +129,7 @@ static struct load weigh(const struct planner *planner, const struct gn_set *set
             load.windows += windows;
             load.wild_windows += wild ? windows : 0;
             equal[set->window - wild] +=
-                c->count * chance_of(planner->rarities[number], set->window - wild);
+                c->count * gn_chance_of(planner->rarities[number], set->window - wild);
         }
         /* Most long windows of a text span some gap, which few keys have. */
         for (uint32_t known = 1; known <= set->window; known++)

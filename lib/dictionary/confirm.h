@@ -10,12 +10,6 @@ struct gn_sink;
 /* The core of `entry` occurs at `start`. */
 GN_INLINE void gn_found(struct gn_sink *sink, struct gn_entry entry, uint32_t start);
 
-GN_INLINE uint64_t gn_hash_key_at(const struct gn_class *c, struct gn_haystack text, uint32_t at)
-{
-    const uint64_t high = c->key_length > 8 ? gn_load8_within(text.bytes, text.size, at + 8) : 0;
-    return gn_key_hash(c, gn_load8_within(text.bytes, text.size, at), high);
-}
-
 /* A group's cores share an anchor and are sorted. Any that occurs is a prefix of the last one that
  * sorts no later than the text, so one search and that entry's links find them all. */
 GN_INLINE void gn_confirm_group(const struct gn_view *view, uint32_t first, uint32_t end,

@@ -9,8 +9,6 @@ enum {
 
 #define COST_KEY_PROBE 4.0
 #define COST_COMPARISON 30.0
-/* An anchor gains a little, but text is much less random than its bytes' frequencies say. */
-#define CORRELATION 0.72
 
 /* The patterns of each length; the last also has all the longer ones. */
 struct census {
@@ -73,8 +71,7 @@ static double expected_sharers(const struct census *census, uint32_t first, uint
 {
     double sum = 0;
     for (uint32_t length = first; length < end; length++)
-        sum += census->counts[length] *
-               gn_probability(census->rarities[length] * (1 + CORRELATION * (bytes - 1)));
+        sum += census->counts[length] * gn_chance_of(census->rarities[length], bytes);
     return sum;
 }
 

@@ -44,6 +44,13 @@ double gn_probability(double rarity)
     return quarters[whole % 4] / (double)((uint64_t)1 << whole / 4);
 }
 
+double gn_chance_of(double rarity, uint32_t bytes)
+{
+    /* Text is much less random than its bytes' frequencies say, so further bytes tell less. */
+    const double further = 0.72;
+    return gn_probability(rarity * (1 + further * (bytes - 1)));
+}
+
 static uint32_t quarter_log2(uint32_t value)
 {
     const uint32_t whole = 31 - (uint32_t)__builtin_clz(value);

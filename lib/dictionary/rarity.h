@@ -18,6 +18,8 @@ void gn_rarity_free(struct gn_rarity *rarity);
 
 uint8_t gn_byte_rarity(uint32_t byte, bool caseless);
 double gn_probability(double rarity);
+/* That a place in the text has `bytes` given bytes, each of this rarity. */
+double gn_chance_of(double rarity, uint32_t bytes);
 
 /* The offset of the core's rarest key. */
 uint32_t gn_choose_anchor(const struct gn_rarity *rarity, const struct gn_class *c,
