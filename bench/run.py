@@ -97,11 +97,12 @@ class Bench:
             core, cores = self.figures.one_core(name).rate, self.figures.all_cores(name).rate
             peer, avx2 = get(name, "hyperscan").rate, get(name, "avx2").rate
             rates = [core, peer, core / peer, avx2, avx2 / peer, cores, cores / core]
+            rates.append(get(name, "apart").rate / core)
             compiles = [get(name, "compile").seconds, get(name, "hs-compile").seconds]
             return self.row(name, self.figures.list_sizes[name], *rates, *compiles)
 
         headings = ["workload", "patterns", "one core", "Hyperscan", "times", "AVX2", "times"]
-        headings += [f"{len(os.sched_getaffinity(0))} cores", "times one"]
+        headings += [f"{len(os.sched_getaffinity(0))} cores", "times one", "ceiling"]
         print_table(title, [*headings, "compile, s", "Hyperscan's, s"], map(row, names))
 
     def print_gpu(self, title: str, names: list[str]) -> None:

@@ -3,11 +3,12 @@
 #include "gpu.h"
 #include "hyperscan.h"
 
+#include "base/threads.h"
+
 #include <gillnet/list.h>
 
 #include <getopt.h>
 #include <locale.h>
-#include <sched.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -23,7 +24,7 @@ static const char usage[] =
     "      compile         compiling the list, on all threads\n"
     "      core            one core, with each instruction set; or name one, such as avx2\n"
     "      hyperscan       one core\n"
-    "      threads         all threads, with a copy of the haystack for each\n"
+    "      threads         all threads, with a copy of the haystack for each; and those apart\n"
     "      device          GPU, data in its memory\n"
     "      file            GPU, a file in the page cache, beside the pinned copy rate\n"
     "      rows            GPU and CPU, rows of 64 and of 1,500 bytes in a quarter of --size\n"
@@ -83,7 +84,7 @@ static void read_options(int argc, char **argv, settings *s, workload *w, contes
         else if (option == 'b')
             c->budget = (double)number(optarg, 100000);
         else if (option == 't')
-            s->threads = number(optarg, 1024);
+            s->threads = number(optarg, GN_MAX_THREADS);
         else if (option == 'c')
             s->cache = optarg;
         else if (option == 'n')
@@ -169,6 +170,37 @@ static void measure_memory(contest *c, const workload *w)
     free(bytes);
 }
 
+typedef struct crowd {
+    const contender *all;
+    double seconds[GN_MAX_THREADS];
+    _Atomic uint64_t matches;
+} crowd;
+
+static void count_own_copy(void *context, size_t index)
+{
+    crowd *scans = context;
+    const workload *w = scans->all->workload;
+    contender one = {.scanner = open_scanner(w, GILLNET_ENGINE_CPU, 1, NULL),
+                     .input = (const unsigned char *)scans->all->input + index * w->size,
+                     .bytes = w->size};
+    const double start = wall_seconds();
+    scans->matches += count_buffer(&one);
+    scans->seconds[index] = wall_seconds() - start;
+    gillnet_scanner_free(one.scanner);
+}
+
+/* What the cores give together when no thread waits for another: the ceiling for one scanner. */
+static uint64_t count_apart(contender *self)
+{
+    const size_t threads = self->bytes / self->workload->size;
+    crowd scans = {.all = self};
+    gn_parallel(threads, threads, count_own_copy, &scans);
+    self->own_seconds = 0;
+    for (size_t i = 0; i < threads; i++)
+        self->own_seconds += scans.seconds[i] / (double)threads;
+    return scans.matches;
+}
+
 static void measure_cpu(contest *c, const workload *w, const settings *s)
 {
     contender scan = {.run = count_buffer,
@@ -191,6 +223,9 @@ static void measure_cpu(contest *c, const workload *w, const settings *s)
         scan.bytes = s->threads * w->size;
         scan.expected = matches_in_copies(w, s->threads);
         enter(c, label, scan)->scanner = open_scanner(w, GILLNET_ENGINE_CPU, s->threads, NULL);
+        scan.run = count_apart;
+        scan.expected = s->threads * w->matches;
+        enter(c, "apart", scan);
     }
     hold_contest(c);
     free(copies);
@@ -217,10 +252,9 @@ static void measure_gpu(contest *c, const workload *w, const settings *s)
 int main(int argc, char **argv)
 {
     static contest c = {.runs = 5, .budget = 5};
-    cpu_set_t cores;
     settings s = {.measures = "compile,core,hyperscan,threads,device,file,rows",
                   .gpu_bytes = (size_t)4 << 30,
-                  .threads = sched_getaffinity(0, sizeof cores, &cores) ? 1 : CPU_COUNT(&cores)};
+                  .threads = gn_thread_count(0)};
     workload w = {.options = {.struct_size = sizeof w.options}};
     setlocale(LC_CTYPE, "C.UTF-8");
     read_options(argc, argv, &s, &w, &c);
