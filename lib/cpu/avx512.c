@@ -165,11 +165,11 @@ GN_INLINE size_t list_marks(const uint64_t *marks, uint32_t words, uint16_t *out
 
 /* ---- Tokens ---- */
 
-/* What is hashed of each byte, under a top bit that says whether it ends a token. */
+/* Each byte, with the one bit that is not hashed saying whether it ends a token. */
 GN_INLINE __m512i token_bytes(const uint8_t *bytes, uint64_t lasts)
 {
-    const __m512i kept = load(bytes) & _mm512_set1_epi8(GN_TOKEN_BYTE_MASK);
-    return _mm512_mask_add_epi8(kept, lasts, kept, _mm512_set1_epi8(-128));
+    const __m512i kept = load(bytes) & _mm512_set1_epi8((char)GN_TOKEN_BYTE_MASK);
+    return _mm512_mask_add_epi8(kept, lasts, kept, _mm512_set1_epi8(0x20));
 }
 
 /* A bit for each of eight tokens that passes. Each byte of `places` numbers one of 128. */
@@ -177,8 +177,9 @@ GN_INLINE uint64_t probe_tokens(const struct gn_tokens *tokens, __m512i these, _
                                 __m512i places, __m512i shift)
 {
     const __m512i text = _mm512_permutex2var_epi8(these, places, next);
-    const __m512i ends = text & _mm512_set1_epi8(-128);
-    const __m512i token = text & _mm512_sub_epi64(ends, _mm512_set1_epi64(1)) & ~ends;
+    const __m512i tops = _mm512_slli_epi64(text, 2) & _mm512_set1_epi8((char)0x80);
+    const __m512i token = text & (tops ^ _mm512_sub_epi64(tops, _mm512_set1_epi64(1))) &
+                          _mm512_set1_epi8((char)GN_TOKEN_BYTE_MASK);
     const __m512i bit = _mm512_srlv_epi64(
         _mm512_mullo_epi64(token, _mm512_set1_epi64((int64_t)GN_TOKEN_FACTOR)), shift);
     const __m512i words = _mm512_i64gather_epi64(_mm512_srli_epi64(bit, 6), tokens->filter, 8);
@@ -222,5 +223,6 @@ static size_t filter_tokens(const struct gn_tokens *tokens, const uint8_t *bytes
 #include "cpu/sweeps.h"
 #include "cpu/words.h"
 
-const struct gn_isa gn_avx512 = {"avx512", sift, sift_tokens, fold, next_odd, number_lines};
+const struct gn_isa gn_avx512 = {"avx512",    {1, 0.04, 1.1}, weave_tile, sift,
+                                 sift_tokens, fold,           next_odd,   number_lines};
 #endif

@@ -106,6 +106,8 @@ void gn_sift_haystack(struct gn_cpu *cpu, const uint8_t *folded, const uint8_t *
          at += GN_TILE) {
         const struct gn_span part = {at, GN_MIN(keys.end, at + GN_TILE)};
         struct gn_tile tile = begin_tile(cpu, folded, size, part);
+        if (cpu->weaving.is_on)
+            cpu->isa->weave_tile(cpu, &tile);
         for (uint32_t i = 0; i < view->traits.class_count; i++) {
             if (view->classes[i].is_raw && !raw)
                 break;
@@ -113,6 +115,7 @@ void gn_sift_haystack(struct gn_cpu *cpu, const uint8_t *folded, const uint8_t *
                 tile = cut_tile(cpu, raw, size, part);
             cpu->isa->sift(cpu, i, &tile);
         }
+        gn_review_weaving(&cpu->weaving, cpu->dict, tile.size, cpu->isa->costs.weave);
     }
 }
 

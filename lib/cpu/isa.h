@@ -3,6 +3,7 @@
 #define GILLNET_CPU_ISA_H
 
 #include "cpu/cpu.h"
+#include "cpu/weaving.h"
 #include "dictionary/tokens.h"
 
 enum {
@@ -45,6 +46,19 @@ struct gn_rests {
     uint32_t shuffle, narrowing;
 };
 
+/* What the weave passed of a tile. */
+struct gn_woven {
+    size_t count;
+    uint16_t places[GN_TILE + 64];
+    uint8_t lacking[GN_TILE + 64];
+};
+
+/* Rough cycles, by which a scan weighs the weave against the passes that it replaces. */
+struct gn_costs {
+    double probe;                   /* of a sieve */
+    double shuffle_position, weave; /* for each byte */
+};
+
 struct gn_cpu {
     const gillnet_dict *dict;
     const struct gn_isa *isa;
@@ -53,6 +67,7 @@ struct gn_cpu {
     uint32_t *origins;
     size_t folded_capacity, odd_text_capacity, origin_capacity;
     struct gn_rests rests[GN_MAX_CLASSES];
+    struct gn_weaving weaving;
     uint32_t token_allowance;
     size_t token_rest; /* the bytes to search before trying tokens again */
 
@@ -64,11 +79,15 @@ struct gn_cpu {
     uint16_t probes[GN_TILE + 64];
     uint16_t keys[GN_TILE + 64];
     uint64_t pairs[GN_MOST_PAIRS];
+    struct gn_woven woven;
     uint8_t padded[GN_TILE + GN_TILE_PADDING];
 };
 
 struct gn_isa {
     const char *name;
+    struct gn_costs costs;
+    /* Fills cpu->woven. */
+    void (*weave_tile)(struct gn_cpu *cpu, const struct gn_tile *tile);
     /* Reports to cpu->sink the cores of one class whose keys begin in the tile. */
     void (*sift)(struct gn_cpu *cpu, uint32_t class_number, const struct gn_tile *tile);
     /* The same for all cores, by their tokens. False if it ran out of sink.allowance. */

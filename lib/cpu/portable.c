@@ -48,4 +48,5 @@ GN_INLINE void mark_by_shuffle(const struct gn_shuffle *shuffle, uint32_t positi
 #include "cpu/sweeps.h"
 #include "cpu/words.h"
 
-const struct gn_isa gn_portable = {"portable", sift, sift_tokens, fold, next_odd, number_lines};
+const struct gn_isa gn_portable = {"portable",  {5, 0.8, 2}, weave_tile, sift,
+                                   sift_tokens, fold,        next_odd,   number_lines};

@@ -16,12 +16,19 @@
 #define GILLNET_CPU_SIFT_H
 
 #include "cpu/pairs.h"
+#include "cpu/woven.h"
 
 enum {
     GN_LARGEST_CACHED_SIEVE = 17, /* in bits: a larger one does not stay in a core's own caches */
-    GN_PROBES_PER_KEY = 8, /* that cost as much as listing a place and asking the key filter */
+    GN_PROBES_PER_KEY = 8,        /* that cost about as much as GN_COST_KEY */
     GN_TILES_OF_REST = 31
 };
+
+GN_INLINE void add_effort(const struct pass *pass, double cycles)
+{
+    gn_add_effort(&pass->cpu->weaving, pass->class,
+                  (uint32_t)(pass->class - pass->cpu->sink.view->classes), cycles);
+}
 
 /* Keeps the places that pass the key filter. */
 GN_INLINE size_t filter_keys_with(const struct pass *pass, uint16_t *keys, size_t count,
@@ -49,6 +56,7 @@ GN_INLINE size_t filter_keys_with(const struct pass *pass, uint16_t *keys, size_
 
 static size_t filter_keys(const struct pass *pass, uint16_t *keys, size_t count)
 {
+    add_effort(pass, GN_COST_KEY * (double)count);
     return pass->class->key_length > 8 ? filter_keys_with(pass, keys, count, true)
                                        : filter_keys_with(pass, keys, count, false);
 }
@@ -170,6 +178,7 @@ static size_t find_keys_by_shuffle(struct pass *pass, uint32_t positions, uint32
     else
         mark_by_shuffle(pass->shuffle, positions, pass->tile->bytes, pass->size, pass->cpu->marks,
                         ahead);
+    add_effort(pass, pass->cpu->isa->costs.shuffle_position * (positions + 1) * pass->size);
     const size_t count = list_marked_places(pass);
     if (pass->class->key_length == 1)
         return count;
@@ -203,11 +212,27 @@ static size_t find_keys_by_sieve(struct pass *pass, uint32_t *rest)
                            list_places(pass, probe_open_places(pass, cpu->probes), 1));
 
     mark_by_sieve(c, cpu->sink.view->filters + c->sieve, first_window(pass), probes, cpu->marks);
+    add_effort(pass, cpu->isa->costs.probe * probes);
     if (c->stride == 1) /* then a window is a whole key */
         return list_marked_places(pass);
     cpu->marks[words - 1] &= UINT64_MAX >> (-probes & 63);
     const size_t passed = list_marks(cpu->marks, words, cpu->probes);
     return filter_keys(pass, cpu->keys, list_places(pass, passed, c->stride));
+}
+
+static size_t find_keys(struct pass *pass, uint32_t class_number)
+{
+    struct gn_cpu *cpu = pass->cpu;
+    const uint8_t strands = cpu->weaving.is_on ? cpu->weaving.weave->strands[class_number] : 0;
+    if (strands) {
+        add_effort(pass, GN_COST_KEY / 4 * (double)cpu->woven.count);
+        return filter_keys(pass, cpu->keys, list_woven_places(pass, strands, cpu->keys));
+    }
+    struct gn_rests *rests = &cpu->rests[class_number];
+    const uint32_t positions = rests->shuffle ? 0 : shuffle_positions(pass->shuffle);
+    rests->shuffle -= rests->shuffle != 0;
+    return positions ? find_keys_by_shuffle(pass, positions, &rests->shuffle)
+                     : find_keys_by_sieve(pass, &rests->narrowing);
 }
 
 static void sift(struct gn_cpu *cpu, uint32_t class_number, const struct gn_tile *tile)
@@ -220,12 +245,8 @@ static void sift(struct gn_cpu *cpu, uint32_t class_number, const struct gn_tile
         cpu, c, &cpu->dict->tables->shuffles[class_number], tile, size, (size + 63) / 64, false};
     if (tile->is_one_run && !may_have_key_of_one_byte(&pass, *tile->bytes))
         return;
-    struct gn_rests *rests = &cpu->rests[class_number];
-    const uint32_t positions = rests->shuffle ? 0 : shuffle_positions(pass.shuffle);
-    rests->shuffle -= rests->shuffle != 0;
     narrow_to_open_lines(&pass);
-    const size_t count = positions ? find_keys_by_shuffle(&pass, positions, &rests->shuffle)
-                                   : find_keys_by_sieve(&pass, &rests->narrowing);
+    const size_t count = find_keys(&pass, class_number);
     if (count)
         confirm_keys(&pass, cpu->keys, count);
 }

@@ -28,28 +28,32 @@ static void mark_row_starts(const struct gn_text *text, const struct gn_tile *ti
     }
 }
 
+GN_INLINE uint64_t among(const uint8_t *bytes, struct gn_byte_range range)
+{
+    return range.low <= range.high ? in_range(bytes, range.low, range.high) : 0;
+}
+
 /* Marks the first bytes of the tokens that are worth a probe, and the last bytes of all. */
 static void mark_tokens(struct gn_cpu *cpu, const struct gn_tokens *tokens,
                         const struct gn_tile *tile, uint64_t *firsts, uint64_t *lasts)
 {
     const uint32_t words = (tile->size + 63) / 64;
     mark_row_starts(cpu->sink.text, tile, 64 * (words + 1), lasts);
+    const struct gn_byte_range loners[2] = {tokens->loners[0], tokens->loners[1]};
     uint64_t earlier = tile->at && gn_is_alphanumeric(tile->haystack[tile->at - 1]);
     for (size_t i = 0; i <= words; i++) {
         const uint8_t *bytes = tile->bytes + 64 * i;
         const uint64_t runs =
             in_range(bytes, 'a', 'z') | in_range(bytes, 'A', 'Z') | in_range(bytes, '0', '9');
         const uint64_t goes_on = runs & (runs << 1 | earlier) & ~lasts[i];
-        firsts[i] = runs & ~goes_on;
+        firsts[i] =
+            (runs & ~goes_on) | ((among(bytes, loners[0]) | among(bytes, loners[1])) & ~runs);
         lasts[i] = ~goes_on;
         earlier = runs >> 63;
     }
     for (size_t i = 0; i < words; i++)
         lasts[i] = gn_marks_after(lasts, i, 1);
     lasts[words] >>= 1;
-    for (const struct gn_byte_range *range = tokens->loners; range < tokens->loners + 2; range++)
-        for (size_t i = 0; range->low <= range->high && i < words; i++)
-            firsts[i] |= in_range(tile->bytes + 64 * i, range->low, range->high);
     firsts[words - 1] &= UINT64_MAX >> (-tile->size & 63);
 }
 

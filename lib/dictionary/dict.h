@@ -14,7 +14,7 @@ struct gn_attachment {
     void (*free)(struct gn_attachment *attachment);
 };
 
-enum { GN_SORTED_CORES = -1, GN_TOKENS = -2 };
+enum { GN_SORTED_CORES = -1, GN_TOKENS = -2, GN_WEAVE = -3 };
 
 struct gillnet_dict {
     struct gn_patterns patterns;

@@ -6,6 +6,7 @@
 
 /* Rough costs, in a core's cycles, by which filters are chosen. */
 #define GN_COST_PROBE 1.2             /* of a sieve in the first cache */
+#define GN_COST_KEY 8.0               /* of listing a place and asking the key filter */
 #define GN_COST_CANDIDATE 25.0        /* a rare one, with its mispredicted branch */
 #define GN_COST_SHUFFLE_POSITION 0.02 /* for each byte of text */
 

@@ -89,6 +89,22 @@ ROUNDS(short_patterns_of_every_length, 20)
     check_sample(&s, r, 3);
 }
 
+/* Such lists are woven, and a text long enough goes back and forth between the two ways. */
+ROUNDS(short_patterns_of_many_lengths_in_changing_text, 16)
+{
+    sample s = random_options(r);
+    s.alphabet = round % 2 ? ALPHABET_WORDS : ALPHABET_BYTES;
+    s.boundary = GILLNET_BOUNDARY_NONE;
+    for (size_t length = between(r, 2, 4); length < 11; length++)
+        add_random_patterns(&s, r, between(r, 30, 300), length, length);
+    while (s.text.size < 40000 + scaled_size(round < 2 ? 1200000 : 60000)) {
+        add_random_text(&s, r, below(r, 40000), one_in(r, 3) ? 2 : 300);
+        for (size_t left = one_in(r, 3) ? below(r, 20000) : 0; left > 0; left--)
+            append(&s.text, "", 1);
+    }
+    check_sample(&s, r, 3);
+}
+
 /* The longer words' keys are as long, and as many, as the shorter words, but are not whole. */
 ROUNDS(equally_many_words_of_two_lengths, 1)
 {
@@ -407,6 +423,7 @@ int main(void)
         cmocka_unit_test(long_lists),
         cmocka_unit_test(a_few_short_patterns_among_long_ones),
         cmocka_unit_test(short_patterns_of_every_length),
+        cmocka_unit_test(short_patterns_of_many_lengths_in_changing_text),
         cmocka_unit_test(equally_many_words_of_two_lengths),
         cmocka_unit_test(bounded_words_and_phrases),
         cmocka_unit_test(lines_longer_than_a_step),
