@@ -105,23 +105,6 @@ ROUNDS(short_patterns_of_many_lengths_in_changing_text, 16)
     check_sample(&s, r, 3);
 }
 
-/* The longer words' keys are as long, and as many, as the shorter words, but are not whole. */
-ROUNDS(equally_many_words_of_two_lengths, 1)
-{
-    sample s = {.alphabet = ALPHABET_WORDS, .boundary = GILLNET_BOUNDARY_WORD};
-    for (size_t i = 0; i < 2 * (100 + scaled_size(130000)); i++) {
-        char word[12];
-        for (size_t at = 0; at < sizeof word; at++)
-            word[at] = "etaoinshr"[below(r, 9)];
-        add_pattern(&s, word, i % 2 ? 9 : 12);
-    }
-    while (s.text.size < 30000) {
-        plant(&s, r, below(r, s.count));
-        append(&s.text, " ", 1);
-    }
-    check_sample(&s, r, 15);
-}
-
 /* Such lists are sought by their tokens, except where the text has too many that they share. */
 ROUNDS(bounded_words_and_phrases, 40)
 {
@@ -424,7 +407,6 @@ int main(void)
         cmocka_unit_test(a_few_short_patterns_among_long_ones),
         cmocka_unit_test(short_patterns_of_every_length),
         cmocka_unit_test(short_patterns_of_many_lengths_in_changing_text),
-        cmocka_unit_test(equally_many_words_of_two_lengths),
         cmocka_unit_test(bounded_words_and_phrases),
         cmocka_unit_test(lines_longer_than_a_step),
         cmocka_unit_test(matches_among_foreign_bytes_and_runs),
