@@ -255,9 +255,9 @@ static uint64_t count_file_cold(contender *self)
 
 void measure_engine_choice(contest *c, const workload *w, size_t bytes)
 {
-    static const gillnet_engine engines[] = {GILLNET_ENGINE_CPU, GILLNET_ENGINE_GPU,
-                                             GILLNET_ENGINE_AUTO};
-    static const char *const names[] = {"cold-cpu", "cold-gpu", "cold-auto"};
+    static const gillnet_engine engines[] = {GILLNET_ENGINE_CPU, GILLNET_ENGINE_AUTO,
+                                             GILLNET_ENGINE_GPU};
+    static const char *const names[] = {"cold-cpu", "cold-auto", "cold-gpu"};
     const int fd = repeated_file(w, copies_for(w, bytes));
     for (size_t size = bytes; size >= 1024; size /= size > 1 << 28 ? 4 : 64) {
         if (ftruncate(fd, (off_t)size) != 0)
@@ -265,9 +265,12 @@ void measure_engine_choice(contest *c, const workload *w, size_t bytes)
         contender cold = {.run = count_file_cold, .workload = w, .fd = fd, .bytes = size};
         cold.input = &engines[0];
         cold.expected = count_file_cold(&cold);
-        for (size_t i = 0; i < sizeof engines / sizeof *engines; i++)
+        /* The GPU's runs are held apart, since whatever follows one finds the caches cold. */
+        for (size_t i = 0; i < sizeof engines / sizeof *engines; i++) {
             enter(c, names[i], cold)->input = &engines[i];
-        hold_contest(c);
+            if (engines[i] != GILLNET_ENGINE_CPU)
+                hold_contest(c);
+        }
     }
     close(fd);
 }
