@@ -171,7 +171,7 @@ GN_INLINE size_t list_marks(const uint64_t *marks, uint32_t words, uint16_t *out
 
 #include "cpu/sift.h"
 #include "cpu/sweeps.h"
-#include "cpu/words.h"
+#include "cpu/token_pass.h"
 
 const struct gn_isa gn_avx2 = {"avx2", {1.3, 0.06, 0.85}, weave_tile,  sift, sift_tokens,
                                fold,   next_odd,          number_lines};

@@ -221,7 +221,7 @@ static size_t filter_tokens(const struct gn_tokens *tokens, const uint8_t *bytes
 
 #include "cpu/sift.h"
 #include "cpu/sweeps.h"
-#include "cpu/words.h"
+#include "cpu/token_pass.h"
 
 const struct gn_isa gn_avx512 = {"avx512",    {1, 0.04, 1.1}, weave_tile, sift,
                                  sift_tokens, fold,           next_odd,   number_lines};

@@ -60,7 +60,7 @@ GN_INLINE void mark_by_shuffle(const struct gn_shuffle *shuffle, uint32_t positi
 
 #include "cpu/sift.h"
 #include "cpu/sweeps.h"
-#include "cpu/words.h"
+#include "cpu/token_pass.h"
 
 const struct gn_isa gn_neon = {"neon",      {4, 0.12, 1.3}, weave_tile, sift,
                                sift_tokens, fold,           next_odd,   number_lines};

@@ -16,7 +16,7 @@
 #define GILLNET_CPU_SIFT_H
 
 #include "cpu/pairs.h"
-#include "cpu/woven.h"
+#include "cpu/weave_pass.h"
 
 enum {
     GN_LARGEST_CACHED_SIEVE = 17, /* in bits: a larger one does not stay in a core's own caches */

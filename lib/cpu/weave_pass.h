@@ -1,6 +1,6 @@
 /* Passing a tile through the weave. Part of sift.h. */
-#ifndef GILLNET_CPU_WOVEN_H
-#define GILLNET_CPU_WOVEN_H
+#ifndef GILLNET_CPU_WEAVE_PASS_H
+#define GILLNET_CPU_WEAVE_PASS_H
 
 #include "cpu/places.h"
 

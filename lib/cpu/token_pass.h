@@ -1,7 +1,7 @@
 /* The pass over a tile's tokens, which stands in for those of all the classes. It is compiled once
  * for each instruction set, and needs in_range() and list_marks() as sift.h does. */
-#ifndef GILLNET_CPU_WORDS_H
-#define GILLNET_CPU_WORDS_H
+#ifndef GILLNET_CPU_TOKEN_PASS_H
+#define GILLNET_CPU_TOKEN_PASS_H
 
 #include "cpu/pairs.h"
 #include "dictionary/tokens.h"
