@@ -19,7 +19,6 @@ typedef struct CUctx_st *CUcontext;
 typedef struct CUmod_st *CUmodule;
 typedef struct CUfunc_st *CUfunction;
 typedef struct CUstream_st *CUstream;
-typedef struct CUevent_st *CUevent;
 
 enum {
     CUDA_SUCCESS = 0,
@@ -40,7 +39,6 @@ enum {
     CUDA_ERROR_CONTAINED = 226,
     CUDA_ERROR_INVALID_HANDLE = 400,
     CUDA_ERROR_NOT_FOUND = 500,
-    CUDA_ERROR_NOT_READY = 600,
     CUDA_ERROR_ILLEGAL_ADDRESS = 700,
     CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES = 701,
     CUDA_ERROR_LAUNCH_TIMEOUT = 702,
@@ -59,8 +57,6 @@ enum {
 
 enum {
     CU_STREAM_NON_BLOCKING = 1,
-    CU_EVENT_BLOCKING_SYNC = 1,
-    CU_EVENT_DISABLE_TIMING = 2,
     CU_MEMHOSTALLOC_PORTABLE = 1,
     CU_MEMHOSTALLOC_DEVICEMAP = 2,
     CU_MEMHOSTALLOC_WRITECOMBINED = 4,
@@ -138,7 +134,6 @@ enum {
        void **arguments, void **extra)) \
     X(mem_alloc, cuMemAlloc, 3020, (CUdeviceptr *address, size_t size)) \
     X(mem_free, cuMemFree, 3020, (CUdeviceptr address)) \
-    X(mem_info, cuMemGetInfo, 3020, (size_t *available, size_t *total)) \
     X(host_alloc, cuMemHostAlloc, 2020, (void **memory, size_t size, unsigned flags)) \
     X(host_free, cuMemFreeHost, 2000, (void *memory)) \
     X(host_device_address, cuMemHostGetDevicePointer, 3020, \
@@ -155,15 +150,7 @@ enum {
       (CUdeviceptr to, unsigned char value, size_t size, CUstream stream)) \
     X(stream_create, cuStreamCreate, 2000, (CUstream *stream, unsigned flags)) \
     X(stream_destroy, cuStreamDestroy, 4000, (CUstream stream)) \
-    X(stream_synchronize, cuStreamSynchronize, 2000, (CUstream stream)) \
-    X(stream_query, cuStreamQuery, 2000, (CUstream stream)) \
-    X(stream_wait_event, cuStreamWaitEvent, 3020, (CUstream stream, CUevent event, unsigned flags)) \
-    X(event_create, cuEventCreate, 2000, (CUevent *event, unsigned flags)) \
-    X(event_destroy, cuEventDestroy, 4000, (CUevent event)) \
-    X(event_record, cuEventRecord, 2000, (CUevent event, CUstream stream)) \
-    X(event_synchronize, cuEventSynchronize, 2000, (CUevent event)) \
-    X(event_query, cuEventQuery, 2000, (CUevent event)) \
-    X(event_elapsed, cuEventElapsedTime, 2000, (float *milliseconds, CUevent start, CUevent end))
+    X(stream_synchronize, cuStreamSynchronize, 2000, (CUstream stream))
 /* clang-format on */
 
 struct gn_driver {

@@ -64,7 +64,7 @@ void configure(const char *text)
 size_t live_objects()
 {
     const std::lock_guard<std::mutex> guard(lock);
-    return live_allocations() + live_streams_and_events() + live_modules();
+    return live_allocations() + live_streams() + live_modules();
 }
 
 struct process_hooks {
@@ -78,9 +78,8 @@ struct process_hooks {
         /* Nothing can be freed without a context, so a failed push excuses a leak. */
         if (!config.leaks || started_by != getpid() || push_has_failed || live_objects() == 0)
             return;
-        fprintf(stderr,
-                "stand-in driver: leaked %zu allocations, %zu streams or events and %zu modules\n",
-                live_allocations(), live_streams_and_events(), live_modules());
+        fprintf(stderr, "stand-in driver: leaked %zu allocations, %zu streams and %zu modules\n",
+                live_allocations(), live_streams(), live_modules());
         fflush(nullptr);
         _exit(LEAK_EXIT_STATUS);
     }

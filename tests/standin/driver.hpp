@@ -50,7 +50,7 @@ void enqueue(CUstream stream, std::function<void()> work);
 void finish_all_streams();
 
 size_t live_allocations();
-size_t live_streams_and_events();
+size_t live_streams();
 size_t live_modules();
 
 #define STANDIN_DECLARE(field, symbol, version, parameters) CUresult field parameters;

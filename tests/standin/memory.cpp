@@ -118,13 +118,6 @@ CUresult mem_free(CUdeviceptr address)
     return release(address, false);
 }
 
-CUresult mem_info(size_t *available, size_t *total)
-{
-    *total = size_t(config.memory);
-    *available = *total - std::min(*total, device_bytes);
-    return CUDA_SUCCESS;
-}
-
 CUresult host_alloc(void **memory, size_t size, unsigned)
 {
     CUdeviceptr address = 0;

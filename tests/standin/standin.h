@@ -11,7 +11,7 @@ struct standin_control {
     void (*configure)(const char *settings);
     /* NULL, or the driver call that was made to fail since the last configure(). */
     const char *(*failed_call)(void);
-    /* Allocations, streams, events and modules that have not been freed. */
+    /* Allocations, streams and modules that have not been freed. */
     size_t (*live_objects)(void);
     size_t (*launches)(void);
 };

@@ -81,32 +81,24 @@ static void integer_intrinsics(void **state)
     assert_memory_equal(words, expected, sizeof expected);
 }
 
-static void a_stream_waits_for_an_event(void **state)
+static void a_stream_runs_its_work_in_order(void **state)
 {
     (void)state;
-    CUstream first, second;
-    CUevent filled;
+    CUstream stream;
     CUdeviceptr memory;
-    assert_int_equal(cu->stream_create(&first, CU_STREAM_NON_BLOCKING), 0);
-    assert_int_equal(cu->stream_create(&second, CU_STREAM_NON_BLOCKING), 0);
-    assert_int_equal(cu->event_create(&filled, CU_EVENT_BLOCKING_SYNC), 0);
+    assert_int_equal(cu->stream_create(&stream, CU_STREAM_NON_BLOCKING), 0);
     assert_int_equal(cu->mem_alloc(&memory, 4), 0);
 
     words[0] = 0;
-    assert_int_equal(cu->memset_async(memory, 7, 4, first), 0);
-    assert_int_equal(cu->event_record(filled, first), 0);
-    assert_int_equal(cu->stream_wait_event(second, filled, 0), 0);
-    assert_int_equal(cu->copy_to_host_async(words, memory, 4, second), 0);
+    assert_int_equal(cu->memset_async(memory, 7, 4, stream), 0);
+    assert_int_equal(cu->copy_to_host_async(words, memory, 4, stream), 0);
     if (standin())
         assert_int_equal(words[0], 0); /* it runs nothing until it has to */
-    while (cu->stream_query(second) == CUDA_ERROR_NOT_READY) {
-    }
+    assert_int_equal(cu->stream_synchronize(stream), 0);
     assert_int_equal(words[0], 0x07070707);
 
     assert_int_equal(cu->mem_free(memory), 0);
-    assert_int_equal(cu->event_destroy(filled), 0);
-    assert_int_equal(cu->stream_destroy(first), 0);
-    assert_int_equal(cu->stream_destroy(second), 0);
+    assert_int_equal(cu->stream_destroy(stream), 0);
 }
 
 static void memory_is_told_apart(void **state)
@@ -144,8 +136,10 @@ int main(void)
     }
     cu = gpu->cu;
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(barriers_and_shared_memory), cmocka_unit_test(votes_and_shuffles),
-        cmocka_unit_test(integer_intrinsics),         cmocka_unit_test(a_stream_waits_for_an_event),
+        cmocka_unit_test(barriers_and_shared_memory),
+        cmocka_unit_test(votes_and_shuffles),
+        cmocka_unit_test(integer_intrinsics),
+        cmocka_unit_test(a_stream_runs_its_work_in_order),
         cmocka_unit_test(memory_is_told_apart),
     };
     const int failures = cmocka_run_group_tests(tests, NULL, NULL);
