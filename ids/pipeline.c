@@ -11,12 +11,11 @@
 
 enum {
     /* Enough rows to repay bringing each lane's tables into a core's cache, or a GPU's launch. */
-    CPU_BACKLOG = 2 * 1024 * 1024,
-    GPU_BACKLOG = 4 * 1024 * 1024,
+    BACKLOG = 4 * 1024 * 1024,
     LARGEST_BATCH = 16 * 1024 * 1024,
     /* Busy pairs of hosts load the workers unevenly, so they may drift this far apart. */
     MOST_BYTES_IN_FLIGHT = 128 * 1024 * 1024,
-    MOST_BATCHES = 32,
+    MOST_BATCHES = 12,
     /* Flows expire after frames that the capture alone decides. */
     EXPIRY_FRAMES = 4096,
     EXPIRY_SECONDS = 30,
@@ -360,7 +359,7 @@ static tracker_settings settings_for_each(const pipeline *self, const literal_in
     return each;
 }
 
-static bool start_workers(pipeline *self, const literal_index *index, size_t backlog)
+static bool start_workers(pipeline *self, const literal_index *index)
 {
     const tracker_settings each = settings_for_each(self, index);
     gillnet_scanner_options options = scanner_options_for(&self->settings.compute);
@@ -369,7 +368,7 @@ static bool start_workers(pipeline *self, const literal_index *index, size_t bac
         worker *next = &self->workers[self->ready_workers++];
         worker *lender = options.engine == GILLNET_ENGINE_GPU ? self->workers : next;
         next->owner = self;
-        shard_init(&next->shard, &each, index, &lender->scanners, backlog);
+        shard_init(&next->shard, &each, index, &lender->scanners, BACKLOG);
         scanner_set_init(&next->scanners);
         if (lender == next && !scanner_set_open(&next->scanners, index, self->words, &options))
             return false;
@@ -390,15 +389,13 @@ pipeline *pipeline_start(const pipeline_settings *settings, const literal_index 
                          const gillnet_dict *words, counters *counts)
 {
     const size_t threads = settings->compute.threads;
-    const size_t backlog =
-        settings->compute.engine == GILLNET_ENGINE_GPU ? GPU_BACKLOG : CPU_BACKLOG;
     pipeline *self = allocate_zeroed(sizeof *self);
     *self = (pipeline){*settings,
                        words,
                        counts,
                        .worker_count = threads,
                        .hosts.counts = counts,
-                       .batch_size = MIN(threads * backlog / 2, LARGEST_BATCH)};
+                       .batch_size = MIN(threads * BACKLOG / 2, LARGEST_BATCH)};
     self->batch_count =
         threads == 1 ? 1 : MIN(MOST_BATCHES, MOST_BYTES_IN_FLIGHT / self->batch_size);
     self->workers = allocate_zeroed(threads * sizeof *self->workers);
@@ -413,7 +410,7 @@ pipeline *pipeline_start(const pipeline_settings *settings, const literal_index 
     pthread_mutex_init(&self->lock, NULL);
     pthread_cond_init(&self->has_work, NULL);
     pthread_cond_init(&self->has_findings, NULL);
-    if (start_workers(self, index, backlog))
+    if (start_workers(self, index))
         return self;
     pipeline_free(self);
     return NULL;
