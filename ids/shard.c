@@ -1,6 +1,6 @@
 #include "shard.h"
 
-enum { LOOKAHEAD = 2, CACHE_LINE = 64, PREFETCHED_BYTES = 512 };
+enum { LOOKAHEAD = 2, PREFETCHED_BYTES = 512 };
 
 static void detect(shard *self)
 {

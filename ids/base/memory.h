@@ -13,6 +13,8 @@ void *allocated(void *pointer);
 void *allocate_zeroed(size_t size);
 void *grow_array(void *items, size_t *capacity, size_t item_size);
 
+enum { CACHE_LINE = 64 };
+
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 
 /* A growing array, empty when zeroed. Release it with free(vector.items). */

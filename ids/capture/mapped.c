@@ -11,7 +11,6 @@ enum {
     SMALLEST_MAPPED_FILE = 1024 * 1024,
     LARGEST_BLOCK = 1024 * 1024,
     LARGEST_FRAME = 256 * 1024, /* libpcap's, for all of our link types */
-    CACHE_LINE = 64,
     FETCHED_AHEAD = 4096
 };
 

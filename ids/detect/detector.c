@@ -315,6 +315,22 @@ static void run_inspection(evaluation *now, queued_inspection *queued)
         now->out->items[i].is_passed = now->is_passed;
 }
 
+/* First the inspection, and when that has come, what it points to. GCC drops a call to a function
+ * that only prefetches. */
+static inline __attribute__((always_inline)) void prefetch_after(const detector *self,
+                                                                 size_t current)
+{
+    const size_t near = current + LOOKAHEAD, far = near + LOOKAHEAD;
+    for (size_t at = 0; far < self->queue.count && at < sizeof *self->queue.items; at += CACHE_LINE)
+        __builtin_prefetch((const char *)&self->queue.items[far] + at);
+    if (near < self->queue.count) {
+        const inspection *later = &self->queue.items[near].subject;
+        __builtin_prefetch(later->notes);
+        if (later->packet)
+            __builtin_prefetch(&later->packet->payload);
+    }
+}
+
 gillnet_status detector_run(detector *self, finding_list *out, gillnet_error *error)
 {
     const gillnet_status status = selector_scan(&self->selector, error);
@@ -322,12 +338,7 @@ gillnet_status detector_run(detector *self, finding_list *out, gillnet_error *er
     evaluation now = {self, .out = out, .selected = selected,
                       .selected_end = selected ? selected + self->selector.selected.count : NULL};
     for (size_t i = 0; status == GILLNET_OK && i < self->queue.count; i++) {
-        if (i + LOOKAHEAD < self->queue.count) {
-            const inspection *later = &self->queue.items[i + LOOKAHEAD].subject;
-            __builtin_prefetch(later->notes);
-            if (later->packet)
-                __builtin_prefetch(&later->packet->payload);
-        }
+        prefetch_after(self, i);
         run_inspection(&now, &self->queue.items[i]);
     }
     selector_clear(&self->selector);
