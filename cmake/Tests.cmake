@@ -26,6 +26,7 @@ function(gillnet_add_pytest name path)
              WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
     set_tests_properties(${name} PROPERTIES
                          LABELS "${arg_LABELS}"
+                         SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in "
                          ENVIRONMENT "GILLNET=${PROJECT_BINARY_DIR}/bin/gillnet;PYTHONDONTWRITEBYTECODE=1")
 endfunction()
 
