@@ -1,7 +1,5 @@
 #include "base/memory.h"
 #include "cpu/isa.h"
-#include "cpu/marks.h"
-#include "dictionary/accept.h"
 
 #include <stdlib.h>
 
@@ -43,29 +41,6 @@ bool gn_cpu_fold(struct gn_cpu *cpu, struct gn_text *text)
         return false;
     cpu->isa->fold(text->bytes, text->size, cpu->folded);
     text->folded = cpu->folded;
-    return true;
-}
-
-bool gn_answer_line(struct gn_sink *sink, uint32_t start)
-{
-    const struct gn_text *text = sink->text;
-    const struct gn_span tile = sink->tile, row = gn_row_around(text, start);
-    /* Only later starts are closed by a first hit, so another at the same one still counts. */
-    if (start >= tile.begin && !gn_is_marked(sink->open_starts, start - tile.begin))
-        return false;
-    const int terminator = (int)gn_terminator(text->flags);
-    struct gn_span closed = {start + 1, GN_MIN(tile.end, row.end)};
-    const uint8_t *edge = memchr(text->bytes + start, terminator, closed.end - start);
-    closed.end = edge ? (uint32_t)(edge - text->bytes) + 1 : closed.end;
-    if (sink->found->detail == GN_LIST_ANY_IN_LINE) {
-        closed.begin = GN_MIN(GN_MAX(tile.begin, row.begin), start);
-        edge = memrchr(text->bytes + closed.begin, terminator, start - closed.begin);
-        closed.begin = edge ? (uint32_t)(edge - text->bytes) + 1 : closed.begin;
-    }
-    sink->last_answered = (struct gn_span){GN_MAX(closed.begin, tile.begin) - tile.begin,
-                                           GN_MAX(closed.end, tile.begin) - tile.begin};
-    gn_unmark(sink->open_starts, sink->last_answered);
-    sink->has_answered_lines = true;
     return true;
 }
 
@@ -134,7 +109,7 @@ static bool find_by_tokens(struct gn_cpu *cpu)
         return false;
     const uint64_t before = sink->found->count;
     const uint32_t end = GN_MIN(text->size, sink->owned.end + tokens->last_anchor);
-    sink->allowance = SPARE_ALLOWANCE + (uint32_t)(size * cpu->token_allowance / 1024);
+    sink->allowance = SPARE_ALLOWANCE + (int64_t)(size * cpu->token_allowance / 1024);
     for (uint32_t at = sink->owned.begin; at < end && sink->found->room == GN_HAS_ROOM;
          at += GN_TILE) {
         const struct gn_tile tile = begin_tile(cpu, text->folded, text->size,

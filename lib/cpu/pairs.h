@@ -1,4 +1,4 @@
-/* The exact step, for the keys that one pass has found. Part of sift.h. */
+/* The exact step, for the keys that one pass has found. Part of each instruction set. */
 #ifndef GILLNET_CPU_PAIRS_H
 #define GILLNET_CPU_PAIRS_H
 
@@ -26,6 +26,16 @@ GN_INLINE void gn_found(struct gn_sink *sink, struct gn_entry entry, uint32_t st
 GN_INLINE struct gn_haystack haystack_of(const struct pass *pass)
 {
     return (struct gn_haystack){pass->tile->haystack, pass->tile->haystack_size};
+}
+
+/* A long core that nearly occurs costs as much as several short ones. */
+GN_INLINE bool core_occurs(const struct pass *pass, struct gn_entry entry, uint32_t start)
+{
+    struct gn_sink *sink = &pass->cpu->sink;
+    const bool occurs = gn_core_occurs(sink->view, entry, haystack_of(pass), start);
+    if (!occurs)
+        sink->allowance -= gn_core_length(entry) / GN_GLANCE;
+    return occurs;
 }
 
 static __attribute__((noinline)) void confirm_key(const struct pass *pass, uint32_t place)
@@ -66,7 +76,7 @@ GN_INLINE size_t glance_at_pairs(const struct pass *pass, uint64_t *pairs, size_
     const struct gn_view *view = pass->cpu->sink.view;
     const struct gn_entry *entries = view->entries;
     const uint8_t *search = view->search, *haystack = pass->tile->haystack;
-    const uint64_t kept_bits = view->traits.has_caseless ? 0xDFDFDFDFDFDFDFDF : UINT64_MAX;
+    const uint64_t kept_bits = gn_kept_bits(view->traits.has_caseless);
     const uint32_t tile_at = pass->tile->at;
     size_t kept = 0;
     for (size_t i = 0; i < count; i++) {
@@ -108,8 +118,7 @@ static void report_pairs(const struct pass *pass, uint64_t *pairs, size_t count)
     for (size_t i = 0; i < count; i++) {
         const struct gn_entry entry = view->entries[(uint32_t)pairs[i]];
         const uint32_t start = (uint32_t)(pairs[i] >> GN_PLACE_SHIFT);
-        if (gn_core_length(entry) > proven &&
-            !gn_core_occurs(view, entry, haystack_of(pass), start))
+        if (gn_core_length(entry) > proven && !core_occurs(pass, entry, start))
             continue;
         if (counts)
             counted += start - owned.begin < owned.end - owned.begin;

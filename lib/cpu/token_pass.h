@@ -64,6 +64,11 @@ GN_INLINE uint64_t hash_token_at(const struct gn_tokens *tokens, const uint8_t *
     return gn_token_hash(tokens, bytes + place, (uint8_t)ahead);
 }
 
+GN_INLINE uint32_t passes_filter(const uint32_t *filter, uint32_t shift, uint64_t hash)
+{
+    return filter[hash >> (shift + 5)] >> (hash >> shift) % 32 & 1;
+}
+
 #ifndef filter_tokens
 /* Lists the marked tokens that pass the filter. It may spoil the marks. */
 static size_t filter_tokens(const struct gn_tokens *tokens, const uint8_t *bytes,
@@ -79,7 +84,7 @@ static size_t filter_tokens(const struct gn_tokens *tokens, const uint8_t *bytes
 #pragma GCC unroll 4
         for (size_t i = first + some; i-- > first;) {
             const uint64_t hash = hash_token_at(tokens, bytes, lasts, places[i]);
-            passed = 2 * passed + (filter[hash >> (shift + 5)] >> (hash >> shift) % 32 & 1);
+            passed = 2 * passed + passes_filter(filter, shift, hash);
         }
         for (size_t i = 0; i < 384; i += 64)
             gn_fetch_ahead(bytes + places[first] + i, GN_TILE);
@@ -98,10 +103,8 @@ GN_INLINE struct gn_span items_for(const struct gn_tokens *tokens, uint32_t hash
 
 static bool spend_allowance(struct gn_sink *sink, uint64_t items)
 {
-    if (items > sink->allowance)
-        return false;
-    sink->allowance -= (uint32_t)items;
-    return true;
+    sink->allowance -= (int64_t)items;
+    return sink->allowance >= 0;
 }
 
 /* One at a time, so that a hit can spare the rest of its line, and nothing is read past the end. */
@@ -115,7 +118,8 @@ static bool confirm_tokens_in_turn(const struct pass *pass, const struct gn_toke
             place < sink->last_answered.end)
             continue;
         const uint32_t hash =
-            (uint32_t)(hash_token_at(tokens, pass->tile->bytes, pass->cpu->places, place) >> 32);
+            (uint32_t)(hash_token_at(tokens, pass->tile->bytes, pass->cpu->token_ends, place) >>
+                       32);
         const struct gn_span span = items_for(tokens, hash);
         if (!spend_allowance(sink, span.end - span.begin))
             return false;
@@ -123,7 +127,7 @@ static bool confirm_tokens_in_turn(const struct pass *pass, const struct gn_toke
              item < tokens->items + span.end; item++) {
             const struct gn_entry *entry = &sink->view->entries[item->entry];
             if (item->hash == hash && item->anchor <= at &&
-                gn_core_occurs(sink->view, *entry, haystack_of(pass), at - item->anchor))
+                core_occurs(pass, *entry, at - item->anchor))
                 gn_found(sink, *entry, at - item->anchor);
         }
     }
@@ -140,7 +144,7 @@ static bool confirm_tokens(const struct pass *pass, const struct gn_tokens *toke
     uint64_t items = 0;
     for (size_t i = 0; i < count; i++) {
         hashes[i] =
-            (uint32_t)(hash_token_at(tokens, pass->tile->bytes, cpu->places, places[i]) >> 32);
+            (uint32_t)(hash_token_at(tokens, pass->tile->bytes, cpu->token_ends, places[i]) >> 32);
         spans[i] = items_for(tokens, hashes[i]);
         __builtin_prefetch(tokens->items + spans[i].begin);
         items += spans[i].end - spans[i].begin;
@@ -169,8 +173,13 @@ static bool sift_tokens(struct gn_cpu *cpu, const struct gn_tokens *tokens,
                         const struct gn_tile *tile)
 {
     const struct pass pass = {.cpu = cpu, .tile = tile};
-    mark_tokens(cpu, tokens, tile, cpu->marks, cpu->places);
-    const size_t count = filter_tokens(tokens, tile->bytes, cpu->places, cpu->marks,
+    /* A run of one letter or digit is few tokens, but one of another byte is all tokens. */
+    if (tile->is_one_run && !gn_is_alphanumeric(*tile->bytes) &&
+        !passes_filter(tokens->filter, 32 + tokens->filter_shift,
+                       gn_token_hash(tokens, tile->bytes, 1)))
+        return true;
+    mark_tokens(cpu, tokens, tile, cpu->marks, cpu->token_ends);
+    const size_t count = filter_tokens(tokens, tile->bytes, cpu->token_ends, cpu->marks,
                                        (tile->size + 63) / 64, cpu->keys);
     size_t batched = cpu->sink.open_starts && count > tile->size / 16 ? 0 : count;
     while (batched && tile->haystack_size - tile->at - cpu->keys[batched - 1] < GN_GLANCE)

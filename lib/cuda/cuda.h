@@ -29,7 +29,7 @@ void gn_lane_free(struct gn_lane *lane);
 enum gn_place { GN_IN_HOST_MEMORY, GN_IN_PINNED_MEMORY, GN_ON_DEVICE };
 
 /* `stream` is the caller's, and is used only for a text on the device. Follow this with
- * gn_lane_find(), which waits for it. */
+ * gn_lane_find(), which waits for it, or first with gn_lane_begin(). */
 gillnet_status gn_lane_load(struct gn_lane *lane, const struct gn_text *text, enum gn_place place,
                             void *stream, gillnet_error *error);
 

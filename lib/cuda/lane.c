@@ -177,6 +177,7 @@ gillnet_status gn_lane_load(struct gn_lane *lane, const struct gn_text *text, en
         return status;
     lane->stream = place == GN_ON_DEVICE ? stream : lane->own_stream;
     lane->text = *text;
+    lane->has_begun = false;
     if (place == GN_IN_PINNED_MEMORY)
         status = send(lane, text->bytes, text->size, error);
     else if (place == GN_IN_HOST_MEMORY)
@@ -278,7 +279,7 @@ gillnet_status gn_lane_begin(struct gn_lane *lane, struct gn_span owned, enum gn
 {
     gillnet_status status = gillnet_gpu_push(lane->gpu, error);
     if (status != GILLNET_OK)
-        return status;
+        return wait_after(lane, status, "searching", error);
     status = begin_finding(lane, owned, detail, error);
     lane->has_begun = status == GILLNET_OK;
     if (status != GILLNET_OK)

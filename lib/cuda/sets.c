@@ -303,7 +303,7 @@ struct gn_pass gn_plan_pass(const gillnet_dict *dict, uint32_t first, uint32_t e
             planner.price = PRICE_OF_CACHE;
     }
 
-    struct gn_pass pass = {.kept_bits = view->traits.has_caseless ? 0xDFDFDFDF : UINT32_MAX};
+    struct gn_pass pass = {.kept_bits = (uint32_t)gn_kept_bits(view->traits.has_caseless)};
     divide(&planner, &pass, first, end, shared_units(gpu));
     struct gn_set *const last = pass.sets + pass.set_count;
     pass.starts_with_direct_set = pass.set_count && pass.sets[0].end_class <= planner.direct_end;

@@ -259,7 +259,7 @@ gillnet_status gn_build_tables(gillnet_dict *dict, size_t threads, gillnet_error
         .layout = GN_LAYOUT, .search_size = b.cores.folded_size, .traits = b.cores.traits};
     memcpy(head.unicode_version, gn_unicode.version, sizeof head.unicode_version);
     gn_plan_tables(&head, &b.cores, &b.rarity);
-    const struct gn_places at = gn_place_arrays(&head);
+    const struct gn_image_map at = gn_map_image(&head);
     uint8_t *image = gn_pages_alloc(at.end);
     if (!image) {
         status = gn_fail_memory(error, "the dictionary's tables");

@@ -8,10 +8,10 @@
 
 enum { ARRAY_ALIGNMENT = 64 };
 
-struct gn_places gn_place_arrays(const struct gn_tables *tables)
+struct gn_image_map gn_map_image(const struct gn_tables *tables)
 {
     const size_t word = sizeof(uint32_t);
-    struct gn_places at;
+    struct gn_image_map at;
     at.entries = gn_round_up(sizeof *tables, ARRAY_ALIGNMENT);
     at.links = at.entries + tables->entry_count * sizeof(struct gn_entry);
     at.buckets = at.links + tables->entry_count * word;
@@ -24,7 +24,7 @@ struct gn_places gn_place_arrays(const struct gn_tables *tables)
 struct gn_view gn_view_tables(const struct gn_tables *tables, const uint8_t *image,
                               const uint8_t *pattern_bytes, const struct gn_unicode *unicode)
 {
-    const struct gn_places at = gn_place_arrays(tables);
+    const struct gn_image_map at = gn_map_image(tables);
     struct gn_view view = {.entries = (const void *)(image + at.entries),
                            .links = (const void *)(image + at.links),
                            .buckets = (const void *)(image + at.buckets),
@@ -105,6 +105,11 @@ gillnet_bytes gillnet_dict_pattern(const gillnet_dict *dict, size_t id)
 gillnet_bytes gillnet_dict_label(const gillnet_dict *dict, size_t id)
 {
     return string_or_empty(dict, dict->patterns.labels, id);
+}
+
+void gn_free_plain_attachment(struct gn_attachment *attachment)
+{
+    free(attachment);
 }
 
 static struct gn_attachment *find_attachment(struct gn_attachment *attachment, int key)

@@ -27,11 +27,11 @@ struct gillnet_dict {
 };
 
 /* Where each array begins in the tables' image, and where that ends. */
-struct gn_places {
+struct gn_image_map {
     size_t entries, links, buckets, filters, search, end;
 };
 
-struct gn_places gn_place_arrays(const struct gn_tables *tables);
+struct gn_image_map gn_map_image(const struct gn_tables *tables);
 
 /* Addresses an image that lies at `image`, on the host or not. `pattern_bytes` is used if it has
  * no search bytes of its own. */
@@ -46,6 +46,9 @@ bool gn_tables_are_sound(const gillnet_dict *dict);
 
 /* Orders two cores as gn_confirm() compares them with text; a prefix comes first. */
 int gn_compare_cores(const struct gn_view *view, struct gn_entry a, struct gn_entry b);
+
+/* For one that is a single allocation. */
+void gn_free_plain_attachment(struct gn_attachment *attachment);
 
 struct gn_attachment *gn_dict_attachment(const gillnet_dict *dict, int key);
 

@@ -67,8 +67,7 @@ struct gn_class {
     uint32_t window;
     uint32_t stride;
     uint32_t is_raw;    /* its patterns are all ragged end, and are sought in unfolded text */
-    uint32_t is_whole;  /* its keys are whole cores */
-    uint32_t is_direct; /* and so short that each has a bucket to itself */
+    uint32_t is_direct; /* its keys are whole cores, and so short that each has its own bucket */
     uint32_t count;
     uint32_t last_anchor;
     /* Where its part of each table begins, and the logarithm of that part's size. */
@@ -76,6 +75,7 @@ struct gn_class {
     uint32_t key_filter, key_filter_bits;
     uint32_t first_bucket, bucket_bits;
     uint32_t has_high_bytes; /* in its keys; known only for a class with an alphabet */
+    uint32_t unused;         /* in place of padding, which would be saved */
 };
 
 /* A filter that fits in registers, for a class of few patterns. Each bit of a table's byte
@@ -130,6 +130,12 @@ struct gn_view {
     struct gn_traits traits;
     struct gn_class classes[GN_MAX_CLASSES];
 };
+
+/* The bits of 8 bytes that filters look at: ASCII case lies in bit 5. */
+GN_INLINE uint64_t gn_kept_bits(bool caseless)
+{
+    return caseless ? 0xDFDFDFDFDFDFDFDF : UINT64_MAX;
+}
 
 /* ---- Sieves: blocked Bloom filters of windows, with hashes that 32-bit lanes can compute ---- */
 

@@ -160,10 +160,7 @@ static uint32_t divide_lengths(const struct census *census, struct gn_class *cla
             continue;
         }
         const uint32_t end = ends[GN_MAX_CLASSES - 1 - count][first];
-        struct gn_class *c = &classes[count++];
-        best_class(census, first, end, c);
-        c->is_whole =
-            c->key_length == first && first < GN_LONGEST_KEY && c->count == census->counts[first];
+        best_class(census, first, end, &classes[count++]);
         first = end;
     }
     return count;
@@ -171,7 +168,7 @@ static uint32_t divide_lengths(const struct census *census, struct gn_class *cla
 
 void gn_set_masks(struct gn_class *c, bool caseless)
 {
-    const uint64_t kept = caseless ? 0xDFDFDFDFDFDFDFDF : UINT64_MAX;
+    const uint64_t kept = gn_kept_bits(caseless);
     c->key_masks[0] = kept & gn_first_bytes(c->key_length);
     c->key_masks[1] = c->key_length > 8 ? kept & gn_first_bytes(c->key_length - 8) : 0;
     /* A direct class's hash begins with the key itself. */
@@ -193,7 +190,9 @@ void gn_plan_tables(struct gn_tables *tables, const struct gn_cores *cores,
     tables->entry_count = cores->count;
 
     for (struct gn_class *c = tables->classes; c < tables->classes + count; c++) {
-        c->is_direct = c->is_whole && !cores->traits.has_caseless &&
+        const bool is_whole =
+            c->key_length == c->shortest && c->count == census.counts[c->shortest];
+        c->is_direct = is_whole && !cores->traits.has_caseless &&
                        c->key_length <= GN_LONGEST_DIRECT_KEY &&
                        (c->key_length == 1 || c->count >= FEWEST_DIRECT_PAIRS);
         gn_set_masks(c, cores->traits.has_caseless);

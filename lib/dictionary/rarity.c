@@ -68,7 +68,7 @@ bool gn_rarity_learn(struct gn_rarity *out, const struct gn_cores *cores)
     const bool caseless = cores->traits.has_caseless;
     for (uint32_t byte = 0; byte < 256; byte++)
         out->of_byte[byte] = gn_byte_rarity(byte, caseless);
-    out->gram_mask = caseless ? 0xDFDFDFDF : UINT32_MAX;
+    out->gram_mask = (uint32_t)gn_kept_bits(caseless);
 
     size_t bytes = 0;
     for (size_t i = 0; i < cores->count; i++)

@@ -90,11 +90,6 @@ static void fill(struct gn_tokens *tokens, const struct gn_view *view, uint32_t 
     }
 }
 
-static void free_tokens(struct gn_attachment *attachment)
-{
-    free(attachment);
-}
-
 const struct gn_tokens *gn_tokens_of(const gillnet_dict *dict)
 {
     struct gn_tokens *tokens = (struct gn_tokens *)gn_dict_attachment(dict, GN_TOKENS);
@@ -110,7 +105,7 @@ const struct gn_tokens *gn_tokens_of(const gillnet_dict *dict)
                            (buckets + words) * sizeof(uint32_t));
     if (!tokens)
         return NULL;
-    tokens->attachment = (struct gn_attachment){.key = GN_TOKENS, .free = free_tokens};
+    tokens->attachment = (struct gn_attachment){.key = GN_TOKENS, .free = gn_free_plain_attachment};
     tokens->bucket_shift = 32 - bucket_bits;
     tokens->filter_shift = 32 - filter_bits;
     tokens->buckets = (uint32_t *)(tokens->items + count);

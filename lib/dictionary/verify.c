@@ -38,7 +38,7 @@ static bool head_is_sound(const gillnet_dict *dict)
     const size_t most_reach = 2 * gn_folded_room(dict->patterns.longest);
     if (dict->tables_size < sizeof *tables || tables->entry_count > INT32_MAX ||
         tables->bucket_count > INT32_MAX || tables->filter_words > INT32_MAX ||
-        tables->search_size > UINT32_MAX || gn_place_arrays(tables).end != dict->tables_size ||
+        tables->search_size > UINT32_MAX || gn_map_image(tables).end != dict->tables_size ||
         traits->class_count > GN_MAX_CLASSES || traits->boundary != dict->patterns.boundary ||
         traits->reach > most_reach || traits->lookahead > traits->reach + GN_LONGEST_RAGGED_END)
         return false;

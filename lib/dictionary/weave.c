@@ -65,11 +65,6 @@ static void add_class(struct gn_weave *weave, const struct gn_view *view, const 
     }
 }
 
-static void free_weave(struct gn_attachment *attachment)
-{
-    free(attachment);
-}
-
 const struct gn_weave *gn_weave_of(const gillnet_dict *dict)
 {
     struct gn_weave *weave = (struct gn_weave *)gn_dict_attachment(dict, GN_WEAVE);
@@ -78,8 +73,8 @@ const struct gn_weave *gn_weave_of(const gillnet_dict *dict)
     if (!(weave = calloc(1, sizeof *weave)))
         return NULL;
     const struct gn_view *view = &dict->view;
-    weave->attachment = (struct gn_attachment){.key = GN_WEAVE, .free = free_weave};
-    weave->kept_bits = view->traits.has_caseless ? 0xDFDF : UINT16_MAX;
+    weave->attachment = (struct gn_attachment){.key = GN_WEAVE, .free = gn_free_plain_attachment};
+    weave->kept_bits = (uint16_t)gn_kept_bits(view->traits.has_caseless);
     for (size_t hash = 0; hash < 1 << GN_PIECE_BITS; hash++)
         weave->cells[1 + hash] = UINT32_MAX;
     uint32_t counts[GN_MAX_CLASSES] = {0};

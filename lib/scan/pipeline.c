@@ -59,7 +59,7 @@ static bool can_cut(const struct gn_pipeline *p)
            input->next + gn_margin(input->dict) <= input->end;
 }
 
-/* The one that this worker had last, whose buffer its caches still hold. Spares are oldest first.
+/* Spares are oldest first. A worker takes the last that it had, which its caches hold.
  */
 static struct gn_block *take_spare(struct gn_pipeline *p, const struct gn_worker *worker)
 {

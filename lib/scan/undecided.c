@@ -29,11 +29,6 @@ struct sorted_cores {
     uint32_t entries[];
 };
 
-static void free_sorted_cores(struct gn_attachment *attachment)
-{
-    free(attachment);
-}
-
 static int compare_entries(const void *a, const void *b, void *context)
 {
     const struct gn_view *view = context;
@@ -49,7 +44,8 @@ static const uint32_t *sorted_entries(const gillnet_dict *dict)
         struct sorted_cores *sorted = malloc(sizeof *sorted + count * sizeof *sorted->entries);
         if (!sorted)
             return NULL;
-        sorted->attachment = (struct gn_attachment){NULL, GN_SORTED_CORES, free_sorted_cores};
+        sorted->attachment =
+            (struct gn_attachment){NULL, GN_SORTED_CORES, gn_free_plain_attachment};
         for (uint32_t i = 0; i < count; i++)
             sorted->entries[i] = i;
         qsort_r(sorted->entries, count, sizeof *sorted->entries, compare_entries,
