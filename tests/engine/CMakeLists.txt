@@ -21,3 +21,17 @@ foreach(suite differential contract)
                          ENVIRONMENT "GILLNET_TEST_ENGINES=gpu;GILLNET_TEST_SCALE=0.05")
     gillnet_use_standin(${suite}_standin)
 endforeach()
+
+# These objects take the place of the library's own. Any x86 with BMI2 then has "avx512".
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND NOT GILLNET_SANITIZE MATCHES thread)
+    set(cpu ${PROJECT_SOURCE_DIR}/lib/cpu)
+    add_library(emulated_avx512 OBJECT ${cpu}/avx512.c ${cpu}/isa.c)
+    target_include_directories(emulated_avx512 PRIVATE emulated ${cpu}/.. ${PROJECT_SOURCE_DIR}/include)
+    target_compile_options(emulated_avx512 PRIVATE -Wno-psabi
+                           "-D__builtin_cpu_supports(feature)=__builtin_cpu_supports(\"bmi2\")")
+    set_target_properties(emulated_avx512 PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+    set_source_files_properties(${cpu}/avx512.c PROPERTIES COMPILE_OPTIONS -mbmi2)
+    gillnet_add_test(emulated_avx512 SOURCES test_differential.c LIBRARIES emulated_avx512 engine_trials)
+    set_tests_properties(emulated_avx512 PROPERTIES
+                         ENVIRONMENT "GILLNET_TEST_ENGINES=avx512;GILLNET_TEST_SCALE=0.2")
+endif()

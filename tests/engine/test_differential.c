@@ -1,4 +1,5 @@
 /* Every engine against the naive matcher. trial.h lists the environment variables. */
+#include "dictionary/dict.h"
 #include "trial.h"
 
 /* Defines the cmocka test `name`, whose body follows and runs once a round. */
@@ -89,6 +90,19 @@ ROUNDS(short_patterns_of_every_length, 20)
     check_sample(&s, r, 3);
 }
 
+/* The tests of a derived table are worth something only while the planner chooses it. */
+static void check_sample_through(int attachment, sample *s, rng *r, size_t plans)
+{
+    trial t = begin_trial(pose(s, r), r, SIZE_MAX);
+    for (const engine *e = engines; e < engines + engine_count; e++) {
+        use_scanner(&t, e, 1, 0);
+        check_plan(&t, &(plan){.form = FORM_BUFFER, .outputs = WANT_COUNTS});
+        assert_true(e->kind != GILLNET_ENGINE_CPU || gn_dict_attachment(t.dict, attachment));
+    }
+    end_trial(&t);
+    check_sample(s, r, plans);
+}
+
 /* Such lists are woven, and a text long enough goes back and forth between the two ways. */
 ROUNDS(short_patterns_of_many_lengths_in_changing_text, 16)
 {
@@ -102,7 +116,10 @@ ROUNDS(short_patterns_of_many_lengths_in_changing_text, 16)
         for (size_t left = one_in(r, 3) ? below(r, 20000) : 0; left > 0; left--)
             append(&s.text, "", 1);
     }
-    check_sample(&s, r, 3);
+    if (round == 1)
+        check_sample_through(GN_WEAVE, &s, r, 3);
+    else
+        check_sample(&s, r, 3);
 }
 
 /* Such lists are sought by their tokens, except where the text has too many that they share. */
@@ -133,7 +150,10 @@ ROUNDS(bounded_words_and_phrases, 40)
         append(&s.text, PICK(r, joints), 1);
         add_random_text(&s, r, one_in(r, 4) ? below(r, 200) : 0, 20);
     }
-    check_sample(&s, r, 5);
+    if (round == 1)
+        check_sample_through(GN_TOKENS, &s, r, 5);
+    else
+        check_sample(&s, r, 5);
 }
 
 /* Once a line has its match, the search leaps to its end, or to that of its record. */
