@@ -2,8 +2,9 @@
 """Time whole commands: gillnet grep beside ripgrep and GNU grep, then gillnet scan.
 
 Times are the medians of interleaved runs on files in the page cache, start-up included. Output goes
-to a file, and a row whose outputs differ is refused. RIPGREP names the ripgrep to use; without it,
-conda-forge's is installed beside the workloads if there is micromamba, or else the PATH's is used.
+to a file, and a row whose outputs differ is refused; one that no peer finished is marked unchecked.
+RIPGREP names the ripgrep to use; without it, conda-forge's is installed beside the workloads if
+there is micromamba, or else the PATH's is used.
 """
 
 import argparse
@@ -112,9 +113,12 @@ class Bench:
         return timings
 
     def row(self, name: str, timings: list[Timing], *cells: Cell) -> list[Cell]:
-        agree = timings[0].answer and len({t.answer for t in timings if t.answer}) == 1
+        answers = [t.answer for t in timings if t.answer]
+        agree = timings[0].answer and len(set(answers)) == 1
         self.refused |= not agree
-        return [name, *cells] if agree else [name, "REFUSED"]
+        if not agree:
+            return [name, "REFUSED"]
+        return [name if len(answers) > 1 or len(timings) == 1 else f"{name} (unchecked)", *cells]
 
     def repeated(self, piece: bytes, size: int) -> Path:
         """The one large input that is kept at a time."""
@@ -144,9 +148,13 @@ class Bench:
     def small(self) -> None:
         rows = []
         for w in self.workloads.values():
-            if w.patterns.stat().st_size < 100_000:
+            size = w.patterns.stat().st_size
+            if size < 5_000_000:
                 text = self.repeated(w.haystack.read_bytes()[:1024], 1024)
-                rows.append(self.greps(w.name, ["-c", *w.flags, "-f", w.patterns, text], 1e-3, 101))
+                runs = 101 if size < 100_000 else 3
+                rows.append(
+                    self.greps(w.name, ["-c", *w.flags, "-f", w.patterns, text], 1e-3, runs)
+                )
         headings = ["workload", "gillnet, ms", "GNU grep", "times", "ripgrep", "times"]
         print_table("grep -c on 1 KB", headings, rows)
 
@@ -164,13 +172,22 @@ class Bench:
     def unicode(self) -> None:
         if not (w := self.workloads.get("words-43k")):
             return
-        words = self.scratch / "words"
-        chosen = w.patterns.read_text().splitlines()[::4][:10_000]
-        words.write_text("\n".join(chosen).translate(TO_CYRILLIC))
-        prose = w.haystack.read_text(errors="ignore")[: 16 << 20].translate(TO_CYRILLIC)
-        text = self.repeated(prose.encode(), self.args.size << 20)
+        words, text = self.scratch / "words", self.scratch / "input"
+        chosen = "\n".join(w.patterns.read_text().splitlines()[::4][:10_000])
+        prose = w.haystack.read_text(errors="ignore")[: 16 << 20]
         choices: list[list[str]] = [[], ["-i"], ["-i", "-w"]]
-        timings = self.race(*(self.scan("cpu", "-c", *c, "-f", words, text) for c in choices))
+        commands = [self.scan("cpu", "-c", *c, "-f", words, text) for c in choices]
+        counts = []
+        for letters in ({}, TO_CYRILLIC):
+            words.write_text(chosen.translate(letters))
+            text.write_text(prose.translate(letters))
+            counts.append([subprocess.check_output(command) for command in commands])
+        if counts[0] != counts[1]:
+            self.refused = True
+            print("\nREFUSED: the counts in Cyrillic letters differ from those in Latin ones.")
+            return
+        self.repeated(text.read_bytes(), self.args.size << 20)
+        timings = self.race(*commands)
         rows: list[list[Cell]] = [
             [
                 " ".join(c) or "none",
@@ -227,6 +244,7 @@ class Bench:
                     command = [self.args.gillnet, *search, *w.flags, "-f", w.patterns, text]
                     each = ([*command, "--engine", engine] for engine in ("cpu", "gpu", "auto"))
                     timings = self.race(*each, every_core=True)
+                    self.refused |= any(t.failed for t in timings)
                     cpu, gpu, auto = (t.seconds for t in timings)
                     cells = [size, *(t.cell(t.seconds) for t in timings), auto / min(cpu, gpu)]
                     rows.append(self.row(f"{w.name}, {name}", timings, *cells))

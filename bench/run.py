@@ -107,12 +107,12 @@ class Bench:
 
     def print_gpu(self, title: str, names: list[str]) -> None:
         def row(name: str) -> list[Cell]:
-            measures = ["gpu-device", "pinned-copy", "gpu-file", "gpu-file-list"]
+            measures = ["gpu-device", "pinned-copy", "gpu-file", "gpu-file-print"]
             device, link, file, listed = (self.figures.get(name, m).rate for m in measures)
             return self.row(name, device, link, file, file / link, listed, listed / link)
 
         headings = ["workload", "on the device", "pinned copy", "file, counting", "of the copy"]
-        print_table(title, [*headings, "file, listing", "of the copy"], map(row, names))
+        print_table(title, [*headings, "file, printing", "of the copy"], map(row, names))
 
     def matching(self) -> None:
         ordinary = [w for w in self.workloads if w.name not in CLIFFS]
@@ -139,9 +139,9 @@ class Bench:
         headings = ["workload", "a tenth of the input, s", "all of it, s", "times"]
         print_table("Cliffs: growth with the input", headings, rows)
 
-    def typical(self) -> list[Workload]:
-        """The list that stands for all where a measure does not depend much on it."""
-        named = [w for w in self.workloads if w.name == "domains-100k"]
+    def typical(self, *others: str) -> list[Workload]:
+        """The lists that stand for all where a measure does not depend much on the list."""
+        named = [w for w in self.workloads if w.name in ("domains-100k", *others)]
         return named or self.workloads[:1]
 
     def rows(self) -> None:
@@ -155,15 +155,15 @@ class Bench:
             print_table(f"Batches from host memory: {w.name}", headings, rows)
 
     def auto(self) -> None:
-        for w in self.typical() if self.has_gpu else []:
+        for w in self.typical("names-5", "ioc-1m") if self.has_gpu else []:
             self.measure(w, ["auto"], "-s", str(4 * self.args.gpu_size))
             engines = (self.figures.all(w.name, f"cold-{e}") for e in ("cpu", "gpu", "auto"))
             rows: list[list[Cell]] = []
             for cpu, gpu, auto in zip(*engines, strict=True):
                 better = min(cpu.seconds, gpu.seconds)
-                rows.append(
-                    [cpu.size, cpu.seconds, gpu.seconds, auto.seconds, auto.seconds / better]
-                )
+                cells = [cpu.seconds, gpu.seconds, auto.seconds, auto.seconds / better]
+                is_refused = cpu.refused or gpu.refused or auto.refused
+                rows.append([cpu.size, "REFUSED"] if is_refused else [cpu.size, *cells])
             headings = ["bytes", "cpu, s", "gpu, s", "auto, s", "times the better"]
             print_table(f"The choice of engine, from a cold start: {w.name}", headings, rows)
 
@@ -221,7 +221,7 @@ class Bench:
 def prepare_workloads(args: argparse.Namespace) -> list[Workload]:
     """Write what the folder lacks, from real texts and lists where they are at hand."""
     options = [args.workloads, "--seed", str(args.seed)]
-    options += ["--ten-million"] if args.ten_million else []
+    options += ["--ten-million"] if not args.only or "ioc-10m" in args.only else []
     is_new = not (args.workloads / MANIFEST).exists()
     if is_new and not args.corpus and REFERENCE_WORKLOADS.exists():
         subprocess.run([sys.executable, REFERENCE_WORKLOADS, *options], check=True)
@@ -242,7 +242,6 @@ def parse_arguments() -> argparse.Namespace:
     add("--workloads", type=Path, help="where they are kept (BUILD/workloads-SEED)")
     add("--corpus", type=Path, help="a folder of your own *.list, *.txt and *.log files")
     add("--only", nargs="+", metavar="NAME", help="just these workloads")
-    add("--ten-million", action="store_true", help="also ioc-10m")
     add("--seed", type=int, default=1)
     add("--runs", type=int, default=5)
     add("--gpu-size", type=int, default=4096, metavar="MIB", help="of the GPU's input (4096)")

@@ -260,14 +260,17 @@ def main() -> None:
     parser.add_argument("out", type=Path, help="the folder to write")
     parser.add_argument("--corpus", type=Path, help="a folder of your own texts and lists")
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--size", type=int, default=64, help="of each haystack, in MiB (64)")
+    parser.add_argument(
+        "--size", type=int, default=64, help="of each haystack, in MiB (64); cliffs have an eighth"
+    )
     parser.add_argument("--only", nargs="+", metavar="NAME", help="write just these workloads")
     parser.add_argument("--ten-million", action="store_true", help="also write ioc-10m (350 MB)")
     args = parser.parse_args()
 
     made = Synthetic(args.seed, args.size << 20)
     ordinary = corpus_recipes(args.corpus, made.size) if args.corpus else ordinary_recipes(made)
-    recipes = [*ordinary, *cliff_recipes(made)]
+    # Hyperscan scans some of the cliffs at a megabyte a second.
+    recipes = [*ordinary, *cliff_recipes(Synthetic(args.seed, made.size // 8))]
     if args.only:
         recipes = [recipe for recipe in recipes if recipe.name in args.only]
     elif not args.ten_million:

@@ -2,6 +2,7 @@
 
 #include "gpu/device.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -137,20 +138,30 @@ static uint64_t count_file(contender *self)
     return total;
 }
 
-static bool take_matches(void *context, const gillnet_results *results)
+typedef struct printout {
+    FILE *file;
+    uint64_t lines;
+} printout;
+
+static bool print_matches(void *context, const gillnet_results *results)
 {
-    for (size_t i = 0; i < results->count; i++)
-        *(uint64_t *)context += results->matches[i].length > 0;
+    printout *out = context;
+    for (const gillnet_match *m = results->matches; m < results->matches + results->count; m++)
+        out->lines += fprintf(out->file, "%" PRIu64 "\t%.*s\n", m->start, (int)m->length,
+                              results->bytes + (m->start - results->offset)) > 0;
     return true;
 }
 
-static uint64_t list_file(contender *self)
+static uint64_t print_file(contender *self)
 {
-    uint64_t taken = 0;
+    printout out = {.file = fopen("/dev/null", "w")};
+    if (!out.file)
+        err(2, "/dev/null");
     const gillnet_query query = {
-        .struct_size = sizeof query, .on_results = take_matches, .context = &taken};
+        .struct_size = sizeof query, .on_results = print_matches, .context = &out};
     MUST(gillnet_scan_fd(self->scanner, self->fd, &query, NULL, &error));
-    return taken;
+    fclose(out.file);
+    return out.lines;
 }
 
 void measure_file(contest *c, const workload *w, size_t bytes, size_t threads)
@@ -172,10 +183,10 @@ void measure_file(contest *c, const workload *w, size_t bytes, size_t threads)
                       .bytes = copies * w->size,
                       .expected = matches_in_copies(w, copies)};
     enter(c, "gpu-file", file)->scanner = open_scanner(w, GILLNET_ENGINE_GPU, threads, NULL);
-    /* Listing a dense workload's billions of matches would take minutes. */
-    if (w->matches < w->size / 100) {
-        file.run = list_file;
-        enter(c, "gpu-file-list", file)->scanner =
+    /* With more matches, this would only time fprintf(). */
+    if (w->matches < w->size / 5000) {
+        file.run = print_file;
+        enter(c, "gpu-file-print", file)->scanner =
             open_scanner(w, GILLNET_ENGINE_GPU, threads, NULL);
     }
     hold_contest(c);
