@@ -279,7 +279,7 @@ gillnet_status gn_lane_begin(struct gn_lane *lane, struct gn_span owned, enum gn
 {
     gillnet_status status = gillnet_gpu_push(lane->gpu, error);
     if (status != GILLNET_OK)
-        return wait_after(lane, status, "searching", error);
+        return status;
     status = begin_finding(lane, owned, detail, error);
     lane->has_begun = status == GILLNET_OK;
     if (status != GILLNET_OK)
