@@ -22,10 +22,12 @@ typedef struct header {
     uint64_t checksum;
 } header;
 
-enum { ORIGINALS = 16, REBUILD = 1 << 4, EDIT_SIZE = 4 };
+enum { ORIGINALS = 16, REBUILD = 1 << 4, LONG_TEXT = 1 << 5, EDIT_SIZE = 4 };
+enum { WHOLE_WORDS = 11 }; /* an original with so many classes that the CPU looks up its tokens */
 
 static struct original {
     sample sample;
+    buffer long_text; /* some of the CPU's filters start only after a few tiles */
     buffer index;
 } originals[ORIGINALS];
 
@@ -37,10 +39,18 @@ static void make_original(struct original *o, size_t number)
     *s = (sample){.alphabet = number % ALPHABET_COUNT,
                   .letter_case = number % 3,
                   .boundary = number < ORIGINALS / 2 ? GILLNET_BOUNDARY_NONE : number % 5};
-    const size_t shortest = between(&r, 1, 12);
+    size_t shortest = between(&r, 1, 12);
+    if (number == WHOLE_WORDS) {
+        *s = (sample){.alphabet = ALPHABET_WORDS, .boundary = GILLNET_BOUNDARY_WORD};
+        shortest = 2;
+    }
     add_random_patterns(s, &r, counts[number % COUNT_OF(counts)], shortest, shortest + 12);
     add_random_text(s, &r, 500, 10);
     const problem p = pose(s, &r);
+    while (o->long_text.size < 32768) {
+        append(&o->long_text, p.text, p.size);
+        append_string(&o->long_text, "\n");
+    }
     const gillnet_compile_options options = {sizeof options,
                                              p.letter_case,
                                              p.boundary,
@@ -179,7 +189,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     const bool is_edited = size > EDIT_SIZE;
     require(status == GILLNET_OK || (status == GILLNET_BAD_FORMAT && is_edited), error.message);
     if (dict)
-        use(dict, &o->sample.text, data[0] & REBUILD || !is_edited, &(rng){data[0] + size});
+        use(dict, data[0] & LONG_TEXT ? &o->long_text : &o->sample.text,
+            data[0] & REBUILD || !is_edited, &(rng){data[0] + size});
     gillnet_dict_free(dict);
     return 0;
 }
