@@ -191,3 +191,14 @@ def test_threads_change_no_byte_of_the_output(ids):
     runs = [ids(capture, rules, "-e", "needle", "--threads", str(n)) for n in (1, 2, 3, 8)]
     assert len(set(runs[0].sids)) > 30
     assert all((run.stdout, run.stderr) == (runs[0].stdout, runs[0].stderr) for run in runs)
+
+
+def test_threads_share_a_mapped_file(ids, tmp_path):
+    capture = Capture()
+    for count in range(500):
+        message = b"the-needle".rjust(count * 100)
+        capture.talk(1024, 9, message, hosts=(f"10.0.{count % 250}.{count // 250}", SERVER))
+    (tmp_path / "long").write_bytes(capture.pcap())
+    runs = [ids(b"", numbered(RULES[0]), "-r", "long", "--threads", n) for n in "125"]
+    assert runs[0].sids == [1] * 500
+    assert all((run.stdout, run.stderr) == (runs[0].stdout, runs[0].stderr) for run in runs)
