@@ -107,12 +107,14 @@ class Bench:
 
     def print_gpu(self, title: str, names: list[str]) -> None:
         def row(name: str) -> list[Cell]:
-            measures = ["gpu-device", "pinned-copy", "gpu-file", "gpu-file-print"]
-            device, link, file, listed = (self.figures.get(name, m).rate for m in measures)
-            return self.row(name, device, link, file, file / link, listed, listed / link)
+            measures = ["gpu-device", "file-read", "pinned-copy", "gpu-file", "gpu-file-print"]
+            device, read, link, file, listed = (self.figures.get(name, m).rate for m in measures)
+            return self.row(name, device, read, link, file, file / link, listed, listed / link)
 
-        headings = ["workload", "on the device", "pinned copy", "file, counting", "of the copy"]
-        print_table(title, [*headings, "file, printing", "of the copy"], map(row, names))
+        headings = ["workload", "on the device", "only reading", "pinned copy", "file, counting"]
+        print_table(
+            title, [*headings, "of the copy", "file, printing", "of the copy"], map(row, names)
+        )
 
     def matching(self) -> None:
         ordinary = [w for w in self.workloads if w.name not in CLIFFS]

@@ -1,15 +1,15 @@
 #include "gpu.h"
 
+#include "base/threads.h"
 #include "gpu/device.h"
 
-#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { PINNED_BYTES = 128 << 20, PINNED_COPIES = 16 };
+enum { PINNED_BYTES = 128 << 20, PINNED_COPIES = 16, READ_BYTES = 1 << 20 };
 
 #define DRIVER(gpu, call) MUST(gn_gpu_check((gpu), (gpu)->cu->call, &error, "%s", #call))
 
@@ -138,17 +138,43 @@ static uint64_t count_file(contender *self)
     return total;
 }
 
+static void read_share(void *context, size_t index)
+{
+    const contender *self = context;
+    const size_t threads = *(const size_t *)self->input;
+    void *block = allocate(READ_BYTES);
+    for (size_t at = index * READ_BYTES; at < self->bytes; at += threads * READ_BYTES)
+        if (pread(self->fd, block, READ_BYTES, (off_t)at) <= 0)
+            err(2, "reading the input");
+    free(block);
+}
+
+/* The host's ceiling, beside the link's. */
+static uint64_t only_read_file(contender *self)
+{
+    const size_t threads = *(const size_t *)self->input;
+    gn_parallel(threads, threads, read_share, self);
+    return 0;
+}
+
 typedef struct printout {
     FILE *file;
     uint64_t lines;
 } printout;
 
+/* As plainly as the command does it: fprintf() would take most of the time. */
 static bool print_matches(void *context, const gillnet_results *results)
 {
     printout *out = context;
-    for (const gillnet_match *m = results->matches; m < results->matches + results->count; m++)
-        out->lines += fprintf(out->file, "%" PRIu64 "\t%.*s\n", m->start, (int)m->length,
-                              results->bytes + (m->start - results->offset)) > 0;
+    for (const gillnet_match *m = results->matches; m < results->matches + results->count; m++) {
+        char number[24], *digit = number + sizeof number;
+        *--digit = '\t';
+        for (uint64_t left = m->start; left || *digit == '\t'; left /= 10)
+            *--digit = (char)('0' + left % 10);
+        fwrite_unlocked(digit, 1, (size_t)(number + sizeof number - digit), out->file);
+        fwrite_unlocked(results->bytes + (m->start - results->offset), 1, m->length, out->file);
+        out->lines += putc_unlocked('\n', out->file) != EOF;
+    }
     return true;
 }
 
@@ -182,8 +208,14 @@ void measure_file(contest *c, const workload *w, size_t bytes, size_t threads)
                       .fd = repeated_file(w, copies),
                       .bytes = copies * w->size,
                       .expected = matches_in_copies(w, copies)};
+    enter(c, "file-read",
+          (contender){.run = only_read_file,
+                      .workload = w,
+                      .input = &threads,
+                      .fd = file.fd,
+                      .bytes = file.bytes});
     enter(c, "gpu-file", file)->scanner = open_scanner(w, GILLNET_ENGINE_GPU, threads, NULL);
-    /* With more matches, this would only time fprintf(). */
+    /* With more matches, this would only time the printing. */
     if (w->matches < w->size / 5000) {
         file.run = print_file;
         enter(c, "gpu-file-print", file)->scanner =
