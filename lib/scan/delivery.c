@@ -143,6 +143,9 @@ static gillnet_status deliver_in_order(struct gn_delivery *delivery, const struc
         }
         const uint64_t origin =
             rows ? gn_row_offset(rows->offsets, (uint32_t)rows->offset_size, row) : 0;
+        /* The callback is likely to read the match, which another core's cache holds. */
+        if (block->place != GN_ON_DEVICE)
+            __builtin_prefetch(block->text.bytes + hit->start);
         matches[stretch.count++] =
             (gillnet_match){start - origin, row, line, hit->length, hit->pattern};
     }
