@@ -30,7 +30,7 @@ def series(figures: Figures) -> Iterator[tuple[str, str, list[Point]]]:
         points = sorted(
             (count, figure(name).rate, name)
             for name, count in figures.list_sizes.items()
-            if name.split("/")[0] not in LEFT_OUT and figure(name).rate > 0
+            if name.split("*")[0] not in LEFT_OUT and figure(name).rate > 0
         )
         if points:
             yield label, colour, points

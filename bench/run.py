@@ -131,14 +131,14 @@ class Bench:
         self.compare("Cliffs", cliffs)
         rows = []
         for w in cliffs:
-            with tempfile.NamedTemporaryFile() as part:
-                part.write(w.haystack.read_bytes()[: w.haystack.stat().st_size // 10])
-                part.flush()
-                tenth = Workload(f"{w.name}/10", w.patterns, Path(part.name), w.flags)
-                self.measure(tenth, ["core"])
-            small, whole = (self.figures.one_core(x.name).seconds for x in (tenth, w))
-            rows.append(self.row(w.name, small, whole, whole / small))
-        headings = ["workload", "a tenth of the input, s", "all of it, s", "times"]
+            with tempfile.NamedTemporaryFile() as longer:
+                longer.write(w.haystack.read_bytes() * 10)
+                longer.flush()
+                tenfold = Workload(f"{w.name}*10", w.patterns, Path(longer.name), w.flags)
+                self.measure(tenfold, ["core"])
+            once, ten_times = (self.figures.one_core(x.name).seconds for x in (w, tenfold))
+            rows.append(self.row(w.name, once, ten_times, ten_times / once))
+        headings = ["workload", "the input, s", "ten times as much, s", "times"]
         print_table("Cliffs: growth with the input", headings, rows)
 
     def typical(self, *others: str) -> list[Workload]:
