@@ -4,6 +4,7 @@ enum {
     LENGTHS = GN_LONGEST_KEY + 1,
     SAMPLED_CORES = 256,
     LEAST_BITS = 3,
+    CROWD_ANCHORS = 4,
     FEWEST_DIRECT_PAIRS = 64
 };
 
@@ -116,6 +117,8 @@ static double best_class(const struct census *census, uint32_t first, uint32_t e
             cost = GN_MIN(cost, 0.85 * shuffled + 0.15 * cost);
         }
         cost += COST_COMPARISON * (saturate(sharers) + saturate(sharers / 4) * 4);
+        /* A crowded bucket is searched by halving, once for each anchor. */
+        cost += COST_COMPARISON * CROWD_ANCHORS * (bits_for(sharers) - LEAST_BITS);
         if (cost < best) {
             best = cost;
             *out = (struct gn_class){.shortest = first,

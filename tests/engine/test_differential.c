@@ -90,6 +90,27 @@ ROUNDS(short_patterns_of_every_length, 20)
     check_sample(&s, r, 3);
 }
 
+/* Where nearly every byte matches, one class for all would cost a search of the list at each. */
+ROUNDS(a_whole_caseless_dictionary_has_long_keys_for_long_words, 1)
+{
+    static const size_t counts[] = {0, 50, 500, 1500, 4000, 8000, 12000, 18000, 20000, 60000};
+    sample s = {.alphabet = ALPHABET_WORDS, .letter_case = GILLNET_CASE_IGNORE_ASCII};
+    for (size_t length = 1; length < COUNT_OF(counts); length++) {
+        for (size_t n = 0; n < counts[length]; n++) {
+            char word[COUNT_OF(counts)];
+            for (size_t at = 0; at < length; at++)
+                word[at] = "etaoinshrdlu"[below(r, 12)];
+            add_pattern(&s, word, length);
+        }
+    }
+    const problem p = pose(&s, r);
+    gillnet_dict *dict;
+    assert_ok(compile_problem(&p, 1, &dict, &error));
+    assert_true(dict->view.classes[dict->view.traits.class_count - 1].key_length >= 4);
+    gillnet_dict_free(dict);
+    free_sample(&s);
+}
+
 /* The tests of a derived table are worth something only while the planner chooses it. */
 static void check_sample_through(int attachment, sample *s, rng *r, size_t plans)
 {
@@ -426,6 +447,7 @@ int main(void)
         cmocka_unit_test(long_lists),
         cmocka_unit_test(a_few_short_patterns_among_long_ones),
         cmocka_unit_test(short_patterns_of_every_length),
+        cmocka_unit_test(a_whole_caseless_dictionary_has_long_keys_for_long_words),
         cmocka_unit_test(short_patterns_of_many_lengths_in_changing_text),
         cmocka_unit_test(bounded_words_and_phrases),
         cmocka_unit_test(lines_longer_than_a_step),
