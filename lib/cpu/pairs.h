@@ -45,6 +45,18 @@ static __attribute__((noinline)) void confirm_key(const struct pass *pass, uint3
                gn_key_hash(pass->class, gn_load8(key), gn_load8(key + 8)), &pass->cpu->sink);
 }
 
+/* A direct key needs no comparison. */
+GN_INLINE void confirm_direct_key(const struct pass *pass, uint32_t place)
+{
+    struct gn_sink *sink = &pass->cpu->sink;
+    const uint64_t hash = gn_key_hash(pass->class, gn_load8(pass->tile->bytes + place), 0);
+    const uint32_t *bucket = sink->view->buckets + gn_key_bucket(pass->class, hash);
+    const uint32_t at = pass->tile->at + place;
+    for (uint32_t i = bucket[0]; i < bucket[1]; i++)
+        if (gn_core_length(sink->view->entries[i]) == pass->class->key_length)
+            gn_found(sink, sink->view->entries[i], at);
+}
+
 /* For lines that nearly all match: one mark at a time, so that a hit can spare those after it. */
 static void confirm_marks_in_turn(const struct pass *pass, const uint64_t *marks)
 {
@@ -57,7 +69,10 @@ static void confirm_marks_in_turn(const struct pass *pass, const uint64_t *marks
             continue;
         }
         at += gn_lowest_bit(ahead);
-        confirm_key(pass, at++);
+        if (pass->class->is_direct)
+            confirm_direct_key(pass, at++);
+        else
+            confirm_key(pass, at++);
         if (at >= sink->last_answered.begin + reach)
             at = GN_MAX(at, sink->last_answered.end);
     }
