@@ -23,8 +23,9 @@ from workloads import CLIFFS, MANIFEST, Workload, read_manifest
 
 BENCH = Path(__file__).resolve().parent
 REFERENCE_WORKLOADS = BENCH.parent.parent / "shared/bench/workloads.py"
-SCRIPTS = ["commands", "ids", "solve", "growth"]
-PARTS = ["matching", "cliffs", "rows", "auto", "start-up", "string-table", *SCRIPTS, "python"]
+SCRIPTS = ["commands", "ids", "growth"]
+PARTS = ["matching", "cliffs", "rows", "auto", "start-up", "string-table", *SCRIPTS]
+PARTS += ["solve", "python"]
 # Hyperscan needs many minutes and gigabytes for a longer list, and then refuses it.
 HYPERSCAN_MOST_PATTERNS = 2_000_000
 
@@ -202,14 +203,22 @@ class Bench:
         print("\n## String tables\n", flush=True)
         self.failed |= subprocess.run([self.args.build / "bin/bench_string_table"]).returncode != 0
 
+    def install_peers(self) -> Path:
+        """Returns the programs' folder of an environment that has the peers written for Python."""
+        venv = Path(self.args.build, "venv-bench")
+        peers = BENCH.parent / "python/requirements-bench.txt"
+        subprocess.run([BENCH.parent / "scripts/install-requirements", venv, peers], check=True)
+        return venv / "bin"
+
+    def solve(self) -> None:
+        self.script("solve", python=self.install_peers() / "python")
+
     def python(self) -> None:
-        root, venv = BENCH.parent, self.args.build / "venv-bench"
-        peers = root / "python/requirements-bench.txt"
-        subprocess.run([root / "scripts/install-requirements", venv, peers], check=True)
-        subprocess.run([venv / "bin/pip", "install", "--quiet", root], check=True)
+        programs = self.install_peers()
+        subprocess.run([programs / "pip", "install", "--quiet", BENCH.parent], check=True)
         search = self.typical()[0].name
         build = "ioc-1m" if any(w.name == "ioc-1m" for w in self.workloads) else ""
-        self.script("python", "--search", search, "--build", build, python=venv / "bin/python")
+        self.script("python", "--search", search, "--build", build, python=programs / "python")
 
     def script(self, name: str, *options: str, python: str | Path = sys.executable) -> None:
         print(f"\n## bench/{name}.py\n", flush=True)
