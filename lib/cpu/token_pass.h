@@ -86,6 +86,7 @@ static size_t filter_tokens(const struct gn_tokens *tokens, const uint8_t *bytes
             const uint64_t hash = hash_token_at(tokens, bytes, lasts, places[i]);
             passed = 2 * passed + passes_filter(filter, shift, hash);
         }
+        /* About as much text as 64 words take. */
         for (size_t i = 0; i < 384; i += 64)
             gn_fetch_ahead(bytes + places[first] + i, GN_TILE);
         for (; passed; passed &= passed - 1)

@@ -59,8 +59,7 @@ static bool can_cut(const struct gn_pipeline *p)
            input->next + gn_margin(input->dict) <= input->end;
 }
 
-/* Spares are oldest first. A worker takes the last that it had, which its caches hold.
- */
+/* Spares are oldest first. A worker takes the last that it had, which its caches hold. */
 static struct gn_block *take_spare(struct gn_pipeline *p, const struct gn_worker *worker)
 {
     size_t chosen = p->spare_count - 1;
