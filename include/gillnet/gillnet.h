@@ -68,8 +68,22 @@ typedef enum gillnet_pattern_kind {
     GILLNET_PATTERN_INDICATOR = 2,
     /* Text that is never reported, and drops the matches that lie within its own. As an
      * indicator, it also drops those on a host or address that it covers. */
-    GILLNET_PATTERN_ALLOW = 3
+    GILLNET_PATTERN_ALLOW = 3,
+    /* The rest are expressions: see docs/expressions.md. Each is tried within one unit, which is a
+     * row or record if there are any, and otherwise a line without its LF or CRLF. */
+    GILLNET_PATTERN_REGEX = 4, /* the syntax that PCRE2, RE2 and Rust share */
+    GILLNET_PATTERN_GLOB = 5,
+    /* POSIX's, as GNU grep -E and -G read them. They take the longest match, not Perl's. */
+    GILLNET_PATTERN_POSIX_EXTENDED = 6,
+    GILLNET_PATTERN_POSIX_BASIC = 7
 } gillnet_pattern_kind;
+
+/* What a character is, in expressions and in the text that they are tried on. */
+typedef enum gillnet_characters {
+    GILLNET_CHARACTERS_UTF8 = 0,       /* a byte that is not UTF-8 is a character of its own */
+    GILLNET_CHARACTERS_BYTES = 1,      /* every byte is one, and only ASCII has case */
+    GILLNET_CHARACTERS_STRICT_UTF8 = 2 /* as in GNU grep, no class takes a byte that is not UTF-8 */
+} gillnet_characters;
 
 typedef enum gillnet_type {
     GILLNET_TYPE_NONE = 0, /* it is not an indicator */
@@ -137,7 +151,12 @@ typedef struct gillnet_compile_options {
      * long list there lowers the peak of memory. It is not called after an early failure. */
     void (*on_copied)(void *context);
     void *context;
-    uint64_t normalization; /* gillnet_normalization; not with indicators or forms */
+    uint64_t normalization; /* gillnet_normalization; not with indicators, forms or expressions */
+    uint64_t characters;    /* gillnet_characters */
+    /* NULL, or called with `context`, in order, for each expression that is malformed, unsupported
+     * or too large. `column` counts its bytes from 1. True goes on, and the expression never
+     * matches. False, like NULL, fails the compilation. */
+    bool (*on_refusal)(void *context, size_t id, size_t column, const char *reason);
 } gillnet_compile_options;
 
 /* Compiles `count` non-empty patterns; with none, nothing ever matches. A match
@@ -171,6 +190,9 @@ typedef struct gillnet_dict_info {
     uint64_t forms;
     size_t feed_count;
     uint64_t normalization;
+    /* A match may then be as long as its unit, whatever longest_match and context say. */
+    uint64_t has_expressions;
+    uint64_t characters;
 } gillnet_dict_info;
 
 /* Fills `info`, whose struct_size the caller has set. */
@@ -282,15 +304,19 @@ typedef enum gillnet_selection {
 enum gillnet_query_flags {
     GILLNET_LINE_NUMBERS = 1 << 0,   /* fill `line`; not for rows */
     GILLNET_NUL_ENDS_LINES = 1 << 1, /* lines end in NUL, not LF */
-    /* For the line boundaries, a CR is never an edge. Without this flag, a match may end
-     * before the CR that is last in its line, or after it. */
+    /* For the line boundaries and expressions, a CR is never an edge. Without this flag, a match
+     * may end before the CR that is last in its line, or after it. */
     GILLNET_CR_IS_TEXT = 1 << 2,
     GILLNET_ASCII_WORDS = 1 << 3, /* no byte above 127 is a word character, as in the C locale */
     /* For GILLNET_MATCH_PER_LINE, any match may stand for its line. That is faster where
-     * most lines have many. Which one it is may differ from run to run. */
+     * most lines have many. Which one it is may differ from run to run. An expression's
+     * may be given as empty, at the start of the line. */
     GILLNET_ANY_IN_LINE = 1 << 4,
     /* Normalization leaves the line terminator alone, so that no match crosses one by its means. */
-    GILLNET_KEEP_LINES = 1 << 5
+    GILLNET_KEEP_LINES = 1 << 5,
+    /* For GILLNET_MATCH_PER_LINE, an expression's empty match counts too, as in grep. It is given
+     * at the start of its line. Otherwise empty matches are never reported. */
+    GILLNET_EMPTY_MATCHES = 1 << 6
 };
 
 /* Matches come by row, then start, then pattern: the same on every engine, block
@@ -339,6 +365,10 @@ typedef struct gillnet_query {
      * leaves the others. It fails if it finds a match at or past `row_capacity`. */
     uint8_t *row_hits;
     size_t row_capacity;
+
+    /* Expressions need a whole line or record at once. A stream, descriptor or source fails with
+     * GILLNET_LIMIT rather than hold a longer one. 0 is 256 MiB, and the most is 1 GiB. */
+    uint64_t longest_unit;
 } gillnet_query;
 
 /* ---- Scans ----
