@@ -12,7 +12,7 @@ define build
 	cmake --build --preset default --parallel $(JOBS)
 endef
 
-.PHONY: all packages demo build-tests test test-quick coverage test-gpu bench install clean
+.PHONY: all packages demo build-tests test test-quick coverage test-gpu bench wheel install clean
 .NOTPARALLEL:
 
 all:
@@ -49,6 +49,10 @@ bench: packages
 	@scripts/install-packages bench/packages.txt
 	$(call build,-DGILLNET_BENCH=ON)
 	python3 bench/run.py $(BENCH_FLAGS)
+
+wheel:
+	@scripts/install-packages packages.txt
+	python/build-wheel dist
 
 install: all
 	cmake --install build

@@ -5,6 +5,7 @@
 #include "lib/base/threads.h"
 
 #include <dirent.h>
+#include <net/if.h>
 #include <unistd.h>
 
 static const command_help help = {
@@ -91,11 +92,24 @@ bool ids_options_find_rules(ids_options *self)
     return ok;
 }
 
+#define NOT_GREPS_I "-i names an interface; --ignore-case matches upper and lower case alike"
+
+/* grep's -i has no value, so what follows it is another option, or the rest of -iw or -ie. */
 static bool take_interface(const option_use *use)
 {
+    if (*use->value == '-' ||
+        (!use->value[strspn(use->value, "wxef")] && !if_nametoindex(use->value)))
+        return refuse(NOT_GREPS_I);
     return *(const char **)use->place
                ? refuse("-i can be given only once; -i any listens on every interface")
                : option_store_text(use);
+}
+
+static bool refuse_boundary_of_grep(const option_use *use)
+{
+    return refuse(use->row->constant ? "there is no -x; --boundary line finds whole lines"
+                                     : "there is no -w; --boundary word finds whole words, and -o "
+                                       "names a file for the alerts");
 }
 
 static bool take_filter(const option_use *use)
@@ -142,8 +156,11 @@ static void add_options(option_table *rows, ids_options *self)
         HEADING("Lists (entry n has signature_id 9000000+n)"));
     add_pattern_options(rows, &self->lists);
     add_index_option(rows, &self->lists);
-    ADD_OPTIONS(rows, {"--ignore-case", "match upper and lower case alike",
-                       FLAG(self->lists.ignore_case), .given = &self->lists.case_given});
+    ADD_OPTIONS(rows,
+                {"--ignore-case", "match upper and lower case alike", FLAG(self->lists.ignore_case),
+                 .given = &self->lists.case_given},
+                {"-w", .take = refuse_boundary_of_grep},
+                {"-x", .take = refuse_boundary_of_grep, .constant = true});
     add_list_options(rows, &self->lists);
     ADD_OPTIONS(
         rows, HEADING("Limits"),
@@ -171,7 +188,7 @@ static bool check_combination(ids_options *self)
     if ((self->lists.case_given || self->lists.boundary_given) && !patterns_given(&self->lists))
         return refuse("--ignore-case and --boundary apply to lists; a rule has nocase");
     if (self->interface)
-        return !self->captures.count || refuse("-r and -i cannot go together");
+        return !self->captures.count || refuse("-r and -i cannot go together: " NOT_GREPS_I);
     if (!self->captures.count && isatty(STDIN_FILENO))
         return refuse("give a capture with -r, or an interface with -i");
     if (!self->captures.count)
@@ -188,7 +205,12 @@ bool ids_options_parse(ids_options *self, int argc, char **argv)
     option_table rows;
     options_start(&rows, &help);
     add_options(&rows, self);
-    if (!options_parse(&rows, argc, argv) || !ids_options_find_rules(self))
+    if (!options_parse(&rows, argc, argv)) {
+        if (strcmp(argv[argc - 1], "-i") == 0)
+            complain(NOT_GREPS_I);
+        return false;
+    }
+    if (!ids_options_find_rules(self))
         return false;
     if (self->output && strcmp(self->output, "-") == 0)
         self->output = NULL;

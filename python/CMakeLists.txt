@@ -1,17 +1,6 @@
 # The extension uses only Python 3.11's stable ABI, and links against no Python library.
 find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
 
-# pip cannot install these, so say what to do before the compiler fails.
-include(CheckIncludeFile)
-foreach(header xxhash.h isa-l/igzip_lib.h)
-    string(MAKE_C_IDENTIFIER GILLNET_HAVE_${header} has_header)
-    check_include_file(${header} ${has_header})
-    if(NOT ${has_header})
-        unset(${has_header} CACHE)
-        message(FATAL_ERROR "${header} is missing: install the packages in io/packages.txt, or your system's equivalents")
-    endif()
-endforeach()
-
 file(GLOB sources CONFIGURE_DEPENDS native/*.c)
 add_library(gillnet_python_objects OBJECT ${sources})
 target_include_directories(gillnet_python_objects SYSTEM PRIVATE ${Python_INCLUDE_DIRS})
@@ -30,8 +19,29 @@ endfunction()
 
 add_extension(gillnet_python)
 set_target_properties(gillnet_python PROPERTIES OUTPUT_NAME _native)
+
 if(SKBUILD)
     install(TARGETS gillnet_python LIBRARY DESTINATION gillnet COMPONENT python)
+    # The program itself goes on the PATH: a Python script round it would be most of a small search.
+    install(TARGETS gillnet_cli RUNTIME DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT python)
+
+    # Debian has no static ISA-L, so each of the two carries a copy where its dlopen() looks first.
+    find_library(GILLNET_LIB_isal NAMES libisal.so.2 REQUIRED)
+    file(REAL_PATH ${GILLNET_LIB_isal} isal)
+    foreach(folder gillnet ${SKBUILD_DATA_DIR}/lib/gillnet)
+        install(FILES ${isal} DESTINATION ${folder} RENAME libisal.so.2 COMPONENT python)
+    endforeach()
+    set_target_properties(gillnet_python PROPERTIES INSTALL_RPATH $ORIGIN)
+    set_target_properties(gillnet_cli PROPERTIES INSTALL_RPATH $ORIGIN/../lib/gillnet)
+
+    # The libraries' licences ask to go with them.
+    foreach(package ${wheel_packages})
+        set(licence ${wheel_libraries_prefix}/share/doc/${package}/copyright)
+        if(EXISTS ${licence})
+            file(REAL_PATH ${licence} licence)
+            install(FILES ${licence} DESTINATION gillnet/licenses RENAME ${package} COMPONENT python)
+        endif()
+    endforeach()
 endif()
 
 if(GILLNET_TESTS)

@@ -3,24 +3,9 @@
 #define GILLNET_CLI_SCAN_PRINTER_H
 
 #include "cli/search/search.h"
+#include "io/excerpts.h"
 
 typedef enum match_format { FORMAT_TABS, FORMAT_TERMINAL, FORMAT_COLOR, FORMAT_JSON } match_format;
-
-/* A match, and what is printed with it. */
-typedef struct scan_match {
-    gillnet_match match;
-    uint8_t form;
-    gillnet_bytes text;  /* that was hit; only if prints_matched_text() */
-    gillnet_bytes field; /* only for JSON */
-    gillnet_bytes line;  /* its bytes are NULL if it is not to be shown */
-} scan_match;
-
-static inline scan_match match_among(const gillnet_results *results, size_t index)
-{
-    const gillnet_match *match = &results->matches[index];
-    return (scan_match){*match, results->forms ? results->forms[index] : 0,
-                        .text = {results->bytes + (match->start - results->offset), match->length}};
-}
 
 typedef struct match_printer {
     sink *out;

@@ -3,7 +3,6 @@
 
 #include "app/messages.h"
 #include "app/patterns/listing.h"
-#include "cli/scan/excerpts.h"
 #include "cli/scan/options.h"
 #include "cli/scan/places.h"
 #include "cli/scan/replace.h"

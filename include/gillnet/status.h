@@ -36,7 +36,7 @@ typedef struct gillnet_error {
     char message[1024]; /* NUL-terminated, e.g. "pattern 41 is empty" */
 } gillnet_error;
 
-/* A run of any bytes, NUL included. */
+/* A run of any bytes, NUL included. No NUL ends it: print it with "%.*s" or fwrite(). */
 typedef struct gillnet_bytes {
     const void *bytes;
     size_t length;

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 MOST_NAMED = 5  # of what could not be searched
 PATIENCE = 0.1  # seconds between looks at the progress bar, or at whether to stop
-PARQUET_MATCHES = 1 << 16  # in a batch
+PARQUET_MATCHES = 1 << 13  # in a batch; each may bring 4 KiB of text
 
 
 class _Stopped(Exception):
@@ -101,12 +101,9 @@ class FileScan:
         raise _Stopped
 
     def _batch(
-        self,
-        member: bytes | None,
-        numbers: list[_native.Vector],
-        names: list[bytes],
-        texts: list[bytes],
+        self, member: bytes | None, numbers: list[_native.Vector], strings: list[list[bytes]]
     ) -> FileMatches:
+        names, matched, lines = strings
         count = len(numbers[0])
         columns: dict[str, Column[int] | Strings]
         columns = {"path": _repeated(self._path, count), "member": _repeated(member, count)}
@@ -115,14 +112,14 @@ class FileScan:
         if self._fields:
             columns["field"] = _text_column(names, "backslashreplace")
         if self._wants_text:
-            columns["text"] = _text_column(texts, "replace")
+            columns["match"] = _text_column(matched, "replace")
+            columns["text"] = _text_column(lines, "replace")
         return FileMatches(columns)
 
     def take(self, member: bytes | None, bytes_searched: int, found: tuple[Any, ...]) -> None:
         self._bar.advance(bytes_searched)
-        *numbers, names, texts = found
-        if len(numbers[0]):
-            self._put(self._batch(member, numbers, _native.to_list(names), _native.to_list(texts)))
+        if len(found[0]):
+            self._put(self._batch(member, [*found[:4]], [*map(_native.to_list, found[4:])]))
         elif self._stopping.is_set():
             raise _Stopped
 
@@ -149,14 +146,15 @@ class FileScan:
             return self.refuse(None, 0, b"a Parquet file needs PyArrow: pip install pyarrow")
         fields = [readable(field) for field in self._fields]
         try:
-            for size, seen, matches in parquet.scan(self._matcher, self._path, self._match, fields):
+            request = self._match, fields, self._wants_text
+            for size, seen, matches in parquet.scan(self._matcher, self._path, *request):
                 self._bar.advance(size)
                 self._fields_seen |= seen
                 self._has_records = True
                 while some := list(islice(matches, PARQUET_MATCHES)):
-                    *numbers, names, texts = map(list, zip(*some, strict=True))
-                    vectors = [_native.Vector(array("q", n).tobytes(), "q") for n in numbers]
-                    self._put(self._batch(None, vectors, names, texts))
+                    columns = [*map(list, zip(*some, strict=True))]
+                    vectors = [_native.Vector(array("q", n).tobytes(), "q") for n in columns[:4]]
+                    self._put(self._batch(None, vectors, columns[4:]))
                 if self._stopping.is_set():
                     raise _Stopped
         except parquet.ERRORS as error:
@@ -226,5 +224,5 @@ class FileScan:
             self._bar.clear()
             stop()
         if not has_given:  # so that the columns are known
-            yield self._batch(None, [_native.Vector(b"", "q")] * 4, [], [])
+            yield self._batch(None, [_native.Vector(b"", "q")] * 4, [[]] * 3)
         self._report()

@@ -551,8 +551,9 @@ class Matcher:
         """Searches files and folders as `gillnet scan -r` does, and Parquet files too.
 
         It yields batches of path, member, line, offset, length and pattern_id; also `field` if
-        any is named, and with `text`, what matched. What cannot be searched is named in an
-        OSError after the last batch, or with `skip_unsupported` in a warning.
+        any is named. With `text`, the column `match` has what was hit, and `text` has its line.
+        What cannot be searched is named in an OSError after the last batch, or with
+        `skip_unsupported` in a warning.
         """
         # Its imports would be most of the time that importing gillnet takes.
         from gillnet._files import FileScan

@@ -17,11 +17,12 @@ from gillnet._types import Selection
 
 ERRORS = OSError, pa.ArrowException
 BATCH_ROWS = 8192  # a guess: whole documents are common as rows
+LONGEST_EXCERPT = 4096  # as for a line
 
 # Where a value is: its row, and its path with indexes.
 Place = Callable[[int], tuple[int, str]]
-# line, offset, length, pattern_id, field and text.
-Found = tuple[int, int, int, int, bytes, bytes]
+# line, offset, length, pattern_id, field, match and text.
+Found = tuple[int, int, int, int, bytes, bytes, bytes]
 
 
 def _is_within(path: str, field: str) -> bool:
@@ -55,7 +56,20 @@ def _leaves(values: Any, path: str, place: Place) -> Iterator[tuple[Any, str, Pl
         yield values, path, place
 
 
-def _find(matcher: Matcher, values: Any, match: Selection, place: Place) -> Iterator[Found]:
+def _excerpt(value: memoryview, start: int, end: int) -> bytes:
+    """The value, or the whole characters of a long one that are round the match."""
+    before = max(0, LONGEST_EXCERPT - (end - start)) // 2
+    first = max(0, min(start - before, len(value) - LONGEST_EXCERPT))
+    last = first + LONGEST_EXCERPT
+    for _ in range(3):
+        first += first > 0 and value[first] & 0xC0 == 0x80
+        last -= last < len(value) and value[last] & 0xC0 == 0x80
+    return bytes(value[first:last])
+
+
+def _find(
+    matcher: Matcher, values: Any, match: Selection, place: Place, wants_text: bool
+) -> Iterator[Found]:
     if isinstance(values, pa.DictionaryArray):
         values = values.dictionary_decode()
     if pa.types.is_primitive(values.type) or pa.types.is_decimal(values.type):
@@ -63,12 +77,15 @@ def _find(matcher: Matcher, values: Any, match: Selection, place: Place) -> Iter
     values = values.cast(pa.large_binary())  # for offsets in bytes
     for start, end, pattern_id, index in matcher.find(values, match):
         row, name = place(index)
-        text = values[index].as_buffer()[start:end].to_pybytes()
-        yield row + 1, start, end - start, pattern_id, name.encode(), text
+        texts = b"", b""
+        if wants_text:
+            value = memoryview(values[index].as_buffer())
+            texts = bytes(value[start:end]), _excerpt(value, start, end)
+        yield row + 1, start, end - start, pattern_id, name.encode(), *texts
 
 
 def scan(
-    matcher: Matcher, path: bytes, match: Selection, fields: list[str]
+    matcher: Matcher, path: bytes, match: Selection, fields: list[str], wants_text: bool
 ) -> Iterator[tuple[int, int, Iterator[Found]]]:
     """For each batch of rows: its size, a bit for each field that it has, and its matches."""
     fields = fields or ["."]
@@ -87,6 +104,6 @@ def scan(
                     bits = sum(1 << i for i, field in enumerate(fields) if _is_within(leaf, field))
                     if bits:
                         seen |= bits
-                        found.append(_find(matcher, values, match, place))
+                        found.append(_find(matcher, values, match, place, wants_text))
             yield batch.nbytes, seen, heapq.merge(*found, key=itemgetter(0))
             first_row += batch.num_rows

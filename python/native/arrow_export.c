@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { MOST_BUFFERS = 3, MOST_CHILDREN = 8 };
+enum { MOST_BUFFERS = 3, MOST_CHILDREN = 9 };
 
 /* A column, or a struct of columns. */
 struct field {

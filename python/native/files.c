@@ -2,12 +2,14 @@
 #include "searcher.h"
 #include "string_table.h"
 
+#include "io/excerpts.h"
 #include "io/records/records.h"
 #include "lib/base/threads.h"
 
 #include <errno.h>
 
 enum { LINE, OFFSET, LENGTH, PATTERN, COLUMNS };
+enum { FIELD, MATCHED_TEXT, LINE_TEXT, STRING_COLUMNS };
 
 /* A batch goes when it is this long, or this old. Both are guesses. */
 enum { BATCH_MATCHES = 1 << 16 };
@@ -28,7 +30,9 @@ struct file_search {
     uint64_t done, reported; /* its bytes */
     double deadline;
     struct storage *columns[COLUMNS];
-    struct string_table names, texts;
+    struct string_table strings[STRING_COLUMNS];
+    excerpts lines;
+    bool has_failed; /* the call has the reason */
 };
 
 static struct call *call_of(struct file_search *self)
@@ -60,12 +64,11 @@ static bool hand_over(struct file_search *self)
     const unsigned long long step = self->done - self->reported;
     self->reported = self->done;
     call_hold_gil(call_of(self));
-    enum { ITEMS = COLUMNS + 2 };
+    enum { ITEMS = COLUMNS + STRING_COLUMNS };
     PyObject *batch = PyTuple_New(ITEMS);
     for (Py_ssize_t i = 0; batch && i < ITEMS; i++) {
-        PyObject *item = i < COLUMNS
-                             ? vector_take(&self->columns[i], 'q')
-                             : string_table_take(i == COLUMNS ? &self->names : &self->texts, true);
+        PyObject *item = i < COLUMNS ? vector_take(&self->columns[i], 'q')
+                                     : string_table_take(&self->strings[i - COLUMNS], true);
         if (!item || PyTuple_SetItem(batch, i, item) < 0)
             Py_CLEAR(batch);
     }
@@ -89,7 +92,7 @@ static bool add_string(struct string_table *table, gillnet_bytes string)
     return string_table_add(table, (struct row){string.bytes, string.length, ROW_BYTES});
 }
 
-static bool add_match(struct file_search *self, const field_match *found)
+static bool add_match(struct file_search *self, const scan_match *found)
 {
     const gillnet_match *match = &found->match;
     const uint64_t values[COLUMNS] = {match->line, match->start, match->length, match->pattern};
@@ -99,31 +102,56 @@ static bool add_match(struct file_search *self, const field_match *found)
             return call_out_of_memory(call_of(self));
         *place = values[i];
     }
-    if ((self->fields.count && !add_string(&self->names, found->field)) ||
-        (self->wants_text && !add_string(&self->texts, found->text)))
-        return call_out_of_memory(call_of(self));
-    const bool is_full =
-        storage_size(self->columns[LINE]) >= BATCH_MATCHES * sizeof(uint64_t) ||
-        storage_size(self->names.bytes) + storage_size(self->texts.bytes) >= BATCH_BYTES;
+    const gillnet_bytes strings[STRING_COLUMNS] = {found->field, found->text, found->line};
+    size_t bytes = 0;
+    for (size_t i = 0; i < STRING_COLUMNS; i++) {
+        const bool is_wanted = i == FIELD ? self->fields.count != 0 : self->wants_text;
+        if (is_wanted && !add_string(&self->strings[i], strings[i]))
+            return call_out_of_memory(call_of(self));
+        bytes += storage_size(self->strings[i].bytes);
+    }
+    const bool is_full = storage_size(self->columns[LINE]) >= BATCH_MATCHES * sizeof(uint64_t) ||
+                         bytes >= BATCH_BYTES;
     return !is_full || hand_over(self);
 }
 
-static bool take_results(void *context, const gillnet_results *results)
+static void take_with_line(void *context, const scan_match *found)
 {
-    for (size_t i = 0; i < results->count; i++) {
-        const gillnet_match *match = &results->matches[i];
-        const gillnet_bytes text = {results->bytes + (match->start - results->offset),
-                                    match->length};
-        if (!add_match(context, &(field_match){*match, .text = text}))
-            return false;
-    }
-    return true;
+    struct file_search *self = context;
+    self->has_failed = self->has_failed || !add_match(self, found);
 }
 
-static bool take_field_match(void *context, const record_text *Py_UNUSED(text),
-                             const field_match *found)
+static bool goes_on(struct file_search *self, bool has_memory)
 {
-    return add_match(context, found);
+    return !self->has_failed && (has_memory || call_out_of_memory(call_of(self)));
+}
+
+/* In these two, `text` is the input from `offset` on. */
+static bool take_match(struct file_search *self, const void *text, uint64_t offset,
+                       scan_match found)
+{
+    return self->wants_text ? goes_on(self, excerpts_add_match(&self->lines, text, offset, &found))
+                            : add_match(self, &found);
+}
+
+static bool take_text(struct file_search *self, const void *text, uint64_t offset, size_t size)
+{
+    return !self->wants_text ||
+           goes_on(self, excerpts_add_text(&self->lines, text, offset, offset + size));
+}
+
+static bool take_results(void *self, const gillnet_results *results)
+{
+    for (size_t i = 0; i < results->count; i++)
+        if (!take_match(self, results->bytes, results->offset, match_among(results, i)))
+            return false;
+    return take_text(self, results->bytes, results->offset, results->size);
+}
+
+static bool take_field_match(void *self, const record_text *text, const field_match *found)
+{
+    return take_match(self, text->bytes, text->offset,
+                      (scan_match){found->match, found->form, found->text, .field = found->field});
 }
 
 static bool take_bad_record(void *context, const record_text *Py_UNUSED(text), const record *bad)
@@ -134,7 +162,8 @@ static bool take_bad_record(void *context, const record_text *Py_UNUSED(text), c
 
 static bool take_field_text(void *context, const record_text *text)
 {
-    return advance(context, text->offset + text->size);
+    return take_text(context, text->bytes, text->offset, text->size) &&
+           advance(context, text->offset + text->size);
 }
 
 static gillnet_status scan_fields(struct file_search *self, input *in, record_outcome *outcome,
@@ -176,13 +205,16 @@ static bool search_text(struct file_search *self, input *in)
     self->in = in;
     self->done = self->reported = 0;
     self->deadline = gn_seconds() + BATCH_SECONDS;
+    self->lines = (excerpts){take_with_line, .context = self};
     record_outcome outcome = {0};
     gillnet_error error;
     const gillnet_status status =
         self->fields.count
             ? scan_fields(self, in, &outcome, &error)
             : input_scan(in, self->search.scanner, &self->search.query, NULL, &error);
-    if (status == GILLNET_STOPPED || !hand_over(self)) /* a callback recorded the failure */
+    self->has_failed |= status == GILLNET_STOPPED; /* a callback recorded the failure */
+    excerpts_finish(&self->lines);
+    if (self->has_failed || !hand_over(self))
         return false;
     if (outcome.has_no_fields)
         return refuse(self, in, 0, "this is neither JSON nor a table with such a column");
@@ -276,7 +308,7 @@ PyObject *searcher_scan_file(PyObject *searcher, PyObject *const *arguments, Py_
     record_scanner_free(self.records);
     for (size_t i = 0; i < COLUMNS; i++)
         storage_release(self.columns[i]);
-    string_table_free(&self.names);
-    string_table_free(&self.texts);
+    for (size_t i = 0; i < STRING_COLUMNS; i++)
+        string_table_free(&self.strings[i]);
     return ok ? Py_BuildValue("Ki", (unsigned long long)self.paths_seen, self.has_records) : NULL;
 }

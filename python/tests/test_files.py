@@ -41,9 +41,11 @@ def rows_of(batches):
 def expected(path, member, text=TEXT):
     found = re.finditer("(cod)|(sjø)".encode(), text)
     line = [text.count(b"\n", 0, end) + 1 for end in range(len(text))]
+    lines = ["", *text.decode().split("\n")]
     return [
-        (path, member, line[m.start()], m.start(), len(m[0]), m.lastindex - 1, m[0].decode())
+        (path, member, n, m.start(), len(m[0]), m.lastindex - 1, m[0].decode(), lines[n])
         for m in found
+        for n in [line[m.start()]]
     ]
 
 
@@ -78,6 +80,7 @@ def test_a_folder_of_packed_files():
         "offset",
         "length",
         "pattern_id",
+        "match",
         "text",
     ]
     assert [tuple(row.values()) for row in table.to_pylist()] == [
@@ -120,8 +123,8 @@ def test_fields():
     write("j", b'{"a": "cod"}\n{"a": "", "b": [{"c": "x\\u0063od"}]}\n')
     write("t", b"b,z\ncod,cod\n")
     assert rows_of(MATCHER.scan_files(["j", "t"], "b", text=True)) == [
-        ("j", None, 2, 37, 8, 0, "b[0].c", "cod"),
-        ("t", None, 2, 4, 3, 0, "b", "cod"),
+        ("j", None, 2, 37, 8, 0, "b[0].c", "cod", '{"a": "", "b": [{"c": "x\\u0063od"}]}'),
+        ("t", None, 2, 4, 3, 0, "b", "cod", "cod,cod"),
     ]
     with pytest.raises(OSError, match="no record has the field q"):
         list(MATCHER.scan_files("j", "q"))
@@ -132,6 +135,18 @@ def test_fields():
 def parquet_of(columns):
     pq.write_table(pa.table(columns), packed := io.BytesIO(), row_group_size=5000)
     return packed.getvalue()
+
+
+@pytest.mark.parametrize("before", [0, 1000, 300_000])
+@pytest.mark.parametrize("after", [0, 1000, 300_000])
+def test_long_text_is_cut_round_the_match(before, after):
+    line = "€" * before + "cod" + "€" * after
+    write("a", line.encode())
+    write("p", parquet_of({"s": [line]}))
+    from_line, from_value = (row[-1] for row in rows_of(MATCHER.scan_files(["a", "p"], text=True)))
+    assert from_line == from_value
+    assert re.fullmatch("€*cod€*", from_line)
+    assert min(len(line.encode()), 4090) <= len(from_line.encode()) <= 4096
 
 
 def test_parquet():
@@ -145,12 +160,12 @@ def test_parquet():
     }
     write("p", parquet_of(columns))
     matcher = gillnet.Matcher(["cod", "42"])
-    nested = ("p", None, 9002, 0, 3, 0, "r.tags[2]", "cod")
+    nested = ("p", None, 9002, 0, 3, 0, "r.tags[2]", "cod", "cod")
     everything = [
-        ("p", None, 1, 3, 3, 0, "s", "cod"),
-        ("p", None, 1, 0, 3, 0, "m[0].value", "cod"),
-        ("p", None, 9002, 0, 3, 0, "s", "cod"),
-        ("p", None, 9002, 1, 2, 1, "n", "42"),
+        ("p", None, 1, 3, 3, 0, "s", "cod", "ø cod"),
+        ("p", None, 1, 0, 3, 0, "m[0].value", "cod", "cod"),
+        ("p", None, 9002, 0, 3, 0, "s", "cod", "cod"),
+        ("p", None, 9002, 1, 2, 1, "n", "42", "5421"),
         nested,
     ]
     assert rows_of(matcher.scan_files("p", ".", text=True)) == everything

@@ -188,8 +188,8 @@ def test_scan_files(spark, tmp_path):
     found = gillnet.spark.scan_files(spark, tmp_path, MATCHER, text=True)
     assert found.rdd.getNumPartitions() == 3
     assert collected(found) == [
-        (str(tmp_path / "a.gz"), None, 3, 5, 3, 0, "cod"),
-        (str(tmp_path / "c.gz"), None, 1, 0, 4, 2, "SILD"),
+        (str(tmp_path / "a.gz"), None, 3, 5, 3, 0, "cod", "cod"),
+        (str(tmp_path / "c.gz"), None, 1, 0, 4, 2, "SILD", "SILD"),
     ]
 
 

@@ -450,6 +450,11 @@ def test_times_after_2038(ids, tmp_path, form, options, start):
         (["-e", "a", "--format", "xml"], "eve, fast"),
         (["-e", "a", "capture.pcap"], "must follow -r"),
         (["--check"], "needs rules"),
+        (["-i", "-e", "a"], "--ignore-case"),
+        (["-iw", "-e", "a"], "--ignore-case"),
+        (["-e", "a", "-i"], "--ignore-case"),
+        (["-w", "-e", "a"], "--boundary word"),
+        (["-x", "-e", "a"], "--boundary line"),
     ],
 )
 def test_mistakes(ids, options, message):

@@ -2,6 +2,7 @@
 
 import os
 import re
+import struct
 import subprocess
 from pathlib import Path
 
@@ -31,13 +32,21 @@ def libraries(prefix):
     return prefix / os.environ["GILLNET_LIBDIR"]
 
 
-def build_with_pkg_config(libraries, source, program, static=False):
+def build_with_pkg_config(libraries, source, program, static=False, others=()):
     environment = os.environ | {"PKG_CONFIG_PATH": str(libraries / "pkgconfig")}
-    query = ["pkg-config", "--cflags", "--libs", "gillnet", *(["--static"] if static else [])]
+    query = [
+        "pkg-config",
+        "--cflags",
+        "--libs",
+        "gillnet",
+        *others,
+        *(["--static"] if static else []),
+    ]
     flags = run(*query, env=environment).split()
     if static:
         flags[flags.index("-lgillnet")] = "-l:libgillnet.a"
-    run("cc", "-std=c11", *STRICT, source, *flags, f"-Wl,-rpath,{libraries}", "-o", program)
+    folder = run("pkg-config", "--variable=libdir", "gillnet", env=environment).strip()
+    run("cc", "-std=c11", *STRICT, source, *flags, f"-Wl,-rpath,{folder}", "-o", program)
     return program
 
 
@@ -107,6 +116,20 @@ def test_the_word_counter_counts(libraries, tmp_path):
     text = (ROOT / "examples/demo/sample.txt").read_text()
     counts = {w: len(re.findall(rf"(?i)\b{w}\b", text)) for w in words.read_text().splitlines()}
     assert run(program, words, input=text) == "".join(f"{n}\t{w}\n" for w, n in counts.items())
+
+
+def test_the_words_of_each_packet_are_found(libraries, tmp_path):
+    source = ROOT / "examples/packet_words.c"
+    program = build_with_pkg_config(libraries, source, tmp_path / "words", others=["libpcap"])
+    capture = struct.pack("<IHHiIII", 0xA1B2C3D4, 2, 4, 0, 0, 65535, 1)
+    for frame in (b"\0\0Salmon\0cod", b"plaice co", b"d, sea trout"):
+        capture += struct.pack("<IIII", 0, 0, len(frame), len(frame)) + frame
+    command = [program, ROOT / "examples/demo/words.txt", tmp_path / "capture"]
+    command[-1].write_bytes(capture)
+    assert run(*command) == "1\tsalmon\n1\tcod\n3\tsea trout\n"
+    command[-1].write_bytes(capture[:-1])
+    cut = subprocess.run(command, capture_output=True, text=True)
+    assert (cut.returncode, "truncated" in cut.stderr) == (2, True)
 
 
 def test_the_manual_s_program_prints_what_it_says(libraries, tmp_path):

@@ -1,5 +1,6 @@
-#include "cli/scan/excerpts.h"
+#include "io/excerpts.h"
 
+#include "lib/base/portable.h"
 #include "lib/unicode/text.h"
 
 enum {

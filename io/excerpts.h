@@ -1,9 +1,27 @@
-/* --show-line: gives each match its line, or the part of a long one that is round it.
+/* Gives each match its line, or the part of a long one that is round it.
  * The input comes in stretches that end anywhere, so a match waits until enough has followed. */
-#ifndef GILLNET_CLI_SCAN_EXCERPTS_H
-#define GILLNET_CLI_SCAN_EXCERPTS_H
+#ifndef GILLNET_IO_EXCERPTS_H
+#define GILLNET_IO_EXCERPTS_H
 
-#include "cli/scan/printer.h"
+#include "lib/base/vector.h"
+
+#include <gillnet/gillnet.h>
+
+/* A match, and what is shown with it. */
+typedef struct scan_match {
+    gillnet_match match;
+    uint8_t form;
+    gillnet_bytes text;  /* that was hit; empty if it is not to be shown */
+    gillnet_bytes field; /* likewise */
+    gillnet_bytes line;  /* its bytes are NULL if it is not to be shown */
+} scan_match;
+
+static inline scan_match match_among(const gillnet_results *results, size_t index)
+{
+    const gillnet_match *match = &results->matches[index];
+    return (scan_match){*match, results->forms ? results->forms[index] : 0,
+                        .text = {results->bytes + (match->start - results->offset), match->length}};
+}
 
 typedef struct waiting_match {
     gillnet_match match;
