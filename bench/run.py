@@ -23,7 +23,7 @@ from workloads import CLIFFS, MANIFEST, Workload, read_manifest
 
 BENCH = Path(__file__).resolve().parent
 REFERENCE_WORKLOADS = BENCH.parent.parent / "shared/bench/workloads.py"
-SCRIPTS = ["commands", "indicators", "loose", "ids", "growth"]
+SCRIPTS = ["commands", "indicators", "loose", "shards", "ids", "growth"]
 PARTS = ["matching", "cliffs", "rows", "auto", "start-up", "string-table", *SCRIPTS]
 PARTS += ["unpack", "solve", "python"]
 # Hyperscan needs many minutes and gigabytes for a longer list, and then refuses it.
