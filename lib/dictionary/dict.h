@@ -16,7 +16,7 @@ struct gn_lazy_table {
     void (*free)(void *table);
 };
 
-enum { GN_SORTED_LITERALS = -1, GN_TOKENS = -2, GN_SHIFT_OR = -3 };
+enum { GN_SORTED_LITERALS = -1, GN_TOKENS = -2, GN_SHIFT_OR = -3, GN_PREFIX_TABLE = -4 };
 
 /* How the CPU engine finds a tile's candidates. docs/design.md describes each. */
 enum gn_prefilter {
@@ -27,6 +27,7 @@ enum gn_prefilter {
     GN_SPARSE_BLOOM, /* probes only where narrowing has left a candidate */
     GN_SHIFT_OR_FILTER,
     GN_TOKEN_FILTER,
+    GN_PREFIX_SEARCH,
     GN_PREFILTER_COUNT
 };
 
@@ -45,7 +46,7 @@ struct gillnet_dict {
     uint32_t format_version;
     struct gn_overrides overrides;
     _Atomic(struct gn_lazy_table *) lazy_tables;
-    atomic_bool is_making_tokens;
+    atomic_bool is_making_tokens, is_making_prefix_table;
 };
 
 /* Normalization makes a run of any length one space, or nothing, so it needs limits. A match may

@@ -17,10 +17,23 @@ enum gn_detail {
     GN_LIST_ANY_IN_LINE    /* all but one hit of a line may be */
 };
 
-enum gn_room { GN_HAS_ROOM, GN_AT_LIMIT, GN_NO_MEMORY };
+/* Which hits delivery could select. An engine may leave the others out, and need not. */
+enum gn_needed {
+    GN_EVERY_HIT,
+    GN_LOWEST_AT_START,  /* of those with one start, the lowest id */
+    GN_LONGEST_AT_START, /* the longest, and also the longest of an allowed pattern */
+    /* These are the selections themselves, so a hit can rule out others that start within it. */
+    GN_LEFTMOST_FIRST,
+    GN_LEFTMOST_LONGEST,
+    GN_COVERING
+};
+
+/* GN_OVER_BUDGET: the search was too slow, and has stopped so that it can be done another way. */
+enum gn_room { GN_HAS_ROOM, GN_AT_LIMIT, GN_NO_MEMORY, GN_OVER_BUDGET };
 
 struct gn_findings {
     enum gn_detail detail;
+    enum gn_needed needed;
     uint64_t count;
     struct gn_hit *hits; /* `count` of them, unless the detail is GN_COUNT */
     size_t capacity;

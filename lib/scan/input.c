@@ -19,6 +19,29 @@ struct gn_input gn_input_in_memory(const void *bytes, uint64_t origin, size_t si
                              .limit = origin + size};
 }
 
+/* An allowed match may drop the hit that the selection would have kept. Normalization may give hits
+ * of different lengths, or starts, the same place in the input. */
+static enum gn_needed hits_needed(const struct gn_patterns *patterns, const gillnet_query *query)
+{
+    const gillnet_selection selection = query->selection;
+    if (selection == GILLNET_MATCH_ALL)
+        return GN_EVERY_HIT;
+    if (selection == GILLNET_MATCH_PER_LINE && patterns->allow_count &&
+        (query->flags & GILLNET_ANY_IN_LINE || !(query->on_results || query->pattern_counts)))
+        return GN_LONGEST_AT_START;
+    if (selection == GILLNET_MATCH_PER_LINE || selection == GILLNET_MATCH_FIRST) {
+        if (patterns->allow_count)
+            return GN_EVERY_HIT;
+        return selection == GILLNET_MATCH_FIRST && !patterns->normalization ? GN_LEFTMOST_FIRST
+                                                                            : GN_LOWEST_AT_START;
+    }
+    if (patterns->normalization)
+        return GN_EVERY_HIT;
+    if (patterns->allow_count)
+        return GN_LONGEST_AT_START;
+    return selection == GILLNET_MATCH_COVER ? GN_COVERING : GN_LEFTMOST_LONGEST;
+}
+
 /* Sets all that is known of a block before it has bytes. */
 static void begin_block(const struct gn_input *input, struct gn_block *block)
 {
@@ -27,6 +50,7 @@ static void begin_block(const struct gn_input *input, struct gn_block *block)
                                    .flags = input->query->flags,
                                    .record_size = input->query->record_size};
     block->owned = (struct gn_span){context, context};
+    block->found.needed = hits_needed(&input->dict->patterns, input->query);
     block->is_last = false;
     block->read_error = 0;
     block->status = GILLNET_OK;

@@ -6,6 +6,7 @@
 enum {
     /* On the CPU, a step's text and hits stay in the cache for the stages that follow. */
     CPU_STEP = 1 << 16,
+    NESTED_HITS = 2,              /* for each start. Of more, a selection keeps few. */
     NORMALIZED_GPU_STEP = 1 << 21 /* each byte then takes five on the host; the size is a guess */
 };
 
@@ -53,6 +54,10 @@ static gillnet_status fetch_part(struct gn_worker *worker, struct gn_block *bloc
                                  GN_MIN(block->text.size, starts.end + gn_margin(dict))};
     part->offset += span.begin;
     part->size = span.end - span.begin;
+    if (block->memory_kind != GN_ON_DEVICE) {
+        part->bytes += span.begin;
+        return GILLNET_OK;
+    }
     return worker->gpu->ops->fetch(worker->gpu_context, span, &part->bytes, &block->error);
 }
 
@@ -74,11 +79,59 @@ static gillnet_status find_variable_folds(struct gn_worker *worker, struct gn_bl
     return GILLNET_OK;
 }
 
+/* A step reads as far as a match beyond its starts, so it is made much longer than one. */
+static uint32_t cpu_step(const gillnet_dict *dict)
+{
+    return GN_MAX((uint32_t)CPU_STEP,
+                  8 * GN_MAX(dict->view.traits.lookahead, dict->view.traits.max_match_length));
+}
+
+static gillnet_status find(struct gn_worker *worker, struct gn_block *block, struct gn_span starts);
+
+/* The CPU searches starts of a block that is on the GPU, each step as a block of its own. */
+static gillnet_status find_on_cpu(struct gn_worker *worker, struct gn_block *block,
+                                  struct gn_span starts)
+{
+    for (uint32_t at = starts.begin; at < starts.end && block->found.room == GN_HAS_ROOM;) {
+        const struct gn_span step = {at, at + GN_MIN(starts.end - at, cpu_step(worker->cpu->dict))};
+        struct gn_block inner = {.text = block->text, .found = block->found};
+        gillnet_status status = fetch_part(worker, block, step, &inner.text);
+        if (status != GILLNET_OK)
+            return status;
+        const uint32_t shift = (uint32_t)(inner.text.offset - block->text.offset);
+        if ((status = load_text(worker, &inner)) == GILLNET_OK)
+            status = find(worker, &inner, (struct gn_span){step.begin - shift, step.end - shift});
+        for (uint64_t i = block->found.count;
+             inner.found.detail != GN_COUNT && i < inner.found.count; i++)
+            inner.found.hits[i].start += shift;
+        block->found = inner.found;
+        if (status != GILLNET_OK)
+            return gn_fail(&block->error, status, "%s", inner.error.message);
+        at = step.end;
+    }
+    return GILLNET_OK;
+}
+
+/* Only the CPU has a search whose cost is bounded, and that can leave out nested hits. */
+static bool suits_only_cpu(const struct gn_findings *found, uint64_t added, struct gn_span starts)
+{
+    return found->room == GN_OVER_BUDGET ||
+           (found->needed != GN_EVERY_HIT &&
+            added > (uint64_t)NESTED_HITS * (starts.end - starts.begin));
+}
+
 static gillnet_status find(struct gn_worker *worker, struct gn_block *block, struct gn_span starts)
 {
     const struct gn_engine_ops *ops = ops_for(worker, block);
+    const uint64_t before = block->found.count;
     gillnet_status status =
         ops->find(context_for(worker, block), starts, &block->found, &block->error);
+    if (status == GILLNET_OK && block->on_gpu &&
+        suits_only_cpu(&block->found, block->found.count - before, starts)) {
+        block->found.count = before;
+        block->found.room = GN_HAS_ROOM;
+        return find_on_cpu(worker, block, starts);
+    }
     while (worker->cpu->dict->view.traits.has_variable_folds && status == GILLNET_OK &&
            block->found.room == GN_HAS_ROOM) {
         const struct gn_span run = ops->next_fold_run(context_for(worker, block), starts);
@@ -137,7 +190,7 @@ static uint64_t drop_repeats(struct gn_hit *hits, uint64_t count)
 static uint32_t full_step(const struct gn_worker *worker, const struct gn_block *block,
                           uint32_t from)
 {
-    const uint32_t most = GN_MAX((uint32_t)CPU_STEP, 8 * worker->cpu->dict->view.traits.lookahead);
+    const uint32_t most = cpu_step(worker->cpu->dict);
     const uint32_t on_gpu = worker->cpu->dict->patterns.normalization
                                 ? GN_MAX(most, (uint32_t)NORMALIZED_GPU_STEP)
                                 : UINT32_MAX;

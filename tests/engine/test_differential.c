@@ -143,7 +143,7 @@ ROUNDS(every_prefilter_on_every_shape_of_list, 120)
 
 ROUNDS(a_forced_prefilter_is_used, 1)
 {
-    for (int prefilter = 1; prefilter < GN_PREFILTER_COUNT; prefilter++) {
+    for (int prefilter = 1; prefilter < GN_PREFIX_SEARCH; prefilter++) {
         sample s = {
             .alphabet = ALPHABET_WORDS, .boundary = GILLNET_BOUNDARY_WORD, .prefilter = prefilter};
         add_random_patterns(&s, r, 40, 5, 6);

@@ -286,7 +286,7 @@ static enum gn_prefilter cheapest_prefilter(struct pass *pass)
 static enum gn_prefilter forced_prefilter(struct pass *pass, enum gn_prefilter wanted)
 {
     const bool is_small = pass->class->count <= GN_MOST_TEDDY_KEYS;
-    if (wanted == GN_TOKEN_FILTER || (wanted == GN_TEDDY && !is_small) ||
+    if (wanted >= GN_TOKEN_FILTER || (wanted == GN_TEDDY && !is_small) ||
         (wanted == GN_SHIFT_OR_FILTER && !pass->shift_or_buckets))
         return cheapest_prefilter(pass);
     if (!pass->teddy_positions)
@@ -311,9 +311,9 @@ static size_t run_prefilter(struct pass *pass, enum gn_prefilter prefilter)
     case GN_SHIFT_OR_FILTER:
         return run_shift_or(pass);
     case GN_DENSE_BLOOM:
-    case GN_CHEAPEST_PREFILTER: /* These three are listed so that the compiler asks for a new one.
-                                 */
+    case GN_CHEAPEST_PREFILTER: /* These are listed so that the compiler asks for a new one. */
     case GN_TOKEN_FILTER:
+    case GN_PREFIX_SEARCH:
     case GN_PREFILTER_COUNT:
         break;
     }
