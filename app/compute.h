@@ -9,7 +9,8 @@
 /* Zero is the default of each. */
 typedef struct compute_options {
     gillnet_engine engine;
-    int device;
+    int device;       /* the first that was named */
+    uint64_t devices; /* a bit for each, if several were */
     size_t threads;
     bool stats;
 } compute_options;

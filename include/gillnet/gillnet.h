@@ -253,6 +253,9 @@ typedef struct gillnet_scanner_options {
      * GILLNET_INSTRUCTION_SET if it is set, else the best one. */
     const char *instruction_set;
     size_t block_size; /* bytes that a thread takes at once; 0 chooses. Never changes a result. */
+    /* 0, or in place of `device` a bit for each GPU's ordinal. The threads take turns among them.
+     * Data in a GPU's memory must be on the first. */
+    uint64_t devices;
 } gillnet_scanner_options;
 
 /* The instruction sets that this CPU can run, best first, then NULL:
@@ -452,6 +455,13 @@ GILLNET_API gillnet_status gillnet_stream_create(const gillnet_dict *dict,
 GILLNET_API gillnet_status gillnet_stream_feed(gillnet_stream *stream, gillnet_scanner *scanner,
                                                const void *bytes, size_t size,
                                                gillnet_error *error);
+
+/* The same for a piece in the memory of the scanner's GPU, as for gillnet_scan_device(). Pieces of
+ * both kinds may follow each other. */
+GILLNET_API gillnet_status gillnet_stream_feed_device(gillnet_stream *stream,
+                                                      gillnet_scanner *scanner,
+                                                      const void *device_bytes, size_t size,
+                                                      void *cuda_stream, gillnet_error *error);
 
 /* Delivers the held matches now, up to the first place where later bytes could
  * still complete a pattern or decide a boundary. With indicators that is the last

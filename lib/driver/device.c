@@ -191,10 +191,24 @@ gillnet_status gillnet_gpu_synchronize(gillnet_gpu *gpu, gillnet_error *error)
     return status;
 }
 
+gillnet_status gn_gpu_copy_to_host(gillnet_gpu *gpu, void *to, const void *from, size_t size,
+                                   CUstream stream, gillnet_error *error)
+{
+    const gillnet_status status = gillnet_gpu_push(gpu, error);
+    if (status != GILLNET_OK)
+        return status;
+    const CUresult queued = gpu->cu->copy_to_host_async(to, (uintptr_t)from, size, stream);
+    const CUresult waited = gpu->cu->stream_synchronize(stream);
+    gillnet_gpu_pop(gpu);
+    return gn_gpu_check(gpu, queued != CUDA_SUCCESS ? queued : waited, error,
+                        "copying part of the input from it");
+}
+
 gillnet_status gn_gpu_alloc_pinned(gillnet_gpu *gpu, size_t size, void **memory,
                                    CUdeviceptr *address, gillnet_error *error)
 {
-    CUresult result = gpu->cu->host_alloc(memory, size, CU_MEMHOSTALLOC_DEVICEMAP);
+    CUresult result =
+        gpu->cu->host_alloc(memory, size, CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP);
     if (result == CUDA_SUCCESS) {
         result = gpu->cu->host_device_address(address, *memory, 0);
         if (result != CUDA_SUCCESS)

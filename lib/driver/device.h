@@ -42,6 +42,10 @@ gillnet_status gn_gpu_check(gillnet_gpu *gpu, CUresult result, gillnet_error *er
                             const char *operation_format, ...)
     __attribute__((format(printf, 4, 5)));
 
+/* Copies after the work that is queued on `stream`, and waits. It pushes the context itself. */
+gillnet_status gn_gpu_copy_to_host(gillnet_gpu *gpu, void *to, const void *from, size_t size,
+                                   CUstream stream, gillnet_error *error);
+
 /* ---- The calls below need the context pushed. ---- */
 
 /* Pinned host memory that kernels can address as *address. Free it with cu->host_free. */

@@ -51,6 +51,9 @@ struct gn_engine_ops {
     /* Fails unless the engine can read all of these bytes on its device. */
     gillnet_status (*check_input)(const struct gn_engine *engine, const void *bytes, size_t size,
                                   gillnet_error *error);
+    /* Copies such bytes to the host, after the work that is queued on `cuda_stream`. */
+    gillnet_status (*copy_to_host)(const struct gn_engine *engine, void *to, const void *from,
+                                   size_t size, void *cuda_stream, gillnet_error *error);
 };
 
 /* Text that is cut short where it does not fit. */

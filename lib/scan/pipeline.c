@@ -52,9 +52,9 @@ struct task {
 
 /* ---- Choosing tasks. All of these are called with the lock held. ---- */
 
-static size_t next_block_size(const struct gn_pipeline *p)
+static size_t next_block_size(const struct gn_pipeline *p, const struct gn_engine *engine)
 {
-    const size_t size = gn_scanner_block_size(p->scanner, p->input);
+    const size_t size = gn_scanner_block_size(p->scanner, p->input, engine);
     return GN_MIN(size, p->most_starts);
 }
 
@@ -68,19 +68,25 @@ static bool can_cut(const struct gn_pipeline *p)
            input->next + gn_margin(input->dict) <= input->end;
 }
 
+static const struct gn_engine *engine_for(struct gn_pipeline *p, const struct gn_worker *worker)
+{
+    return gn_choose_engine(&p->scanner->choice, worker->number);
+}
+
 static struct task search_task(struct gn_pipeline *p, const struct gn_worker *worker)
 {
-    if (p->input && p->input->ops->cut && can_cut(p)) {
+    /* Between scans, the caller changes the choice without the lock. */
+    if (!p->input)
+        return (struct task){.kind = NOTHING};
+    const struct gn_engine *engine = engine_for(p, worker);
+    if (p->input->ops->cut && can_cut(p)) {
         struct gn_block *block = gn_ring_borrow(&p->ring, worker, p->detail);
-        p->input->ops->cut(p->input, block, next_block_size(p));
+        p->input->ops->cut(p->input, block, next_block_size(p, engine));
         p->has_ended |= block->is_last;
         gn_ring_push(&p->ring, block);
     }
-    struct gn_block *block = p->input ? gn_ring_take(&p->ring) : NULL;
-    /* The engine is read only for a block: between scans, the caller sets it without the lock. */
-    if (!block)
-        return (struct task){.kind = NOTHING};
-    return (struct task){SEARCH, p->input, block, .engine = p->scanner->choice.current};
+    struct gn_block *block = gn_ring_take(&p->ring);
+    return (struct task){block ? SEARCH : NOTHING, p->input, block, .engine = engine};
 }
 
 static struct task gpu_or_search_task(struct gn_pipeline *p, const struct gn_worker *worker)
@@ -101,13 +107,15 @@ static struct task leader_task(struct gn_pipeline *p)
     /* Reading may wait for ever, so after a pause all that has arrived is answered first. */
     p->is_paused &= oldest != NULL;
     if (p->input->ops->read_next && !p->is_paused && can_cut(p) &&
-        p->ring.cut - p->ring.taken <= p->helper_count)
+        p->ring.cut - p->ring.taken <= p->helper_count) {
+        const struct gn_engine *engine = engine_for(p, worker);
         return (struct task){READ,
                              p->input,
                              gn_ring_borrow(&p->ring, worker, p->detail),
-                             p->scanner->choice.current,
-                             next_block_size(p),
+                             engine,
+                             next_block_size(p, engine),
                              oldest != NULL};
+    }
     return p->helper_count ? search_task(p, worker) : gpu_or_search_task(p, worker);
 }
 
@@ -126,7 +134,8 @@ static void call_helpers(struct gn_pipeline *p)
     const gillnet_scanner *scanner = p->scanner;
     uint64_t wanted = p->ring.cut - p->ring.taken;
     if (p->input->ops->cut && can_cut(p))
-        wanted = GN_MIN(p->ring.spare_count, bytes_remaining(p) / next_block_size(p));
+        wanted = GN_MIN(p->ring.spare_count,
+                        bytes_remaining(p) / next_block_size(p, scanner->worker.cpu));
     else if (p->has_ended && wanted)
         wanted--; /* this thread has nothing more to read, and takes one itself */
     wanted += scanner->choice.state == GN_GPU_WANTED;
@@ -134,7 +143,8 @@ static void call_helpers(struct gn_pipeline *p)
         pthread_cond_signal(&p->has_work);
     for (; wanted && p->helper_count + 1 < scanner->threads && !p->cannot_start_threads; wanted--) {
         struct helper *helper = &p->helpers[p->helper_count];
-        *helper = (struct helper){p, .worker = {.cpu = scanner->worker.cpu}};
+        *helper = (struct helper){
+            p, .worker = {.cpu = scanner->worker.cpu, .number = p->helper_count + 1}};
         p->cannot_start_threads = !gn_thread_start(&helper->thread, help, helper);
         p->helper_count += !p->cannot_start_threads;
     }
@@ -196,11 +206,14 @@ static void finish_block(struct gn_pipeline *p, struct gn_block *block)
     pthread_mutex_lock(&p->lock);
     block->state = GN_SEARCHED;
     p->has_ended |= block->is_last || block->status != GILLNET_OK;
+    if (p->input && block->status == GILLNET_OK)
+        gn_choice_learn(&p->scanner->choice, block, bytes_remaining(p), p->scanner->threads);
     pthread_cond_signal(&p->has_news);
     pthread_mutex_unlock(&p->lock);
 }
 
-static void add_gpu(struct gn_pipeline *p, struct gn_gpu_start start, const gillnet_error *warning)
+static void add_gpu(struct gn_pipeline *p, const struct gn_gpu_start *start,
+                    const gillnet_error *warning)
 {
     pthread_mutex_lock(&p->lock);
     if (gn_choice_add_gpu(&p->scanner->choice, start) != GILLNET_OK)
@@ -215,14 +228,6 @@ static void give_up_gpu(struct gn_pipeline *p, const gillnet_error *why)
     pthread_mutex_unlock(&p->lock);
 }
 
-static void learn_from(struct gn_pipeline *p, const struct gn_block *block)
-{
-    pthread_mutex_lock(&p->lock);
-    gn_choice_learn(&p->scanner->choice, block, p->input->ops == &gn_memory_input,
-                    bytes_remaining(p), p->scanner->threads);
-    pthread_mutex_unlock(&p->lock);
-}
-
 /* After a block that had too many hits, later ones are cut shorter. Returns the engine for its
  * rest. */
 static const struct gn_engine *shorten_blocks(struct gn_pipeline *p, struct gn_span fitted)
@@ -230,7 +235,7 @@ static const struct gn_engine *shorten_blocks(struct gn_pipeline *p, struct gn_s
     pthread_mutex_lock(&p->lock);
     p->most_starts = GN_MAX((fitted.end - fitted.begin) / 2,
                             GN_MAX((uint32_t)SMALLEST_DENSE_BLOCK, gn_margin(p->scanner->dict)));
-    const struct gn_engine *engine = p->scanner->choice.current;
+    const struct gn_engine *engine = engine_for(p, &p->scanner->worker);
     pthread_mutex_unlock(&p->lock);
     return engine;
 }
@@ -251,7 +256,7 @@ static void start_gpu(struct gn_pipeline *p)
 {
     gillnet_error error;
     const struct gn_gpu_start start = gn_start_gpu(&p->scanner->choice, &error);
-    add_gpu(p, start, start.status != GILLNET_OK && gn_cuda_is_installed() ? &error : NULL);
+    add_gpu(p, &start, start.status != GILLNET_OK && gn_cuda_is_installed() ? &error : NULL);
 }
 
 static void fill(struct task task)
@@ -287,7 +292,7 @@ static void search(struct gn_pipeline *p, struct gn_worker *worker, struct gn_bl
         give_up_gpu(p, &block->error);
         block->status = gn_worker_search(worker, block, from, worker->cpu, false);
     }
-    block->match_seconds = gn_seconds() - start;
+    block->match_seconds += gn_seconds() - start;
 }
 
 /* While a block of a file crosses to the GPU, a helper reads its next one, and so goes on until
@@ -302,7 +307,9 @@ static void fill_and_search(struct gn_pipeline *p, struct gn_worker *worker, str
                            !block->is_last;
         struct task next = {.kind = NOTHING};
         if (sends) {
+            const double start = gn_seconds();
             block->status = gn_worker_send(worker, block, task.engine);
+            block->match_seconds = gn_seconds() - start;
             next = try_search_task(p, worker);
             fill(next);
         }
@@ -317,8 +324,6 @@ static gillnet_status deliver(struct gn_pipeline *p, struct gn_block *block,
                               struct gn_delivery *delivery, gillnet_error *error)
 {
     const struct gn_span *searched = &block->found.searched;
-    if (block->status == GILLNET_OK && !block->on_gpu)
-        learn_from(p, block);
     gillnet_status status = gn_scanner_deliver(p->scanner, delivery, block, error);
     while (status == GILLNET_OK && searched->end < block->owned.end) {
         search(p, &p->scanner->worker, block, searched->end, shorten_blocks(p, *searched), false);

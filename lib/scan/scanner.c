@@ -19,7 +19,8 @@ enum {
 
 static gillnet_status open_gpu(gillnet_scanner *scanner, gillnet_error *error)
 {
-    return gn_choice_add_gpu(&scanner->choice, gn_start_gpu(&scanner->choice, error));
+    const struct gn_gpu_start start = gn_start_gpu(&scanner->choice, error);
+    return gn_choice_add_gpu(&scanner->choice, &start);
 }
 
 gillnet_status gillnet_scanner_create(const gillnet_dict *dict,
@@ -51,6 +52,7 @@ gillnet_status gillnet_scanner_create(const gillnet_dict *dict,
     scanner->stats.instruction_set = cpu.name;
     scanner->choice.requested = ours.engine;
     scanner->choice.device = ours.device;
+    scanner->choice.devices = ours.devices;
     if (ours.engine == GILLNET_ENGINE_GPU)
         status = open_gpu(scanner, error);
     if (status == GILLNET_OK)
@@ -78,7 +80,8 @@ void gillnet_scanner_stats(const gillnet_scanner *scanner, gillnet_stats *stats)
     gn_export_struct(stats, &ours, sizeof ours);
 }
 
-size_t gn_scanner_block_size(const gillnet_scanner *scanner, const struct gn_input *input)
+size_t gn_scanner_block_size(const gillnet_scanner *scanner, const struct gn_input *input,
+                             const struct gn_engine *engine)
 {
     const bool folds = scanner->dict->view.traits.folds_text;
     if (scanner->block_size)
@@ -86,7 +89,7 @@ size_t gn_scanner_block_size(const gillnet_scanner *scanner, const struct gn_inp
     if (input->memory_kind == GN_ON_DEVICE)
         return folds ? FOLDED_DEVICE_BLOCK : LARGEST_BLOCK;
     size_t size = CACHED_BLOCK;
-    if (scanner->choice.current->ops->is_gpu) {
+    if (engine->ops->is_gpu) {
         size = input->ops == &gn_memory_input ? STAGED_BLOCK : LINK_BLOCK;
     } else if (input->ops == &gn_memory_input) {
         /* Smaller towards the end, so that the threads finish together. */
@@ -124,7 +127,7 @@ static gillnet_status run_alone(gillnet_scanner *scanner, struct gn_input *input
     block->most_hits = GN_MOST_HITS;
     gillnet_status status = GILLNET_OK;
     while (status == GILLNET_OK && input->next < input->end) {
-        input->ops->cut(input, block, gn_scanner_block_size(scanner, input));
+        input->ops->cut(input, block, gn_scanner_block_size(scanner, input, engine));
         const bool is_timed = block->text.size >= UNTIMED;
         for (uint32_t from = block->owned.begin; status == GILLNET_OK && from < block->owned.end;
              from = block->found.searched.end) {
@@ -138,21 +141,27 @@ static gillnet_status run_alone(gillnet_scanner *scanner, struct gn_input *input
     return status;
 }
 
-static gillnet_status run_on_device(gillnet_scanner *scanner, struct gn_input *input,
-                                    struct gn_delivery *delivery, gillnet_error *error)
+gillnet_status gn_scanner_check_device(gillnet_scanner *scanner, const void *bytes, size_t size,
+                                       const struct gn_engine **gpu, gillnet_error *error)
 {
     if (scanner->choice.requested == GILLNET_ENGINE_CPU)
         return gn_fail(error, GILLNET_INVALID_ARGUMENT,
                        "the CPU engine cannot scan data in GPU memory");
-    if (input->next == input->end)
+    if (!size)
         return GILLNET_OK;
-    gillnet_status status = scanner->choice.gpu ? GILLNET_OK : open_gpu(scanner, error);
-    if (status == GILLNET_OK)
-        status = scanner->choice.gpu->ops->check_input(scanner->choice.gpu, input->bytes,
-                                                       input->limit, error);
-    if (status != GILLNET_OK)
-        return status;
-    return run_alone(scanner, input, delivery, scanner->choice.gpu, error);
+    const gillnet_status status =
+        scanner->choice.gpus.count ? GILLNET_OK : open_gpu(scanner, error);
+    *gpu = scanner->choice.gpus.engines[0];
+    return status == GILLNET_OK ? (*gpu)->ops->check_input(*gpu, bytes, size, error) : status;
+}
+
+static gillnet_status run_on_device(gillnet_scanner *scanner, struct gn_input *input,
+                                    struct gn_delivery *delivery, gillnet_error *error)
+{
+    const struct gn_engine *gpu = NULL;
+    const gillnet_status status =
+        gn_scanner_check_device(scanner, input->bytes, input->limit - input->origin, &gpu, error);
+    return status == GILLNET_OK && gpu ? run_alone(scanner, input, delivery, gpu, error) : status;
 }
 
 gillnet_status gn_scanner_run(gillnet_scanner *scanner, struct gn_input *input,
@@ -163,8 +172,9 @@ gillnet_status gn_scanner_run(gillnet_scanner *scanner, struct gn_input *input,
     if (input->memory_kind == GN_ON_DEVICE)
         return run_on_device(scanner, input, delivery, error);
     gn_choice_begin_scan(&scanner->choice);
+    const struct gn_engine *engine = gn_choose_engine(&scanner->choice, 0);
     if (input->ops != &gn_memory_input ||
-        input->end - input->next > gn_scanner_block_size(scanner, input))
+        input->end - input->next > gn_scanner_block_size(scanner, input, engine))
         return gn_pipeline_run(scanner, input, delivery, error);
-    return run_alone(scanner, input, delivery, scanner->choice.current, error);
+    return run_alone(scanner, input, delivery, engine, error);
 }

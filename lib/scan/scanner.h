@@ -23,7 +23,12 @@ gillnet_status gn_scanner_run(gillnet_scanner *scanner, struct gn_input *input,
                               struct gn_delivery *delivery, gillnet_error *error);
 
 /* The starts to give the next block. */
-size_t gn_scanner_block_size(const gillnet_scanner *scanner, const struct gn_input *input);
+size_t gn_scanner_block_size(const gillnet_scanner *scanner, const struct gn_input *input,
+                             const struct gn_engine *engine);
+
+/* Gives the engine that can read these bytes in a GPU's memory, unless there are none. */
+gillnet_status gn_scanner_check_device(gillnet_scanner *scanner, const void *bytes, size_t size,
+                                       const struct gn_engine **gpu, gillnet_error *error);
 
 /* Adds the block's latest search to the statistics, and delivers it. */
 gillnet_status gn_scanner_deliver(gillnet_scanner *scanner, struct gn_delivery *delivery,

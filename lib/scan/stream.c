@@ -55,45 +55,88 @@ static gillnet_status check_use(const gillnet_stream *stream, const gillnet_scan
     return GILLNET_OK;
 }
 
-/* Answers `starts` of the bytes that lie at `offset` in the input, and holds the rest. */
-static gillnet_status answer(gillnet_stream *stream, gillnet_scanner *scanner, const uint8_t *bytes,
-                             uint64_t offset, size_t size, size_t begin, size_t end,
+/* Bytes that the caller gave, or the held ones. */
+struct piece {
+    const uint8_t *bytes;
+    size_t size;
+    const struct gn_engine *gpu; /* NULL, or it has them in its memory */
+    void *cuda_stream;
+};
+
+static gillnet_status hold(gillnet_stream *stream, const struct piece *piece, size_t at,
+                           size_t size, gillnet_error *error)
+{
+    uint8_t *to = stream->held + stream->size;
+    gillnet_status status = GILLNET_OK;
+    if (piece->gpu)
+        status = piece->gpu->ops->copy_to_host(piece->gpu, to, piece->bytes + at, size,
+                                               piece->cuda_stream, error);
+    else
+        memmove(to, piece->bytes + at, size);
+    stream->size += (uint32_t)size;
+    stream->has_failed = status != GILLNET_OK;
+    return status;
+}
+
+/* Answers the starts from `begin` to `end` of a piece that lies at `offset` in the input, and holds
+ * the rest. */
+static gillnet_status answer(gillnet_stream *stream, gillnet_scanner *scanner,
+                             const struct piece *piece, uint64_t offset, size_t begin, size_t end,
                              gillnet_error *error)
 {
-    struct gn_input input = gn_input_in_memory(bytes, offset, size, offset + begin, offset + end);
+    struct gn_input input =
+        gn_input_in_memory(piece->bytes, offset, piece->size, offset + begin, offset + end);
+    input.memory_kind = piece->gpu ? GN_ON_DEVICE : GN_IN_HOST_MEMORY;
+    input.cuda_stream = piece->cuda_stream;
     const gillnet_status status = gn_scanner_run(scanner, &input, &stream->delivery, error);
     stream->has_failed = status != GILLNET_OK;
+    if (status != GILLNET_OK)
+        return status;
     stream->begin = (uint32_t)GN_MIN(end, (size_t)gn_context(stream->dict));
     const size_t first_held = end - stream->begin;
     stream->offset = offset + first_held;
-    stream->size = (uint32_t)(size - first_held);
-    memmove(stream->held, bytes + first_held, stream->size);
-    return status;
+    stream->size = 0;
+    return hold(stream, piece, first_held, piece->size - first_held, error);
 }
 
 static gillnet_status answer_held(gillnet_stream *stream, gillnet_scanner *scanner, uint32_t end,
                                   gillnet_error *error)
 {
-    return answer(stream, scanner, stream->held, stream->offset, stream->size, stream->begin, end,
-                  error);
+    const struct piece held = {stream->held, .size = stream->size};
+    return answer(stream, scanner, &held, stream->offset, stream->begin, end, error);
+}
+
+static gillnet_status feed(gillnet_stream *stream, gillnet_scanner *scanner,
+                           const struct piece *piece, gillnet_error *error)
+{
+    gillnet_status status = check_use(stream, scanner, error);
+    if (status != GILLNET_OK || piece->size == 0)
+        return status;
+    const uint32_t margin = gn_margin(stream->dict);
+    const uint64_t offset = stream->offset + stream->size;
+    const size_t copied = GN_MIN(piece->size, capacity_for(stream->dict) - stream->size);
+    status = hold(stream, piece, 0, copied, error);
+    if (status == GILLNET_OK && stream->size - stream->begin >= 2 * margin)
+        status = answer_held(stream, scanner, stream->size - margin, error);
+    if (status != GILLNET_OK || copied == piece->size)
+        return status;
+    return answer(stream, scanner, piece, offset, copied - margin, piece->size - margin, error);
 }
 
 gillnet_status gillnet_stream_feed(gillnet_stream *stream, gillnet_scanner *scanner,
                                    const void *bytes, size_t size, gillnet_error *error)
 {
-    gillnet_status status = check_use(stream, scanner, error);
-    if (status != GILLNET_OK || size == 0)
-        return status;
-    const uint32_t margin = gn_margin(stream->dict);
-    const uint64_t offset = stream->offset + stream->size;
-    const size_t copied = GN_MIN(size, capacity_for(stream->dict) - stream->size);
-    memcpy(stream->held + stream->size, bytes, copied);
-    stream->size += (uint32_t)copied;
-    if (stream->size - stream->begin >= 2 * margin)
-        status = answer_held(stream, scanner, stream->size - margin, error);
-    if (status != GILLNET_OK || copied == size)
-        return status;
-    return answer(stream, scanner, bytes, offset, size, copied - margin, size - margin, error);
+    return feed(stream, scanner, &(struct piece){bytes, .size = size}, error);
+}
+
+gillnet_status gillnet_stream_feed_device(gillnet_stream *stream, gillnet_scanner *scanner,
+                                          const void *device_bytes, size_t size, void *cuda_stream,
+                                          gillnet_error *error)
+{
+    struct piece piece = {device_bytes, size, .cuda_stream = cuda_stream};
+    const gillnet_status status =
+        gn_scanner_check_device(scanner, device_bytes, size, &piece.gpu, error);
+    return status == GILLNET_OK ? feed(stream, scanner, &piece, error) : status;
 }
 
 gillnet_status gillnet_stream_flush(gillnet_stream *stream, gillnet_scanner *scanner,

@@ -8,6 +8,7 @@
 /* Starts as {cpu}. */
 struct gn_worker {
     const struct gn_engine *cpu, *gpu;
+    size_t number;                   /* among its scanner's, from 0 */
     void *cpu_context, *gpu_context; /* made when first needed */
     struct gn_sorter sorter;
     struct gn_normalized normalized;

@@ -218,3 +218,10 @@ gillnet_status gn_cuda_check_input(const struct gn_engine *engine, const void *b
                        size, room);
     return GILLNET_OK;
 }
+
+gillnet_status gn_cuda_copy_to_host(const struct gn_engine *engine, void *to, const void *from,
+                                    size_t size, void *cuda_stream, gillnet_error *error)
+{
+    return gn_gpu_copy_to_host(((const struct gn_cuda *)engine)->gpu, to, from, size, cuda_stream,
+                               error);
+}

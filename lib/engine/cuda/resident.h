@@ -24,6 +24,8 @@ void *gn_cuda_alloc_pinned(const struct gn_engine *engine, size_t size);
 void gn_cuda_free_pinned(const struct gn_engine *engine, void *memory);
 gillnet_status gn_cuda_check_input(const struct gn_engine *engine, const void *bytes, size_t size,
                                    gillnet_error *error);
+gillnet_status gn_cuda_copy_to_host(const struct gn_engine *engine, void *to, const void *from,
+                                    size_t size, void *cuda_stream, gillnet_error *error);
 
 static inline void *gn_device_pointer(CUdeviceptr address)
 {

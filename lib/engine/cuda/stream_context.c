@@ -447,4 +447,5 @@ const struct gn_engine_ops gn_cuda_ops = {.is_gpu = true,
                                           .number_lines = number_lines,
                                           .alloc_pinned = gn_cuda_alloc_pinned,
                                           .free_pinned = gn_cuda_free_pinned,
-                                          .check_input = gn_cuda_check_input};
+                                          .check_input = gn_cuda_check_input,
+                                          .copy_to_host = gn_cuda_copy_to_host};
