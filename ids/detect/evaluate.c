@@ -103,6 +103,7 @@ static verdict evaluate_field(step_runner *runner, const clause *part, const upd
             continue;
         if (part->absence == MUST_BE_ABSENT)
             return VERDICT_NO;
+        runner->is_little_endian = fields[i].is_little_endian;
         if (clause_matches(runner, part, fields[i].value))
             return VERDICT_YES;
         is_present = true;

@@ -49,7 +49,7 @@ unsigned transports_of(const rule *each)
         return 1U << transport_of(each->ip_protocol);
     if (!each->protocols)
         return (1U << TRANSPORT_COUNT) - 1;
-    return 1U << TRANSPORT_TCP | (each->protocols >> PROTOCOL_DNS & 1U) << TRANSPORT_UDP;
+    return 1U << TRANSPORT_TCP | (each->protocols & UDP_PROTOCOLS ? 1U << TRANSPORT_UDP : 0);
 }
 
 /* A flowbit that must be set, or NULL. A transaction's rule may wait for one, so it has none. */

@@ -41,7 +41,7 @@ enum origin { FROM_SEGMENT = 1, FROM_STREAM = 2, FROM_DATAGRAM = 4, FROM_FIELD =
  * the same remainder pass, and are rejected later. */
 typedef uint64_t port_mask;
 
-enum { PORT_REMAINDERS = 26 };
+enum { PORT_REMAINDERS = 24 };
 _Static_assert(PROTOCOL_COUNT + 2 * PORT_REMAINDERS <= 64, "a port mask is one word");
 
 static inline port_mask port_bit(size_t end, uint32_t port)

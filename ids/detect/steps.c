@@ -154,8 +154,9 @@ static bool read_number(const step_runner *self, const step *current, place at, 
     if (how->is_text &&
         !read_text_number(size ? span_first(rest, size) : rest, how->base, number, &size))
         return false;
+    const bool is_little = how->has_field_order ? self->is_little_endian : how->is_little_endian;
     for (size_t i = 0; !how->is_text && i < size; i++)
-        *number = *number << 8 | rest.bytes[how->is_little_endian ? size - 1 - i : i];
+        *number = *number << 8 | rest.bytes[is_little ? size - 1 - i : i];
     if (how->mask && current->kind != STEP_BYTE_MATH)
         *number = (*number & how->mask) >> __builtin_ctz(how->mask);
     *number *= how->multiplier;
@@ -314,6 +315,7 @@ bool clause_matches(step_runner *self, const clause *part, span data)
         apply_transforms(&self->transformer, seen->transforms, seen->transform_count, data), 0};
     self->work = 0;
     const outcome result = run_steps(self, part->steps, part->steps + part->step_count, start);
+    self->is_little_endian = false;
     self->counts->of[COUNT_MATCH_LIMIT] += self->work > MAX_MATCH_WORK;
     self->gave_up |= self->work > MAX_MATCH_WORK;
     return result == MATCHED;

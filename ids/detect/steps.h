@@ -11,7 +11,8 @@ typedef struct step_runner {
     buffer decoded;
     uint64_t variables[MAX_RULE_VARIABLES + 1];
     size_t work;
-    bool gave_up; /* at a limit on work; the caller clears it */
+    bool is_little_endian; /* of the field that the next clause reads */
+    bool gave_up;          /* at a limit on work; the caller clears it */
 } step_runner;
 
 void step_runner_init(step_runner *self, counters *counts);

@@ -199,8 +199,10 @@ static void acknowledge_everything(flow *self)
 static void switch_protocol(tracker *owner, flow *self, int first)
 {
     session *app = &self->session;
+    upgrade asked = session_take_upgrade(app);
     close_session(owner, self);
     *app = (session){.shared = app->shared, .ends = app->ends};
+    session_upgrade(app, &asked);
     self->sides[0].is_recognized = self->sides[1].is_recognized = self->may_reverse = false;
     parse_streams(owner, self, first);
 }

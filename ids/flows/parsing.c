@@ -27,9 +27,15 @@ void parse_datagram(flow *self, int sender, span payload)
     session_parse(&self->session, direction_of(self, sender), payload);
 }
 
-static span unparsed(const tracker *owner, const side *host)
+/* One SMB connection carries file after file, so it has no depth, as in Suricata. */
+static uint64_t depth_of(const tracker *owner, const session *app)
 {
-    const uint64_t end = MIN(stream_ready_end(&host->stream), owner->settings.stream_depth);
+    return app->app_proto == PROTOCOL_SMB && app->state ? UINT64_MAX : owner->settings.stream_depth;
+}
+
+static span unparsed(const tracker *owner, const session *app, const side *host)
+{
+    const uint64_t end = MIN(stream_ready_end(&host->stream), depth_of(owner, app));
     return stream_view(&host->stream, host->parsed, end);
 }
 
@@ -39,7 +45,7 @@ static void recognize_side(const tracker *owner, flow *self, int sender)
     if (app->app_proto != PROTOCOL_UNKNOWN &&
         app->detected[direction_of(self, sender)] != PROTOCOL_UNKNOWN)
         return;
-    const span data = unparsed(owner, &self->sides[sender]);
+    const span data = unparsed(owner, app, &self->sides[sender]);
     if (data.size)
         recognize(self, sender, data);
 }
@@ -49,7 +55,7 @@ static void parse_side(tracker *owner, flow *self, int sender)
     session *app = &self->session;
     side *host = &self->sides[sender];
     const direction dir = direction_of(self, sender);
-    const span data = unparsed(owner, host);
+    const span data = unparsed(owner, app, host);
     /* Before a switch from no protocol, each side still has to find its own hello. */
     const bool is_held = app->phase == PHASE_SWITCHING && app->app_proto != PROTOCOL_FAILED;
     if (data.size && app->app_proto != PROTOCOL_UNKNOWN && !is_held) {
@@ -57,7 +63,7 @@ static void parse_side(tracker *owner, flow *self, int sender)
             app->detected[dir] > PROTOCOL_FAILED && app->detected[dir] != app->app_proto;
         host->parsed += is_other_protocol ? data.size : session_parse(app, dir, data);
     }
-    if (stream_ready_end(&host->stream) > owner->settings.stream_depth) {
+    if (stream_ready_end(&host->stream) > depth_of(owner, app)) {
         owner->counts->of[COUNT_DEPTH_LIMIT] += !host->is_too_deep && app->state;
         host->is_too_deep = true;
         host->parsed = stream_end(&host->stream);

@@ -1,8 +1,11 @@
 /* The few X.509 fields that rules read. OpenSSL's parser also decodes the public key, which costs
  * more than all the rest of a connection's inspection, and it refuses the malformed certificates
  * that rules most want to see. */
+#include "ids/protocols/der.h"
 #include "ids/protocols/parser.h"
 #include "ids/util/encodings.h"
+
+#include <time.h>
 
 enum { OCTET_STRING = 4, BMP_STRING = 0x1e, VERSION = 0xa0, EXTENSIONS = 0xa3, DNS_NAME = 0x82 };
 
@@ -33,22 +36,6 @@ static const struct attribute {
                   {"\x2b\x06\x01\x04\x01\x82\x37\x3c\x02\x01\x01", "msJurisdictionLocality"},
                   {"\x2b\x06\x01\x04\x01\x82\x37\x3c\x02\x01\x02", "msJurisdictionStateOrProvince"},
                   {"\x2b\x06\x01\x04\x01\x82\x37\x3c\x02\x01\x03", "msJurisdictionCountry"}};
-
-static uint8_t next_tag(const cursor *in)
-{
-    return in->rest.size ? in->rest.bytes[0] : 0;
-}
-
-/* Takes one DER element, and returns its contents. */
-static cursor take_element(cursor *in)
-{
-    take_bytes(in, 1);
-    uint32_t length = take_number(in, 1);
-    if (length & 0x80)
-        length = take_number(in, length & 0x7f);
-    const span contents = take_bytes(in, length);
-    return (cursor){contents, in->failed};
-}
 
 static bool is_identifier(span identifier, const char *known)
 {
@@ -123,6 +110,38 @@ static void publish_hex(field_sink to, field_id id, span bytes, hex_style style)
     publish(to, id, buffer_span(&to.owner->shared->scratch));
 }
 
+static int take_two_digits(cursor *in)
+{
+    const uint32_t digits = take_number(in, 2);
+    return (int)((digits >> 8 & 15) * 10 + (digits & 15));
+}
+
+/* Seconds since 1970. A UTCTime has no century, and lies between 1950 and 2049. */
+static int64_t take_time(cursor *in)
+{
+    enum { UTC_TIME = 0x17 };
+    const bool has_century = next_tag(in) != UTC_TIME;
+    cursor text = take_element(in);
+    const int century = has_century ? take_two_digits(&text) : 0;
+    const int year = take_two_digits(&text);
+    struct tm date = {.tm_year = year + (has_century ? (century - 19) * 100 : year < 50 ? 100 : 0)};
+    date.tm_mon = take_two_digits(&text) - 1;
+    date.tm_mday = take_two_digits(&text);
+    date.tm_hour = take_two_digits(&text);
+    date.tm_min = take_two_digits(&text);
+    date.tm_sec = take_two_digits(&text);
+    return timegm(&date);
+}
+
+static void publish_validity(field_sink to, cursor validity)
+{
+    const int64_t start = take_time(&validity), end = take_time(&validity);
+    const int64_t now = (int64_t)(to.owner->shared->now / SECONDS(1));
+    publish_number(to, FIELD_TLS_NOT_BEFORE, (uint32_t)MIN(MAX(start, 0), UINT32_MAX));
+    publish_number(to, FIELD_TLS_NOT_AFTER, (uint32_t)MIN(MAX(end, 0), UINT32_MAX));
+    publish_number(to, FIELD_TLS_IS_VALID, start <= now && now <= end);
+}
+
 void publish_certificate(field_sink to, span certificate)
 {
     cursor whole = {.rest = certificate};
@@ -133,7 +152,7 @@ void publish_certificate(field_sink to, span certificate)
     const cursor serial = take_element(&in);
     take_element(&in); /* the signature's algorithm */
     const cursor issuer = take_element(&in);
-    take_element(&in); /* validity */
+    const cursor validity = take_element(&in);
     const cursor subject = take_element(&in);
     if (in.failed) {
         to.owner->shared->counts->of[COUNT_PARSE_ERRORS]++;
@@ -142,6 +161,9 @@ void publish_certificate(field_sink to, span certificate)
     publish_hex(to, FIELD_TLS_SERIAL, serial.rest, HEX_UPPER_COLONS);
     publish_name(to, FIELD_TLS_ISSUER, issuer);
     publish_name(to, FIELD_TLS_SUBJECT, subject);
+    if (is_wanted(to.owner, FIELD_TLS_NOT_BEFORE) || is_wanted(to.owner, FIELD_TLS_NOT_AFTER) ||
+        is_wanted(to.owner, FIELD_TLS_IS_VALID))
+        publish_validity(to, validity);
     if (is_wanted(to.owner, FIELD_TLS_FINGERPRINT)) {
         uint8_t storage[LONGEST_DIGEST];
         publish_hex(to, FIELD_TLS_FINGERPRINT, compute_digest(storage, certificate, DIGEST_SHA1),

@@ -91,6 +91,18 @@ bool is_dns_message(span message, bool strictly)
     return !all.failed && all.rest.size == 0 && load16(question.rest.bytes - 2) == 1;
 }
 
+void publish_dns_message(field_sink to, span message)
+{
+    session *owner = to.owner;
+    publish_number(to, FIELD_DNS_OPCODE, message.bytes[2] >> 3 & 15);
+    publish_number(to, FIELD_DNS_RCODE, message.bytes[3] & 15);
+    bool needs_records = to.direction == TO_CLIENT && is_wanted(owner, FIELD_DNS_RRTYPE);
+    for (field_id id = FIELD_DNS_ANSWERS; id <= FIELD_DNS_RESPONSE_NAME; id++)
+        needs_records |= is_wanted(owner, id);
+    if (read_records(message, needs_records ? SECTION_COUNT : 1, &to).failed)
+        owner->shared->counts->of[COUNT_PARSE_ERRORS]++;
+}
+
 static void parse_message(session *owner, direction dir, span message)
 {
     if (!is_dns_message(message, false)) {
@@ -98,13 +110,7 @@ static void parse_message(session *owner, direction dir, span message)
         return;
     }
     const field_sink to = open_message(owner, dir);
-    publish_number(to, FIELD_DNS_OPCODE, message.bytes[2] >> 3 & 15);
-    publish_number(to, FIELD_DNS_RCODE, message.bytes[3] & 15);
-    bool needs_records = dir == TO_CLIENT && is_wanted(owner, FIELD_DNS_RRTYPE);
-    for (field_id id = FIELD_DNS_ANSWERS; id <= FIELD_DNS_RESPONSE_NAME; id++)
-        needs_records |= is_wanted(owner, id);
-    if (read_records(message, needs_records ? SECTION_COUNT : 1, &to).failed)
-        owner->shared->counts->of[COUNT_PARSE_ERRORS]++;
+    publish_dns_message(to, message);
     set_progress(to, PROGRESS_DONE);
     owner->message_ended[dir] = true;
 }

@@ -1,28 +1,48 @@
 #include "ids/protocols/fields.h"
 
 const char *const protocol_names[PROTOCOL_COUNT] = {
-    "unknown", "failed", "http", "dns", "tls", "ssh", "ftp", "ftp-data", "smtp", "smb", "dcerpc"};
+    "unknown", "failed",   "http", "http2", "doh2",   "dns",  "tls",  "ssh",
+    "ftp",     "ftp-data", "smtp", "smb",   "dcerpc", "krb5", "quic", "websocket"};
 
-bool find_protocol(span name, protocol *out)
+bool find_protocols(span name, protocol *first, protocol *last)
 {
-    if (span_is_like(name, "http1") || span_is_like(name, "ssl"))
-        name = span_of(span_is_like(name, "ssl") ? "tls" : "http");
-    for (*out = 0; *out < PROTOCOL_COUNT; ++*out) {
-        if (span_is_like(name, protocol_names[*out]))
+    static const struct {
+        const char *name;
+        protocol first, last;
+    } families[] = {
+        {"http", PROTOCOL_HTTP, PROTOCOL_DOH2},   {"http1", PROTOCOL_HTTP, PROTOCOL_HTTP},
+        {"http2", PROTOCOL_HTTP2, PROTOCOL_DOH2}, {"dns", PROTOCOL_DOH2, PROTOCOL_DNS},
+        {"ssl", PROTOCOL_TLS, PROTOCOL_TLS},      {"dcerpc", PROTOCOL_SMB, PROTOCOL_DCERPC}};
+    for (size_t i = 0; i < COUNT_OF(families); i++) {
+        *first = families[i].first;
+        *last = families[i].last;
+        if (span_is_like(name, families[i].name))
+            return true;
+    }
+    for (*first = 0; *first < PROTOCOL_COUNT; ++*first) {
+        *last = *first;
+        if (span_is_like(name, protocol_names[*first]))
             return true;
     }
     return false;
 }
 
 enum {
-    HTTP = 1 << PROTOCOL_HTTP,
-    DNS = 1 << PROTOCOL_DNS,
+    HTTP2 = 1 << PROTOCOL_HTTP2 | 1 << PROTOCOL_DOH2,
+    HTTP = 1 << PROTOCOL_HTTP | HTTP2,
+    DNS = 1 << PROTOCOL_DNS | 1 << PROTOCOL_DOH2,
     TLS = 1 << PROTOCOL_TLS,
     SSH = 1 << PROTOCOL_SSH,
     FTP = 1 << PROTOCOL_FTP,
     FTP_DATA = 1 << PROTOCOL_FTP_DATA,
     SMTP = 1 << PROTOCOL_SMTP,
-    FILES = HTTP | SMTP | FTP_DATA
+    SMB = 1 << PROTOCOL_SMB,
+    DCERPC = 1 << PROTOCOL_DCERPC | SMB,
+    KRB5 = 1 << PROTOCOL_KRB5,
+    QUIC = 1 << PROTOCOL_QUIC,
+    WEBSOCKET = 1 << PROTOCOL_WEBSOCKET,
+    FILES = HTTP | SMTP | FTP_DATA | SMB,
+    ANY = (1 << PROTOCOL_COUNT) - 1
 };
 
 /* clang-format off */
@@ -85,6 +105,8 @@ const field_kind field_kinds[FIELD_COUNT] = {
     [FIELD_TLS_SNI] = {"tls.sni", "tls_sni", NULL, TLS, REQUEST(START), GROUP_NAME, 0},
     [FIELD_TLS_ALPN] = {"tls.alpn", NULL, NULL, TLS, BOTH(START), GROUP_OTHER, TRAIT_REPEATS | TRAIT_COMMON},
     [FIELD_TLS_RANDOM] = {"tls.random", NULL, NULL, TLS, BOTH(START), GROUP_OTHER, 0},
+    [FIELD_TLS_RANDOM_TIME] = {"tls.random_time", NULL, NULL, TLS, BOTH(START), GROUP_OTHER, 0},
+    [FIELD_TLS_RANDOM_BYTES] = {"tls.random_bytes", NULL, NULL, TLS, BOTH(START), GROUP_OTHER, 0},
     [FIELD_TLS_VERSION] = {NULL, NULL, NULL, TLS, BOTH(START), GROUP_OTHER, TRAIT_NUMBER},
     [FIELD_TLS_STATE] = {NULL, NULL, NULL, TLS, BOTH(START), GROUP_OTHER, TRAIT_NUMBER | TRAIT_REPEATS},
     [FIELD_TLS_CERTIFICATE] = {"tls.certs", NULL, NULL, TLS, BOTH(HEADERS), GROUP_CERTIFICATE, TRAIT_REPEATS},
@@ -93,13 +115,22 @@ const field_kind field_kinds[FIELD_COUNT] = {
     [FIELD_TLS_SERIAL] = {"tls.cert_serial", "tls_cert_serial", NULL, TLS, BOTH(HEADERS), GROUP_OTHER, 0},
     [FIELD_TLS_FINGERPRINT] = {"tls.cert_fingerprint", "tls_cert_fingerprint", NULL, TLS, BOTH(HEADERS), GROUP_OTHER, 0},
     [FIELD_TLS_ALTERNATIVE_NAME] = {"tls.subjectaltname", NULL, NULL, TLS, RESPONSE(HEADERS), GROUP_NAME, TRAIT_REPEATS},
-    [FIELD_JA3_HASH] = {"ja3.hash", "ja3_hash", NULL, TLS, REQUEST(START), GROUP_OTHER, 0},
-    [FIELD_JA3_STRING] = {"ja3.string", "ja3_string", NULL, TLS, REQUEST(START), GROUP_OTHER, 0},
-    [FIELD_JA3S_HASH] = {"ja3s.hash", NULL, NULL, TLS, RESPONSE(START), GROUP_OTHER, 0},
-    [FIELD_JA3S_STRING] = {"ja3s.string", NULL, NULL, TLS, RESPONSE(START), GROUP_OTHER, 0},
+    [FIELD_TLS_NOT_BEFORE] = {NULL, NULL, NULL, TLS, RESPONSE(HEADERS), GROUP_OTHER, TRAIT_NUMBER},
+    [FIELD_TLS_NOT_AFTER] = {NULL, NULL, NULL, TLS, RESPONSE(HEADERS), GROUP_OTHER, TRAIT_NUMBER},
+    [FIELD_TLS_IS_VALID] = {NULL, NULL, NULL, TLS, RESPONSE(HEADERS), GROUP_OTHER, TRAIT_NUMBER},
+    [FIELD_TLS_CHAIN_LENGTH] = {NULL, NULL, NULL, TLS, BOTH(HEADERS), GROUP_OTHER, TRAIT_NUMBER},
+    [FIELD_JA3_HASH] = {"ja3.hash", "ja3_hash", NULL, TLS | QUIC, REQUEST(START), GROUP_OTHER, 0},
+    [FIELD_JA3_STRING] = {"ja3.string", "ja3_string", NULL, TLS | QUIC, REQUEST(START), GROUP_OTHER, 0},
+    [FIELD_JA3S_HASH] = {"ja3s.hash", NULL, NULL, TLS | QUIC, RESPONSE(START), GROUP_OTHER, 0},
+    [FIELD_JA3S_STRING] = {"ja3s.string", NULL, NULL, TLS | QUIC, RESPONSE(START), GROUP_OTHER, 0},
+    [FIELD_JA4_HASH] = {"ja4.hash", "ja4_hash", NULL, TLS | QUIC, REQUEST(START), GROUP_OTHER, 0},
 
-    [FIELD_SSH_PROTOCOL] = {"ssh.proto", "ssh_proto", NULL, SSH, BOTH(DONE), GROUP_OTHER, 0},
-    [FIELD_SSH_SOFTWARE] = {"ssh.software", "ssh_software", NULL, SSH, BOTH(DONE), GROUP_OTHER, 0},
+    [FIELD_SSH_PROTOCOL] = {"ssh.proto", "ssh_proto", NULL, SSH, BOTH(START), GROUP_OTHER, 0},
+    [FIELD_SSH_SOFTWARE] = {"ssh.software", "ssh_software", NULL, SSH, BOTH(START), GROUP_OTHER, 0},
+    [FIELD_HASSH] = {"ssh.hassh", "ssh-hassh", NULL, SSH, REQUEST(DONE), GROUP_OTHER, 0},
+    [FIELD_HASSH_STRING] = {"ssh.hassh.string", "ssh-hassh-string", NULL, SSH, REQUEST(DONE), GROUP_OTHER, 0},
+    [FIELD_HASSH_SERVER] = {"ssh.hassh.server", "ssh-hassh-server", NULL, SSH, RESPONSE(DONE), GROUP_OTHER, 0},
+    [FIELD_HASSH_SERVER_STRING] = {"ssh.hassh.server.string", "ssh-hassh-server-string", NULL, SSH, RESPONSE(DONE), GROUP_OTHER, 0},
 
     [FIELD_FTP_COMMAND] = {"ftp.command", NULL, NULL, FTP, REQUEST(START), GROUP_OTHER, 0},
     [FIELD_FTP_ARGUMENT] = {"ftp.command_data", NULL, NULL, FTP, REQUEST(START), GROUP_OTHER, 0},
@@ -116,5 +147,42 @@ const field_kind field_kinds[FIELD_COUNT] = {
     [FIELD_EMAIL_TO] = {"email.to", NULL, NULL, SMTP, REQUEST(DONE), GROUP_OTHER, 0},
     [FIELD_EMAIL_CC] = {"email.cc", NULL, NULL, SMTP, REQUEST(DONE), GROUP_OTHER, 0},
     [FIELD_EMAIL_SUBJECT] = {"email.subject", NULL, NULL, SMTP, REQUEST(DONE), GROUP_OTHER, 0},
+
+    [FIELD_HTTP2_HEADER_NAME] = {"http2.header_name", NULL, NULL, HTTP2, BOTH(HEADERS), GROUP_OTHER, TRAIT_REPEATS | TRAIT_COMMON},
+    [FIELD_HTTP2_FRAME_TYPE] = {NULL, NULL, NULL, HTTP2, BOTH(DONE), GROUP_OTHER, TRAIT_NUMBER | TRAIT_REPEATS},
+    [FIELD_HTTP2_ERROR_CODE] = {NULL, NULL, NULL, HTTP2, BOTH(DONE), GROUP_OTHER, TRAIT_NUMBER | TRAIT_REPEATS},
+    [FIELD_HTTP2_PRIORITY] = {NULL, NULL, NULL, HTTP2, BOTH(DONE), GROUP_OTHER, TRAIT_NUMBER | TRAIT_REPEATS},
+    [FIELD_HTTP2_WINDOW] = {NULL, NULL, NULL, HTTP2, BOTH(DONE), GROUP_OTHER, TRAIT_NUMBER | TRAIT_REPEATS},
+    [FIELD_HTTP2_TABLE_SIZE] = {NULL, NULL, NULL, HTTP2, BOTH(DONE), GROUP_OTHER, TRAIT_NUMBER | TRAIT_REPEATS},
+    [FIELD_HTTP2_SETTING] = {NULL, NULL, NULL, HTTP2, BOTH(DONE), GROUP_OTHER, TRAIT_REPEATS},
+
+    [FIELD_WEBSOCKET_PAYLOAD] = {"websocket.payload", NULL, NULL, WEBSOCKET, BOTH(DONE), GROUP_OTHER, 0},
+    [FIELD_WEBSOCKET_OPCODE] = {NULL, NULL, NULL, WEBSOCKET, BOTH(DONE), GROUP_OTHER, TRAIT_NUMBER},
+    [FIELD_WEBSOCKET_FLAGS] = {NULL, NULL, NULL, WEBSOCKET, BOTH(DONE), GROUP_OTHER, TRAIT_NUMBER},
+    [FIELD_WEBSOCKET_MASK] = {NULL, NULL, NULL, WEBSOCKET, BOTH(DONE), GROUP_OTHER, TRAIT_NUMBER},
+
+    [FIELD_QUIC_VERSION] = {"quic.version", NULL, NULL, QUIC, BOTH(START), GROUP_OTHER, TRAIT_COMMON},
+    [FIELD_QUIC_SNI] = {"quic.sni", NULL, NULL, QUIC, REQUEST(START), GROUP_NAME, 0},
+    [FIELD_QUIC_USER_AGENT] = {"quic.ua", NULL, NULL, QUIC, REQUEST(START), GROUP_AGENT, 0},
+    [FIELD_QUIC_CYU_HASH] = {"quic.cyu.hash", NULL, NULL, QUIC, REQUEST(START), GROUP_OTHER, TRAIT_REPEATS},
+    [FIELD_QUIC_CYU_STRING] = {"quic.cyu.string", NULL, NULL, QUIC, REQUEST(START), GROUP_OTHER, TRAIT_REPEATS},
+
+    [FIELD_SMB_VERSION] = {NULL, NULL, NULL, SMB, BOTH(START), GROUP_OTHER, TRAIT_NUMBER},
+    [FIELD_SMB_SHARE] = {"smb.share", "smb_share", NULL, SMB, REQUEST(DONE), GROUP_OTHER, 0},
+    [FIELD_SMB_NAMED_PIPE] = {"smb.named_pipe", "smb_named_pipe", NULL, SMB, REQUEST(DONE), GROUP_OTHER, 0},
+    [FIELD_SMB_NTLMSSP_USER] = {"smb.ntlmssp_user", NULL, NULL, SMB, REQUEST(DONE), GROUP_OTHER, 0},
+    [FIELD_SMB_NTLMSSP_DOMAIN] = {"smb.ntlmssp_domain", NULL, NULL, SMB, REQUEST(DONE), GROUP_OTHER, 0},
+
+    [FIELD_DCERPC_INTERFACE] = {NULL, NULL, NULL, DCERPC, BOTH(DONE), GROUP_OTHER, 0},
+    [FIELD_DCERPC_OPERATION] = {NULL, NULL, NULL, DCERPC, BOTH(DONE), GROUP_OTHER, TRAIT_NUMBER},
+    [FIELD_DCERPC_STUB] = {"dcerpc.stub_data", "dce_stub_data", NULL, DCERPC, BOTH(DONE), GROUP_OTHER, 0},
+
+    [FIELD_KRB5_MESSAGE_TYPE] = {NULL, NULL, NULL, KRB5, BOTH(DONE), GROUP_OTHER, TRAIT_NUMBER},
+    [FIELD_KRB5_ERROR_CODE] = {NULL, NULL, NULL, KRB5, RESPONSE(DONE), GROUP_OTHER, TRAIT_NUMBER},
+    [FIELD_KRB5_TICKET_ENCRYPTION] = {NULL, NULL, NULL, KRB5, RESPONSE(DONE), GROUP_OTHER, TRAIT_NUMBER},
+    [FIELD_KRB5_CLIENT_NAME] = {"krb5.cname", "krb5_cname", NULL, KRB5, RESPONSE(DONE), GROUP_OTHER, TRAIT_REPEATS},
+    [FIELD_KRB5_SERVICE_NAME] = {"krb5.sname", "krb5_sname", NULL, KRB5, RESPONSE(DONE), GROUP_OTHER, TRAIT_REPEATS},
+
+    [FIELD_ANOMALY] = {NULL, NULL, NULL, ANY, BOTH(DONE), GROUP_OTHER, TRAIT_NUMBER | TRAIT_REPEATS},
 };
 /* clang-format on */

@@ -6,10 +6,13 @@
 
 typedef enum direction { TO_SERVER, TO_CLIENT } direction;
 
+/* Those that one name in a rule stands for are neighbours. */
 typedef enum protocol {
     PROTOCOL_UNKNOWN,
     PROTOCOL_FAILED, /* none of the others */
     PROTOCOL_HTTP,
+    PROTOCOL_HTTP2,
+    PROTOCOL_DOH2, /* HTTP/2 that has carried DNS */
     PROTOCOL_DNS,
     PROTOCOL_TLS,
     PROTOCOL_SSH,
@@ -18,11 +21,22 @@ typedef enum protocol {
     PROTOCOL_SMTP,
     PROTOCOL_SMB,
     PROTOCOL_DCERPC,
+    PROTOCOL_KRB5,
+    PROTOCOL_QUIC,
+    PROTOCOL_WEBSOCKET,
     PROTOCOL_COUNT
 } protocol;
 
 extern const char *const protocol_names[PROTOCOL_COUNT];
-bool find_protocol(span name, protocol *out);
+
+enum {
+    UDP_PROTOCOLS =
+        1 << PROTOCOL_DNS | 1 << PROTOCOL_DCERPC | 1 << PROTOCOL_KRB5 | 1 << PROTOCOL_QUIC
+};
+
+/* What a rule means by the name: `http` is also HTTP/2, and `dcerpc` also the SMB that carries it.
+ */
+bool find_protocols(span name, protocol *first, protocol *last);
 
 /* How far one direction of a transaction has been parsed. */
 typedef enum tx_progress {
@@ -107,6 +121,8 @@ typedef enum field_id {
     FIELD_TLS_SNI,
     FIELD_TLS_ALPN,
     FIELD_TLS_RANDOM,
+    FIELD_TLS_RANDOM_TIME,
+    FIELD_TLS_RANDOM_BYTES,
     FIELD_TLS_VERSION,
     FIELD_TLS_STATE,
     FIELD_TLS_CERTIFICATE,
@@ -115,12 +131,21 @@ typedef enum field_id {
     FIELD_TLS_SERIAL,
     FIELD_TLS_FINGERPRINT,
     FIELD_TLS_ALTERNATIVE_NAME,
+    FIELD_TLS_NOT_BEFORE, /* seconds since 1970, as far as they fit */
+    FIELD_TLS_NOT_AFTER,
+    FIELD_TLS_IS_VALID,
+    FIELD_TLS_CHAIN_LENGTH,
     FIELD_JA3_HASH,
     FIELD_JA3_STRING,
     FIELD_JA3S_HASH,
     FIELD_JA3S_STRING,
+    FIELD_JA4_HASH,
     FIELD_SSH_PROTOCOL,
     FIELD_SSH_SOFTWARE,
+    FIELD_HASSH,
+    FIELD_HASSH_STRING,
+    FIELD_HASSH_SERVER,
+    FIELD_HASSH_SERVER_STRING,
     FIELD_FTP_COMMAND,
     FIELD_FTP_ARGUMENT,
     FIELD_FTP_REPLY,
@@ -135,6 +160,36 @@ typedef enum field_id {
     FIELD_EMAIL_TO,
     FIELD_EMAIL_CC,
     FIELD_EMAIL_SUBJECT,
+    FIELD_HTTP2_HEADER_NAME,
+    FIELD_HTTP2_FRAME_TYPE,
+    FIELD_HTTP2_ERROR_CODE,
+    FIELD_HTTP2_PRIORITY,
+    FIELD_HTTP2_WINDOW,
+    FIELD_HTTP2_TABLE_SIZE,
+    FIELD_HTTP2_SETTING, /* as in the frame */
+    FIELD_WEBSOCKET_PAYLOAD,
+    FIELD_WEBSOCKET_OPCODE,
+    FIELD_WEBSOCKET_FLAGS,
+    FIELD_WEBSOCKET_MASK,
+    FIELD_QUIC_VERSION,
+    FIELD_QUIC_SNI,
+    FIELD_QUIC_USER_AGENT,
+    FIELD_QUIC_CYU_HASH,
+    FIELD_QUIC_CYU_STRING,
+    FIELD_SMB_VERSION,
+    FIELD_SMB_SHARE,
+    FIELD_SMB_NAMED_PIPE,
+    FIELD_SMB_NTLMSSP_USER,
+    FIELD_SMB_NTLMSSP_DOMAIN,
+    FIELD_DCERPC_INTERFACE, /* a UUID and a major version, both big-endian */
+    FIELD_DCERPC_OPERATION,
+    FIELD_DCERPC_STUB,
+    FIELD_KRB5_MESSAGE_TYPE,
+    FIELD_KRB5_ERROR_CODE,
+    FIELD_KRB5_TICKET_ENCRYPTION,
+    FIELD_KRB5_CLIENT_NAME,
+    FIELD_KRB5_SERVICE_NAME,
+    FIELD_ANOMALY, /* what Suricata calls an app-layer event */
     FIELD_COUNT
 } field_id;
 

@@ -246,4 +246,4 @@ static void publish_ftp_data_early(session *owner)
 
 const parser ftp_parser = {sizeof(ftp_state), parse_ftp, .skip = skip_ftp};
 const parser ftp_data_parser = {sizeof(ftp_data_state), parse_ftp_data, skip_ftp_data,
-                                publish_ftp_data_early, finish_ftp_data};
+                                publish_ftp_data_early, .finish = finish_ftp_data};

@@ -346,6 +346,10 @@ static void start_response_body(const reader *in, const header_list *headers, in
                           header_value(headers, "transfer-encoding").bytes;
     const bool should_be_empty = status / 100 == 1 || status == 204 || status == 304;
     if ((status == 101 && !has_size) || (current->method == METHOD_CONNECT && status / 100 == 2)) {
+        const span named = status == 101 ? header_value(headers, "upgrade") : (span){0};
+        in->owner->upgrade.app_proto = span_is_like(named, "h2c")         ? PROTOCOL_HTTP2
+                                       : span_is_like(named, "websocket") ? PROTOCOL_WEBSOCKET
+                                                                          : PROTOCOL_UNKNOWN;
         in->owner->phase = PHASE_SWITCHING;
         end_message(in);
     } else if (current->method == METHOD_HEAD || (should_be_empty && !has_size)) {
@@ -377,6 +381,10 @@ static void end_head(reader *in, head_end where)
     set_progress(sink_of(in), PROGRESS_HEADERS);
     if (where != AT_BLANK_LINE)
         return;
+    if (in->dir == TO_SERVER && span_is_like(header_value(headers, "upgrade"), "h2c")) {
+        release_body(in->owner, &in->owner->upgrade.request);
+        append_counted(in->owner, &in->owner->upgrade.request, in->text);
+    }
     start_collecting(in);
     if (in->dir == TO_CLIENT) {
         start_response_body(in, headers, status);
@@ -630,4 +638,4 @@ static void finish_http(session *owner)
 }
 
 const parser http_parser = {sizeof(http_state), parse_http, skip_http, publish_http_early,
-                            finish_http};
+                            .finish = finish_http};

@@ -14,6 +14,7 @@ typedef struct parser {
     bool (*skip)(session *owner, direction dir, uint64_t size);
     void (*publish_early)(session *owner);
     void (*finish)(session *owner);
+    void (*take_request)(session *owner, span head); /* the one that asked for the upgrade */
 } parser;
 
 extern const parser http_parser, dns_parser, tls_parser, ssh_parser, ftp_parser, ftp_data_parser,
@@ -38,5 +39,20 @@ void publish_email(field_sink to, span message);
  * False if it has no such parameter. */
 bool publish_file_names(field_sink to, span header, const char *parameter);
 void publish_certificate(field_sink to, span certificate);
+
+/* The body of a ClientHello or ServerHello, in TLS or QUIC. False if it is malformed. */
+bool publish_hello(field_sink to, cursor in);
+void publish_ja4(field_sink to, uint32_t version, cursor ciphers, cursor extensions);
+
+/* Values that clients make up to keep servers tolerant (RFC 8701). */
+static inline bool is_grease(uint32_t value)
+{
+    return (value & 0x0f0f) == 0x0a0a && value >> 8 == (value & 0xff);
+}
+
+/* Publishes the scratch buffer as `text`, and its MD5 as `hash`. */
+void publish_fingerprint(field_sink to, field_id text, field_id hash);
+
+void publish_dns_message(field_sink to, span message);
 
 #endif

@@ -23,6 +23,24 @@ void session_start(session *self, protocol app_proto)
         self->state = allocate_zeroed(parsers[app_proto]->state_size);
 }
 
+upgrade session_take_upgrade(session *self)
+{
+    const upgrade taken = self->upgrade;
+    self->upgrade = (upgrade){0};
+    return taken;
+}
+
+void session_upgrade(session *self, upgrade *asked)
+{
+    if (asked->app_proto != PROTOCOL_UNKNOWN) {
+        self->detected[TO_SERVER] = self->detected[TO_CLIENT] = asked->app_proto;
+        session_start(self, asked->app_proto);
+    }
+    if (self->state && parsers[self->app_proto]->take_request && asked->request.size)
+        parsers[self->app_proto]->take_request(self, buffer_span(&asked->request));
+    buffer_free(&asked->request);
+}
+
 size_t session_parse(session *self, direction dir, span data)
 {
     if (self->app_proto == PROTOCOL_FAILED)
@@ -59,6 +77,7 @@ void session_finish(session *self)
             set_progress((field_sink){self, open, dir, false}, PROGRESS_DONE);
         }
     }
+    buffer_free(&self->upgrade.request);
     free(self->state);
     self->state = NULL;
     self->parser_memory = 0;

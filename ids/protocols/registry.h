@@ -10,6 +10,10 @@ bool session_recognize(session *self, direction dir, span first_bytes, bool may_
 
 void session_start(session *self, protocol app_proto);
 
+/* These carry an upgrade from the session before a switch to the one after it. */
+upgrade session_take_upgrade(session *self);
+void session_upgrade(session *self, upgrade *asked);
+
 /* Returns how much was used. The rest must be offered again, with what follows it. */
 size_t session_parse(session *self, direction dir, span data);
 

@@ -190,4 +190,4 @@ static void publish_smtp_early(session *owner)
 }
 
 const parser smtp_parser = {sizeof(smtp_state), parse_smtp, skip_smtp, publish_smtp_early,
-                            end_mail};
+                            .finish = end_mail};

@@ -1,6 +1,5 @@
 /* The part of a TLS connection that is in the clear. The handshake is one transaction. */
 #include "ids/protocols/parser.h"
-#include "ids/util/encodings.h"
 
 enum { CHANGE_CIPHER = 20, HANDSHAKE = 22, APPLICATION_DATA = 23, HEARTBEAT = 24 };
 enum { CERTIFICATE = 11, LONGEST_MESSAGE = 256 * 1024 };
@@ -15,12 +14,6 @@ typedef struct tls_state {
         bool has_gap, is_lost; /* the second, until it has found a record */
     } halves[2];
 } tls_state;
-
-/* Values that clients make up to keep servers tolerant (RFC 8701). */
-static bool is_grease(uint32_t value)
-{
-    return (value & 0x0f0f) == 0x0a0a && value >> 8 == (value & 0xff);
-}
 
 static void append_ja3_value(buffer *text, uint32_t value)
 {
@@ -59,7 +52,7 @@ static uint32_t chosen_version(direction dir, cursor extension, uint32_t otherwi
     return otherwise;
 }
 
-static bool parse_hello(field_sink to, cursor in)
+bool publish_hello(field_sink to, cursor in)
 {
     const bool from_client = to.direction == TO_SERVER;
     uint32_t version = take_number(&in, 2);
@@ -70,13 +63,16 @@ static bool parse_hello(field_sink to, cursor in)
     if (in.failed)
         return false;
 
+    cursor extensions = take_counted(&in, 2);
+    if (from_client && is_wanted(to.owner, FIELD_JA4_HASH))
+        publish_ja4(to, version, ciphers, extensions);
     buffer *ja3 = empty_scratch(to.owner);
     append_decimal(ja3, version);
     append_ja3_list(ja3, ciphers, 2);
     append_byte(ja3, ',');
     cursor groups = {0};
     cursor point_formats = {0};
-    for (cursor extensions = take_counted(&in, 2); extensions.rest.size;) {
+    while (extensions.rest.size) {
         const uint32_t type = take_number(&extensions, 2);
         cursor extension = take_counted(&extensions, 2);
         append_ja3_value(ja3, type);
@@ -94,15 +90,11 @@ static bool parse_hello(field_sink to, cursor in)
         append_ja3_list(ja3, groups, 2);
         append_ja3_list(ja3, point_formats, 1);
     }
-    publish(to, from_client ? FIELD_JA3_STRING : FIELD_JA3S_STRING, buffer_span(ja3));
-    const field_id hash = from_client ? FIELD_JA3_HASH : FIELD_JA3S_HASH;
-    if (is_wanted(to.owner, hash)) {
-        uint8_t storage[LONGEST_DIGEST];
-        const span digest = compute_digest(storage, buffer_span(ja3), DIGEST_MD5);
-        append_hex(empty_scratch(to.owner), digest, HEX_PLAIN);
-        publish(to, hash, buffer_span(&to.owner->shared->scratch));
-    }
+    publish_fingerprint(to, from_client ? FIELD_JA3_STRING : FIELD_JA3S_STRING,
+                        from_client ? FIELD_JA3_HASH : FIELD_JA3S_HASH);
     publish(to, FIELD_TLS_RANDOM, random);
+    publish(to, FIELD_TLS_RANDOM_TIME, span_first(random, 4));
+    publish(to, FIELD_TLS_RANDOM_BYTES, span_after(random, 4));
     publish_number(to, FIELD_TLS_VERSION, version);
     return true;
 }
@@ -110,13 +102,17 @@ static bool parse_hello(field_sink to, cursor in)
 static void parse_certificates(field_sink to, cursor in)
 {
     cursor chain = take_counted(&in, 3);
-    for (bool is_first = true; chain.rest.size; is_first = false) {
+    uint32_t length = 0;
+    while (chain.rest.size) {
         const span certificate = take_counted(&chain, 3).rest;
-        if (certificate.size && is_first)
+        if (certificate.size == 0)
+            continue;
+        if (length++ == 0)
             publish_certificate(to, certificate);
-        if (certificate.size)
-            publish(to, FIELD_TLS_CERTIFICATE, certificate);
+        publish(to, FIELD_TLS_CERTIFICATE, certificate);
     }
+    if (length)
+        publish_number(to, FIELD_TLS_CHAIN_LENGTH, length);
 }
 
 static bool parse_handshake(field_sink to, struct tls_half *half, span record)
@@ -134,7 +130,7 @@ static bool parse_handshake(field_sink to, struct tls_half *half, span record)
             return unread.size <= LONGEST_MESSAGE;
         }
         if (type == TLS_CLIENT_HELLO + (uint32_t)to.direction && !half->said_hello) {
-            if (!parse_hello(to, body))
+            if (!publish_hello(to, body))
                 return false;
             half->said_hello = true;
             set_progress(to, PROGRESS_START);

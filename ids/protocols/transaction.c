@@ -44,7 +44,7 @@ field_sink open_message(session *owner, direction dir)
 static void withdraw_provisional(session *owner, struct transaction_half *half)
 {
     for (; half->provisional_count; half->provisional_count--)
-        half->fields.items[--half->fields.count] = (field){span_of(""), FIELD_PAYLOAD};
+        half->fields.items[--half->fields.count] = (field){span_of(""), .id = FIELD_PAYLOAD};
     half->queued = MIN(half->queued, half->fields.count);
     owner->field_memory -= half->provisional_storage.total;
     arena_free(&half->provisional_storage);
@@ -74,7 +74,7 @@ void publish(field_sink to, field_id id, span value)
         value.bytes = arena_copy(storage, value.bytes, value.size);
         to.owner->field_memory += storage->total;
     }
-    PUSH(half->fields, (field){value, id});
+    PUSH(half->fields, (field){value, .id = id});
     half->provisional_count += to.is_provisional;
     to.owner->has_updates[to.direction] = true;
 }
@@ -82,6 +82,14 @@ void publish(field_sink to, field_id id, span value)
 void publish_number(field_sink to, field_id id, uint32_t value)
 {
     publish(to, id, KEY_OF(value));
+}
+
+void publish_little_endian(field_sink to, field_id id, span value)
+{
+    struct transaction_half *half = &to.transaction->halves[to.direction];
+    publish(to, id, value);
+    if (half->fields.count && half->fields.items[half->fields.count - 1].id == id)
+        half->fields.items[half->fields.count - 1].is_little_endian = true;
 }
 
 void set_progress(field_sink to, tx_progress progress)

@@ -10,6 +10,7 @@
 typedef struct field {
     span value;
     field_id id;
+    bool is_little_endian;
 } field;
 
 /* A request and its response, a handshake or a message. Fields are only ever added,
@@ -69,6 +70,12 @@ typedef enum session_phase {
     PHASE_ENCRYPTED   /* rules see no more payloads */
 } session_phase;
 
+/* What HTTP/1 knows of the protocol that follows it. */
+typedef struct upgrade {
+    protocol app_proto;
+    buffer request; /* the head that asked for HTTP/2, which then answers it */
+} upgrade;
+
 typedef struct session {
     parser_context *shared;
     endpoints ends; /* the client is the source */
@@ -83,6 +90,7 @@ typedef struct session {
     bool message_ended[2]; /* a good place to inspect the raw stream */
     uint16_t preamble[2];  /* bytes that await_tls() has passed */
     session_phase phase;
+    upgrade upgrade;
 } session;
 
 /* Unlinks and returns a transaction of which detection has been told everything, if any. */
@@ -120,6 +128,7 @@ static inline buffer *empty_scratch(const session *owner)
 /* Copies `value` if some rule wants the field. */
 void publish(field_sink to, field_id id, span value);
 void publish_number(field_sink to, field_id id, uint32_t value);
+void publish_little_endian(field_sink to, field_id id, span value);
 void set_progress(field_sink to, tx_progress progress);
 
 /* Appends what fits under the limit. Returns false, and counts, when it cuts something off. */

@@ -19,6 +19,14 @@ void select_field(draft *self, field_id id)
     self->has_sticky = id != FIELD_PAYLOAD;
 }
 
+bool require_protocols(draft *self, unsigned protocols)
+{
+    rule *result = &self->rule;
+    result->protocols = (uint16_t)(result->protocols ? result->protocols & protocols : protocols);
+    return result->protocols ||
+           reject(self, "its keywords and its header name different protocols");
+}
+
 static size_t add_clause(draft *self, const draft_clause *added)
 {
     PUSH(self->clauses, *added);
@@ -161,9 +169,8 @@ static bool note_field(draft *self, field_id id, clause *out)
         return true;
     result->type = ON_TRANSACTION;
     result->may_match_later |= id == FIELD_TLS_STATE;
-    result->protocols = result->protocols ? result->protocols & kind->protocols : kind->protocols;
-    if (!result->protocols)
-        return reject(self, "its keywords and its header name different protocols");
+    if (!require_protocols(self, kind->protocols))
+        return false;
     for (direction dir = TO_SERVER; dir <= TO_CLIENT; dir++)
         result->ready[dir] = MAX(result->ready[dir], kind->ready[dir]);
     if (result->spans_exchange)

@@ -71,6 +71,9 @@ bool reject(draft *self, const char *format, ...) __attribute__((format(printf, 
 
 void select_field(draft *self, field_id id);
 
+/* Narrows the rule to these, a bit for each. */
+bool require_protocols(draft *self, unsigned protocols);
+
 /* A clause on the untransformed field: one that is there already, where that means the same. */
 size_t clause_on(draft *self, field_id id);
 size_t sticky_clause(draft *self);

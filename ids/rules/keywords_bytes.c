@@ -52,13 +52,14 @@ static bool parse_argument(draft *self, span argument, step *out)
         OFFSET,
         OPER,
         RVALUE,
-        RESULT
+        RESULT,
+        DCE
     };
     byte_reading *reading = &out->bytes;
     const span name = next_word(&argument);
     const int word = find_word(name, "relative|big|little|endian|string|hex|dec|oct|align|"
                                      "from_beginning|from_end|multiplier|post_offset|bitmask|"
-                                     "bytes|offset|oper|rvalue|result");
+                                     "bytes|offset|oper|rvalue|result|dce");
     int64_t alignment = 4;
     switch (word) {
     case RELATIVE:
@@ -105,6 +106,9 @@ static bool parse_argument(draft *self, span argument, step *out)
         return read_value(self, argument, out);
     case RESULT:
         return name_result(self, argument, reading);
+    case DCE:
+        reading->has_field_order = true;
+        return require_protocols(self, field_kinds[FIELD_DCERPC_STUB].protocols);
     default:
         return reject(self, "'%.*s' is not supported", QUOTED(name));
     }

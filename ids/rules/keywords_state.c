@@ -57,14 +57,14 @@ static bool parse_application(draft *self, span value, int measured)
 {
     const bool negated = take_prefix(&value, "!");
     const span name = next_argument(&value);
-    protocol named;
+    protocol first, last;
     int part = PART_PACKET;
-    if (!find_protocol(name, &named))
+    if (!find_protocols(name, &first, &last))
         return reject(self, "the protocol '%.*s' is not supported", QUOTED(name));
     return (value.size == 0 ||
             read_word(self, span_trim(value), "to_server|to_client|both|either|direction|final",
                       &part)) &&
-           add_test(self, measured, part, equal_to(named, negated));
+           add_test(self, measured, part, (comparison){first, last, UINT64_MAX, negated});
 }
 
 /* Each kind of variable has names of its own. */

@@ -22,11 +22,11 @@ static bool parse_protocol(draft *self, span name)
             return true;
         }
     }
-    protocol named;
-    if (!find_protocol(name, &named) || named <= PROTOCOL_FAILED)
+    protocol first, last;
+    if (!find_protocols(name, &first, &last) || first <= PROTOCOL_FAILED)
         return reject(self, "the protocol '%.*s' is not supported", QUOTED(name));
     result->ip_protocol = ANY_IP_PROTOCOL;
-    result->protocols = (uint16_t)(1 << named);
+    result->protocols = (uint16_t)((2 << last) - (1 << first));
     return true;
 }
 

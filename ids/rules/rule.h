@@ -61,6 +61,7 @@ typedef struct byte_reading {
     uint8_t base, alignment, origin;
     char operation; /* 'l' is <= or <<, and 'g' is >= or >> */
     bool is_text, is_little_endian;
+    bool has_field_order; /* `dce`: the message says which end comes first */
 } byte_reading;
 
 typedef struct step {

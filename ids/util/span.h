@@ -108,6 +108,16 @@ static inline uint32_t take_number(cursor *in, size_t size)
     return number;
 }
 
+/* Up to 8 bytes, the least significant first. */
+static inline uint64_t take_little(cursor *in, size_t size)
+{
+    const span taken = take_bytes(in, size);
+    uint64_t number = 0;
+    for (size_t i = taken.size; i-- > 0;)
+        number = number << 8 | taken.bytes[i];
+    return number;
+}
+
 /* Takes a length of `length_size` bytes, then that many bytes. */
 static inline cursor take_counted(cursor *in, size_t length_size)
 {
