@@ -1,23 +1,19 @@
 /* DNS over UDP and TCP. Each message is a transaction. */
+#include "ids/protocols/dns.h"
+
 #include "ids/protocols/parser.h"
 
-enum { HEADER_SIZE = 12, LONGEST_NAME = 1025, MOST_POINTERS = 255, SECTION_COUNT = 4 };
-enum { TYPE_NS = 2, TYPE_CNAME = 5, TYPE_SOA = 6, TYPE_PTR = 12, TYPE_MX = 15 };
+enum { MOST_POINTERS = 255 };
 
 typedef struct dns_state {
     bool is_lost[2]; /* after a gap */
 } dns_state;
 
-typedef struct name {
-    uint8_t text[LONGEST_NAME];
-    size_t size;
-} name;
-
-static span take_name(cursor *in, span message, name *out)
+span dns_take_name(cursor *in, span message, dns_name out)
 {
     cursor elsewhere;
     cursor *labels = in;
-    out->size = 0;
+    size_t size = 0;
     for (int pointers = 0;;) {
         const uint32_t length = take_number(labels, 1);
         if (length >= 0xc0) {
@@ -28,58 +24,89 @@ static span take_name(cursor *in, span message, name *out)
             continue;
         }
         const span label = take_bytes(labels, length);
-        in->failed |= labels->failed || length > 63 || out->size + length >= LONGEST_NAME;
+        in->failed |= labels->failed || length > 63 || size + length >= LONGEST_DNS_NAME;
         if (length == 0 || in->failed)
-            return (span){out->text, out->size};
-        if (out->size)
-            out->text[out->size++] = '.';
-        memcpy(out->text + out->size, label.bytes, label.size);
-        out->size += label.size;
+            return (span){out, size};
+        if (size)
+            out[size++] = '.';
+        memcpy(out + size, label.bytes, label.size);
+        size += label.size;
     }
 }
 
-static void publish_name_in_data(field_sink to, uint32_t type, cursor data, span message)
+void dns_start(dns_reader *self, span message)
 {
-    if (type == TYPE_MX)
+    self->message = message;
+    self->in = (cursor){.rest = message};
+    self->section = DNS_QUESTIONS;
+    self->taken = 0;
+    take_bytes(&self->in, DNS_HEADER_SIZE);
+}
+
+bool dns_next(dns_reader *self, int last_section)
+{
+    cursor *in = &self->in;
+    if (in->failed)
+        return false;
+    while (self->taken == load16(self->message.bytes + 4 + 2 * self->section)) {
+        if (self->section == last_section)
+            return false;
+        self->section++;
+        self->taken = 0;
+    }
+    const bool is_question = self->section == DNS_QUESTIONS;
+    self->taken++;
+    self->name = dns_take_name(in, self->message, self->storage);
+    self->type = take_number(in, 2);
+    take_bytes(in, 2); /* the class */
+    self->time_to_live = take_number(in, is_question ? 0 : 4);
+    self->data = take_counted(in, is_question ? 0 : 2);
+    return !in->failed;
+}
+
+span dns_target(const dns_reader *self, dns_name out)
+{
+    const uint32_t type = self->type;
+    cursor data = self->data;
+    if (type == DNS_MX)
         take_bytes(&data, 2);
-    else if (type != TYPE_NS && type != TYPE_CNAME && type != TYPE_SOA && type != TYPE_PTR)
+    else if (type != DNS_NS && type != DNS_CNAME && type != DNS_SOA && type != DNS_PTR)
+        return (span){0};
+    const span name = dns_take_name(&data, self->message, out);
+    return data.failed ? (span){0} : name;
+}
+
+static void publish_record(field_sink to, const dns_reader *record)
+{
+    if (record->section == DNS_QUESTIONS)
+        publish(to, FIELD_DNS_QUERY, record->name);
+    if (record->section == (to.direction == TO_SERVER ? DNS_QUESTIONS : DNS_ANSWERS))
+        publish_number(to, FIELD_DNS_RRTYPE, record->type);
+    publish(to, FIELD_DNS_QUERIES + record->section, record->name);
+    if (!is_wanted(to.owner, FIELD_DNS_RESPONSE_NAME))
         return;
-    name storage;
-    const span text = take_name(&data, message, &storage);
-    if (!data.failed)
-        publish(to, FIELD_DNS_RESPONSE_NAME, text);
+    publish(to, FIELD_DNS_RESPONSE_NAME, record->name);
+    dns_name storage;
+    const span target = dns_target(record, storage);
+    if (target.bytes)
+        publish(to, FIELD_DNS_RESPONSE_NAME, target);
 }
 
 /* Reads the first `sections` of them, and publishes what it finds unless `to` is NULL. */
 static cursor read_records(span message, int sections, const field_sink *to)
 {
-    cursor in = {.rest = message};
-    const span header = take_bytes(&in, HEADER_SIZE);
-    for (int section = 0; section < sections && !in.failed; section++) {
-        for (unsigned left = load16(header.bytes + 4 + 2 * section); left && !in.failed; left--) {
-            name storage;
-            const span owner = take_name(&in, message, &storage);
-            const uint32_t type = take_number(&in, 2);
-            take_bytes(&in, section == 0 ? 2 : 6);
-            const cursor data = take_counted(&in, section == 0 ? 0 : 2);
-            if (!to || in.failed)
-                continue;
-            if (section == 0)
-                publish(*to, FIELD_DNS_QUERY, owner);
-            if (section == (to->direction == TO_SERVER ? 0 : 1))
-                publish_number(*to, FIELD_DNS_RRTYPE, type);
-            publish(*to, FIELD_DNS_QUERIES + section, owner);
-            publish(*to, FIELD_DNS_RESPONSE_NAME, owner);
-            if (section > 0 && is_wanted(to->owner, FIELD_DNS_RESPONSE_NAME))
-                publish_name_in_data(*to, type, data, message);
-        }
+    dns_reader records;
+    dns_start(&records, message);
+    while (dns_next(&records, sections - 1)) {
+        if (to)
+            publish_record(*to, &records);
     }
-    return in;
+    return records.in;
 }
 
 bool is_dns_message(span message, bool strictly)
 {
-    if (message.size < HEADER_SIZE)
+    if (message.size < DNS_HEADER_SIZE)
         return false;
     if (!strictly)
         return !read_records(message, 1, NULL).failed;
@@ -87,19 +114,20 @@ bool is_dns_message(span message, bool strictly)
     if ((message.bytes[2] & 0x78) != 0 || load16(message.bytes + 4) != 1)
         return false;
     const cursor question = read_records(message, 1, NULL);
-    const cursor all = read_records(message, SECTION_COUNT, NULL);
+    const cursor all = read_records(message, DNS_SECTION_COUNT, NULL);
     return !all.failed && all.rest.size == 0 && load16(question.rest.bytes - 2) == 1;
 }
 
 void publish_dns_message(field_sink to, span message)
 {
     session *owner = to.owner;
+    publish(to, FIELD_DNS_MESSAGE, message);
     publish_number(to, FIELD_DNS_OPCODE, message.bytes[2] >> 3 & 15);
     publish_number(to, FIELD_DNS_RCODE, message.bytes[3] & 15);
     bool needs_records = to.direction == TO_CLIENT && is_wanted(owner, FIELD_DNS_RRTYPE);
     for (field_id id = FIELD_DNS_ANSWERS; id <= FIELD_DNS_RESPONSE_NAME; id++)
         needs_records |= is_wanted(owner, id);
-    if (read_records(message, needs_records ? SECTION_COUNT : 1, &to).failed)
+    if (read_records(message, needs_records ? DNS_SECTION_COUNT : 1, &to).failed)
         owner->shared->counts->of[COUNT_PARSE_ERRORS]++;
 }
 
@@ -118,9 +146,9 @@ static void parse_message(session *owner, direction dir, span message)
 /* Drops what precedes a length and a header with one question. False if it needs more bytes. */
 static bool find_message(span *rest, direction dir)
 {
-    for (; rest->size >= 2 + HEADER_SIZE; *rest = span_after(*rest, 1)) {
+    for (; rest->size >= 2 + DNS_HEADER_SIZE; *rest = span_after(*rest, 1)) {
         const uint8_t *header = rest->bytes + 2;
-        if (load16(rest->bytes) > HEADER_SIZE && header[2] >> 7 == (dir == TO_CLIENT) &&
+        if (load16(rest->bytes) > DNS_HEADER_SIZE && header[2] >> 7 == (dir == TO_CLIENT) &&
             load16(header + 4) == 1 && header[6] < 8 && header[8] == 0 && header[10] == 0 &&
             (dir == TO_CLIENT || load16(header + 6) == 0))
             return true;

@@ -80,6 +80,10 @@ typedef enum field_id {
     FIELD_ICMPV6_HEADER,
     FIELD_FILE_DATA, /* the first of a transaction */
     FIELD_FILE_NAME,
+    FIELD_FILE_MD5, /* publish() makes these four from FIELD_FILE_DATA */
+    FIELD_FILE_SHA1,
+    FIELD_FILE_SHA256,
+    FIELD_FILE_SIZE,
     FIELD_HTTP_METHOD,
     FIELD_HTTP_URI,
     FIELD_HTTP_URI_RAW,
@@ -107,6 +111,9 @@ typedef enum field_id {
     FIELD_HTTP_CONTENT_LENGTH,
     FIELD_HTTP_LOCATION,
     FIELD_HTTP_SERVER,
+    FIELD_HTTP_FORWARDED_FOR,
+    FIELD_HTTP_CONTENT_RANGE,
+    FIELD_HTTP_LENGTH, /* of the body as it was sent */
     FIELD_HTTP_REQUEST_BODY,
     FIELD_HTTP_RESPONSE_BODY,
     FIELD_DNS_QUERY,
@@ -118,6 +125,7 @@ typedef enum field_id {
     FIELD_DNS_OPCODE,
     FIELD_DNS_RCODE,
     FIELD_DNS_RRTYPE,
+    FIELD_DNS_MESSAGE,
     FIELD_TLS_SNI,
     FIELD_TLS_ALPN,
     FIELD_TLS_RANDOM,
@@ -135,6 +143,7 @@ typedef enum field_id {
     FIELD_TLS_NOT_AFTER,
     FIELD_TLS_IS_VALID,
     FIELD_TLS_CHAIN_LENGTH,
+    FIELD_TLS_RESUMED, /* it means nothing in TLS 1.3, whose certificates are encrypted */
     FIELD_JA3_HASH,
     FIELD_JA3_STRING,
     FIELD_JA3S_HASH,

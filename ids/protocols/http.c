@@ -36,7 +36,8 @@ typedef enum http_stage {
 typedef struct http_side {
     http_stage stage;
     exchange *current;
-    uint64_t left; /* of the body or chunk */
+    uint64_t left;   /* of the body or chunk */
+    uint64_t length; /* of the body so far, as it was sent */
     /* The lines that are being read are copied only if they span two pieces. */
     buffer held;
     size_t first_line_size, line_start;
@@ -212,13 +213,18 @@ static void publish_file(const reader *in, field_sink to, span body)
             side->current->method != METHOD_UPLOAD)
             return;
     }
+    if (!publish_file_names(to, span_after(labels, side->type_size), "filename") &&
+        side->current->path_size) {
+        buffer *name = empty_scratch(in->owner);
+        append_normal_path(name, (span){side->current->path, side->current->path_size});
+        publish(to, FIELD_FILE_NAME, buffer_span(name));
+    }
     publish(to, FIELD_FILE_DATA, body);
-    if (publish_file_names(to, span_after(labels, side->type_size), "filename") ||
-        !side->current->path_size)
-        return;
-    buffer *name = empty_scratch(in->owner);
-    append_normal_path(name, (span){side->current->path, side->current->path_size});
-    publish(to, FIELD_FILE_NAME, buffer_span(name));
+}
+
+static struct transaction_half *half_of(const reader *in)
+{
+    return &in->side->current->published->halves[in->dir];
 }
 
 /* After this, the message's transaction is not to be touched. */
@@ -228,6 +234,7 @@ static void publish_body(const reader *in)
     if (side->is_published)
         return;
     const field_sink to = sink_of(in);
+    publish_number(to, FIELD_HTTP_LENGTH, (uint32_t)MIN(side->length, UINT32_MAX));
     publish_file(in, to, keep_body(to, &side->body.decoded));
     publish_file(in, to, body_if_plain(&side->body));
     set_progress(to, PROGRESS_DONE);
@@ -238,16 +245,30 @@ static void publish_body(const reader *in)
     side->is_collecting = false;
 }
 
+/* At the limit on its size. The rest is not waited for, so its length is the one announced. */
+static void cut_body(const reader *in, uint64_t last_size)
+{
+    http_side *side = in->side;
+    if (side->stage == STAGE_BODY && side->left != UNTIL_CLOSE)
+        side->length += side->left - MIN(last_size, side->left);
+    half_of(in)->is_truncated = true;
+    publish_body(in);
+}
+
 static void take_body(const reader *in, span piece)
 {
+    in->side->length += piece.size;
     if (in->side->is_collecting && piece.size && !body_add(in->owner, &in->side->body, piece))
-        publish_body(in);
+        cut_body(in, piece.size);
 }
 
 static void skip_body(const reader *in, uint64_t size)
 {
-    if (in->side->is_collecting && !body_skip(in->owner, &in->side->body, size))
-        publish_body(in);
+    if (!in->side->is_collecting)
+        return;
+    half_of(in)->has_gaps = true;
+    if (!body_skip(in->owner, &in->side->body, size))
+        cut_body(in, size);
 }
 
 static void start_collecting(const reader *in)
@@ -261,9 +282,11 @@ static void end_message(const reader *in)
 {
     http_side *side = in->side;
     side->stage = STAGE_FIRST_LINE;
+    if (side->current)
+        publish_body(in);
+    side->length = 0;
     if (!side->current)
         return;
-    publish_body(in);
     end_half(in->owner, side->current, in->dir);
     side->current = NULL;
     side->is_published = side->may_lack_body = side->expects_continue = false;
@@ -493,6 +516,8 @@ static void read_line(reader *in)
     span line;
     if (!take_line(in, &line))
         return;
+    if (side->stage == STAGE_CHUNK_SIZE || side->stage == STAGE_CHUNK_END)
+        side->length += line.size;
     switch (side->stage) {
     case STAGE_FIRST_LINE:
         take_first_line(in);
@@ -629,6 +654,9 @@ static void finish_http(session *owner)
 {
     for (direction dir = TO_SERVER; dir <= TO_CLIENT; dir++) {
         reader in = reader_of(owner, dir, (span){0});
+        const http_side *side = in.side;
+        if (side->is_collecting && side->stage >= STAGE_BODY && side->stage < STAGE_TRAILERS)
+            half_of(&in)->is_truncated = side->stage != STAGE_BODY || side->left != UNTIL_CLOSE;
         break_off_text(&in, AT_CLOSE);
         end_message(&in);
     }

@@ -14,7 +14,9 @@ static const struct named_header {
                      {"content-type", FIELD_HTTP_CONTENT_TYPE},
                      {"content-length", FIELD_HTTP_CONTENT_LENGTH},
                      {"location", FIELD_HTTP_LOCATION},
-                     {"server", FIELD_HTTP_SERVER}};
+                     {"server", FIELD_HTTP_SERVER},
+                     {"x-forwarded-for", FIELD_HTTP_FORWARDED_FOR},
+                     {"content-range", FIELD_HTTP_CONTENT_RANGE}};
 
 /* ---- First lines ---- */
 

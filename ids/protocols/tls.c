@@ -11,6 +11,7 @@ typedef struct tls_state {
     struct tls_half {
         buffer messages; /* they can span records */
         bool said_hello, gave_certificate, ciphered;
+        bool may_resume;       /* a server has sent its hello, and no certificate or keys */
         bool has_gap, is_lost; /* the second, until it has found a record */
     } halves[2];
 } tls_state;
@@ -132,6 +133,7 @@ static bool parse_handshake(field_sink to, struct tls_half *half, span record)
         if (type == TLS_CLIENT_HELLO + (uint32_t)to.direction && !half->said_hello) {
             if (!publish_hello(to, body))
                 return false;
+            half->may_resume = to.direction == TO_CLIENT;
             half->said_hello = true;
             set_progress(to, PROGRESS_START);
         } else if (type == CERTIFICATE && !half->gave_certificate) {
@@ -139,6 +141,7 @@ static bool parse_handshake(field_sink to, struct tls_half *half, span record)
             half->gave_certificate = true;
             set_progress(to, PROGRESS_HEADERS);
         }
+        half->may_resume &= type < CERTIFICATE;
         publish_number(to, FIELD_TLS_STATE, type);
     }
 }
@@ -168,6 +171,8 @@ static bool parse_record(field_sink to, tls_state *state, uint32_t type, span re
                                !state->halves[TO_CLIENT].has_gap;
     if (type == APPLICATION_DATA && !awaits_server)
         to.owner->phase = PHASE_ENCRYPTING;
+    if (type == CHANGE_CIPHER && half->may_resume && !half->has_gap && !half->ciphered)
+        publish_number(to, FIELD_TLS_RESUMED, true);
     half->ciphered |= type == CHANGE_CIPHER;
     return true;
 }

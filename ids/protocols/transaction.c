@@ -1,5 +1,7 @@
 #include "ids/protocols/transaction.h"
 
+#include "ids/util/encodings.h"
+
 static bool is_fully_queued(const struct transaction_half *half)
 {
     return half->absent || half->queued_progress == PROGRESS_DONE;
@@ -26,6 +28,7 @@ transaction *open_transaction(session *owner)
 {
     transaction *opened = allocate_zeroed(sizeof *opened);
     opened->app_proto = owner->app_proto;
+    opened->number = owner->transaction_count++;
     *(owner->last ? &owner->last->next : &owner->first) = opened;
     owner->last = opened;
     owner->open_transactions++;
@@ -57,11 +60,29 @@ field_sink start_provisional(field_sink to)
     return to;
 }
 
+/* Only a whole file has digests. */
+static void describe_file(field_sink to, span data)
+{
+    const struct transaction_half *half = &to.transaction->halves[to.direction];
+    publish_number(to, FIELD_FILE_SIZE, (uint32_t)data.size);
+    for (digest_kind kind = 0; kind < DIGEST_COUNT; kind++) {
+        if (!is_wanted(to.owner, FIELD_FILE_MD5 + kind) || half->is_truncated || half->has_gaps)
+            continue;
+        uint8_t storage[LONGEST_DIGEST];
+        buffer text = {0};
+        append_hex(&text, compute_digest(storage, data, kind), HEX_PLAIN);
+        publish(to, FIELD_FILE_MD5 + kind, buffer_span(&text));
+        buffer_free(&text);
+    }
+}
+
 void publish(field_sink to, field_id id, span value)
 {
     struct transaction_half *half = &to.transaction->halves[to.direction];
     if (!is_wanted(to.owner, id) || field_kinds[id].ready[to.direction] == PROGRESS_NONE)
         return;
+    if (id == FIELD_FILE_DATA && !to.is_provisional)
+        describe_file(to, value);
     if (half->provisional_count && !to.is_provisional)
         withdraw_provisional(to.owner, half);
     if (half->fields.count >= MAX_TRANSACTION_FIELDS) {
@@ -97,6 +118,7 @@ void set_progress(field_sink to, tx_progress progress)
     struct transaction_half *half = &to.transaction->halves[to.direction];
     if (progress > half->progress) {
         half->progress = progress;
+        to.owner->has_completions |= progress == PROGRESS_DONE;
         to.owner->has_updates[to.direction] = true;
     }
 }

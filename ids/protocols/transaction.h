@@ -18,6 +18,8 @@ typedef struct field {
 typedef struct transaction {
     struct transaction *next;
     protocol app_proto;
+    uint32_t number; /* in its session, from 0 */
+    bool is_logged;
     arena storage;
     struct transaction_half {
         GN_VECTOR(field) fields;
@@ -25,8 +27,9 @@ typedef struct transaction {
         arena provisional_storage;
         uint32_t provisional_count; /* the last fields */
         tx_progress progress;
-        bool absent;   /* there is nothing to inspect in this direction */
-        size_t queued; /* fields that detection has been told of */
+        bool absent;                 /* there is nothing to inspect in this direction */
+        bool is_truncated, has_gaps; /* of its files; set them before those are published */
+        size_t queued;               /* fields that detection has been told of */
         tx_progress queued_progress;
         id_list undecided; /* detection's: rules that await more progress */
         id_list fired;
@@ -84,6 +87,8 @@ typedef struct session {
     void *state;          /* the parser's; NULL if none runs */
     transaction *first, *last;
     size_t open_transactions;
+    uint32_t transaction_count;
+    bool has_completions; /* some direction of a transaction has reached PROGRESS_DONE */
     size_t parser_memory;
     size_t field_memory;   /* of the open transactions */
     bool has_updates[2];   /* some transaction has moved on in this direction */
@@ -125,7 +130,7 @@ static inline buffer *empty_scratch(const session *owner)
     return &owner->shared->scratch;
 }
 
-/* Copies `value` if some rule wants the field. */
+/* Copies `value` if some rule or event wants the field. A file's names go before its bytes. */
 void publish(field_sink to, field_id id, span value);
 void publish_number(field_sink to, field_id id, uint32_t value);
 void publish_little_endian(field_sink to, field_id id, span value);
