@@ -12,8 +12,8 @@
 static const command_help help = {
     .usage = "gillnet compile {-e PATTERN | -f LIST}... [OPTION]... -o FILE",
     .summary = "Save patterns as an index, which scan and grep open at once with --index.\n"
-               "The index keeps -i, the boundary, labels, feeds, --allow, --also and --normalize,\n"
-               "and suits every --engine.",
+               "The index keeps the syntax, -i, the boundary, labels, feeds, --allow, --also and\n"
+               "--normalize, and suits every --engine.",
     .examples = "gillnet compile -f indicators.txt --boundary indicator -o indicators.gillnet\n"
                 "gillnet scan --index indicators.gillnet proxy.log"};
 
@@ -75,6 +75,8 @@ static int parse_and_compile(int argc, char **argv, pattern_options *patterns)
                 {"-o, --output FILE", "the index; it appears whole or not at all", TEXT(path)},
                 HEADING("Patterns"));
     add_pattern_options(&table, patterns);
+    add_syntax_option(&table, patterns);
+    add_bytes_option(&table, patterns);
     add_case_and_word_options(&table, patterns);
     add_list_options(&table, patterns);
     add_normalize_option(&table, patterns);

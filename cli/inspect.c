@@ -45,12 +45,18 @@ static void show_facts(const pattern_set *patterns, json_writer *json)
         !is_uts18 &&
         (info->letter_case != GILLNET_CASE_SENSITIVE ||
          (info->boundary != GILLNET_BOUNDARY_NONE && info->boundary != GILLNET_BOUNDARY_INDICATOR));
+    const bool has_spellings =
+        info->has_text && (patterns->syntax == SYNTAX_FIXED || patterns->syntax == SYNTAX_MIXED);
     show_number(json, "format_version", "format version:", info->format_version);
     show_number(json, "patterns", "patterns:", patterns->reported_count);
+    show_text(json, "syntax", "syntax:", syntax_name(patterns->syntax));
+    if (info->has_expressions)
+        show_text(json, "characters",
+                  "characters:", info->characters == GILLNET_CHARACTERS_BYTES ? "bytes" : "utf-8");
     show_text(json, "case", "case:", case_names[info->letter_case]);
     show_text(json, "boundary", "boundary:", boundary_name(patterns->boundary));
     show_text(json, "rules", "rules:", is_grep ? "grep" : "unicode");
-    show_text(json, "spellings", "spellings:", info->has_text ? "canonical" : "exact");
+    show_text(json, "spellings", "spellings:", has_spellings ? "canonical" : "exact");
     if (json)
         json_put_bool(json, "labels", info->has_labels);
     else

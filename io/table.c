@@ -28,10 +28,8 @@ bool line_starts_with(gillnet_bytes line, const char *start)
     return line.length >= strlen(start) && memcmp(line.bytes, start, strlen(start)) == 0;
 }
 
-bool cell_value(const csv_splitter *splitter, const csv_cell *cell, gn_byte_vector *scratch,
-                gillnet_bytes *value)
+static bool unquote(const csv_cell *cell, gn_byte_vector *scratch, gillnet_bytes *value)
 {
-    *value = gn_trim_spaces((gillnet_bytes){splitter->text + cell->start, cell->end - cell->start});
     if (!cell->has_doubled_quotes)
         return true;
     if (!gn_vector_reserve(scratch, value->length))
@@ -39,6 +37,20 @@ bool cell_value(const csv_splitter *splitter, const csv_cell *cell, gn_byte_vect
     value->length = csv_unquote(scratch->items, value->bytes, value->length);
     value->bytes = scratch->items;
     return true;
+}
+
+bool cell_value(const csv_splitter *splitter, const csv_cell *cell, gn_byte_vector *scratch,
+                gillnet_bytes *value)
+{
+    *value = gn_trim_spaces((gillnet_bytes){splitter->text + cell->start, cell->end - cell->start});
+    return unquote(cell, scratch, value);
+}
+
+bool whole_cell_value(const csv_splitter *splitter, const csv_cell *cell, gn_byte_vector *scratch,
+                      gillnet_bytes *value)
+{
+    *value = (gillnet_bytes){splitter->text + cell->start, cell->end - cell->start};
+    return unquote(cell, scratch, value);
 }
 
 static bool is_named(const csv_splitter *splitter, const csv_cell *cell, const char *name)

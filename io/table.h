@@ -55,4 +55,8 @@ table_header find_table_header(line_cursor *lines, column_names columns);
 /* The column of the first of these names that the header has, or NO_COLUMN. */
 size_t find_column(const table_header *header, column_names wanted);
 
+/* The same, with its spaces. */
+bool whole_cell_value(const csv_splitter *splitter, const csv_cell *cell, gn_byte_vector *scratch,
+                      gillnet_bytes *value);
+
 #endif

@@ -30,6 +30,16 @@ static bool skip_bad_line(void *context, const char *message)
     return !reading->has_complained;
 }
 
+/* It always goes on, so that one run names every such expression. */
+static bool report_refusal(void *context, size_t id, size_t column, const char *reason)
+{
+    list_reading *reading = context;
+    gillnet_error refusal;
+    describe_refusal(&reading->loader.origins, id, column, reason, &refusal);
+    reading->has_complained |= !skips_unusable(reading->options, refusal.message);
+    return true;
+}
+
 static bool add_pattern(list_reading *reading, const char *text)
 {
     const pattern_options *options = reading->options;
@@ -76,6 +86,7 @@ static void start_reading(list_reading *reading, const pattern_options *options,
                  .context = reading,
                  .normalization = normalization},
         .format = options->format,
+        .has_expressions = options->syntax != SYNTAX_FIXED,
         .columns = {options->columns.items, options->columns.count},
         .label_columns = {options->label_columns.items, options->label_columns.count},
         .refuses_folders =
@@ -116,10 +127,31 @@ static const gillnet_boundary unicode_boundaries[] = {
     [GILLNET_BOUNDARY_LINE] = GILLNET_BOUNDARY_ANY_LINE,
     [GILLNET_BOUNDARY_INDICATOR] = GILLNET_BOUNDARY_INDICATOR};
 
+static const gillnet_pattern_kind expression_kinds[] = {
+    [SYNTAX_REGEX] = GILLNET_PATTERN_REGEX,
+    [SYNTAX_GLOB] = GILLNET_PATTERN_GLOB,
+    [SYNTAX_EXTENDED] = GILLNET_PATTERN_POSIX_EXTENDED,
+    [SYNTAX_BASIC] = GILLNET_PATTERN_POSIX_BASIC};
+
+static pattern_syntax syntax_of(const pattern_set *set)
+{
+    if (!set->info.has_expressions)
+        return SYNTAX_FIXED;
+    for (pattern_syntax syntax = SYNTAX_REGEX; syntax < SYNTAX_MIXED; syntax++) {
+        size_t count = 0;
+        for (size_t id = 0; id < set->info.pattern_count; id++)
+            count += gillnet_dict_kind(set->dict, id) == expression_kinds[syntax];
+        if (count == set->reported_count)
+            return syntax;
+    }
+    return SYNTAX_MIXED;
+}
+
 static void describe(pattern_set *set)
 {
     gillnet_dict_describe(set->dict, &set->info);
     set->reported_count = set->info.pattern_count - set->info.allow_count;
+    set->syntax = syntax_of(set);
     set->boundary = set->info.boundary;
     for (gillnet_boundary named = 0; named <= GILLNET_BOUNDARY_INDICATOR; named++)
         if (unicode_boundaries[named] == set->info.boundary)
@@ -140,12 +172,32 @@ static gillnet_compile_options rules_for(const pattern_options *options)
         rules.boundary = unicode_boundaries[options->boundary];
     if (!options->like_grep && !(options->list_flags & (GILLNET_LIST_RAW | GILLNET_LIST_ESCAPES)))
         rules.kind = GILLNET_PATTERN_TEXT;
+    if (options->syntax != SYNTAX_FIXED) {
+        rules.kind = expression_kinds[options->syntax];
+        rules.characters = options->reads_bytes || options->ascii_case ? GILLNET_CHARACTERS_BYTES
+                           : options->like_grep ? GILLNET_CHARACTERS_STRICT_UTF8
+                                                : GILLNET_CHARACTERS_UTF8;
+        rules.on_refusal = report_refusal;
+    }
     return rules;
 }
 
-static void free_loader(void *loader)
+static void free_loader(void *reading)
 {
-    list_loader_free(loader);
+    list_loader_free(&((list_reading *)reading)->loader);
+}
+
+/* NULL, or an option that was given and is only for fixed strings. */
+static const char *find_option_for_strings(const pattern_options *options)
+{
+    const list_format format = options->format;
+    return options->normalization                            ? "--normalize"
+           : options->forms                                  ? "--also"
+           : options->boundary == GILLNET_BOUNDARY_INDICATOR ? "--boundary indicator"
+           : options->list_flags & GILLNET_LIST_ESCAPES      ? "--escapes"
+           : options->list_flags & GILLNET_LIST_REFANG       ? "--refang"
+           : format > FORMAT_LIST && format != FORMAT_CSV    ? "this --list-format"
+                                                             : NULL;
 }
 
 static bool compile_lists(const pattern_options *options, size_t threads, pattern_set *set)
@@ -159,6 +211,10 @@ static bool compile_lists(const pattern_options *options, size_t threads, patter
         (options->forms || options->boundary == GILLNET_BOUNDARY_INDICATOR)) {
         usage_error("--normalize cannot go with %s",
                     options->forms ? "--also" : "--boundary indicator");
+        return false;
+    }
+    if (options->syntax != SYNTAX_FIXED && find_option_for_strings(options)) {
+        usage_error("%s is for fixed strings, not expressions", find_option_for_strings(options));
         return false;
     }
     const double started = gn_seconds();
@@ -175,8 +231,9 @@ static bool compile_lists(const pattern_options *options, size_t threads, patter
         rules.metadata = traits_to_metadata(set->traits, metadata);
         rules.threads = threads;
         rules.on_copied = free_loader;
-        rules.context = &reading.loader;
-        done = succeeded(compile_loaded(&reading.loader, &rules, &set->dict, &error), &error);
+        rules.context = &reading;
+        done = succeeded(compile_loaded(&reading.loader, &rules, &set->dict, &error), &error) &&
+               !reading.has_complained;
         set->compile_seconds = gn_seconds() - started - set->read_seconds;
     }
     list_loader_free(&reading.loader);
@@ -249,6 +306,17 @@ static bool open_index(const pattern_options *options, pattern_set *set)
         complain("%s: this index was not compiled with that %s; drop the option, or compile it "
                  "again",
                  options->index, has_other_forms ? "--also" : "--normalize");
+        return false;
+    }
+    if (options->syntax_given && options->syntax != set->syntax) {
+        complain("%s: this index has the syntax %s, not %s; drop the option, or compile it again",
+                 options->index, syntax_name(set->syntax), syntax_name(options->syntax));
+        return false;
+    }
+    if (options->reads_bytes && set->info.has_expressions &&
+        set->info.characters != GILLNET_CHARACTERS_BYTES) {
+        complain("%s: this index's expressions are for UTF-8; compile it with --encoding bytes",
+                 options->index);
         return false;
     }
     if (options->boundary_given && options->boundary != set->boundary) {

@@ -15,6 +15,14 @@ const char *boundary_name(gillnet_boundary boundary)
     return names[boundary];
 }
 
+#define SYNTAX_NAMES "fixed", "regex", "glob"
+
+const char *syntax_name(pattern_syntax syntax)
+{
+    static const char *const names[] = {SYNTAX_NAMES, "posix-extended", "posix-basic", "mixed"};
+    return names[syntax];
+}
+
 bool patterns_add(pattern_options *options, const char *text, bool is_list)
 {
     return gn_vector_push(&options->sources, (pattern_source){text, is_list}) || out_of_memory();
@@ -28,9 +36,7 @@ static bool take_source(const option_use *use)
 
 void add_pattern_options(option_table *table, pattern_options *options)
 {
-    ADD_OPTIONS(table,
-                {"-e, --regexp PATTERN", "a string to find (never a regular expression)",
-                 CALLS(take_source, *options)},
+    ADD_OPTIONS(table, {"-e, --regexp PATTERN", "a pattern to find", CALLS(take_source, *options)},
                 {"-f, --file LIST", "a list, or a folder of them; -e and -f may repeat",
                  CALLS(take_source, *options), .constant = true});
 }
@@ -104,6 +110,24 @@ static bool take_changes(const option_use *use)
     usage_error("%s takes any of space,punctuation,accents,compatibility, not '%s'", use->name,
                 use->value);
     return false;
+}
+
+void add_syntax_option(option_table *table, pattern_options *options)
+{
+    ADD_OPTIONS(table, {"--syntax KIND", "the patterns are fixed (default), regex or glob",
+                        CHOICE(options->syntax, SYNTAX_NAMES), .given = &options->syntax_given});
+}
+
+static bool take_bytes(const option_use *use)
+{
+    int only_choice = 0;
+    return *(bool *)use->place = option_choice(use, &only_choice);
+}
+
+void add_bytes_option(option_table *table, pattern_options *options)
+{
+    ADD_OPTIONS(table, {"--encoding NAME", "only bytes: to an expression, each byte is a character",
+                        CALLS(take_bytes, options->reads_bytes), .choices = {"bytes"}});
 }
 
 void add_normalize_option(option_table *table, pattern_options *options)

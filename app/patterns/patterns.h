@@ -19,6 +19,16 @@ static inline const char *path_of(const char *name)
 
 typedef GN_VECTOR(const char *) option_values;
 
+/* The first three are those of --syntax, and the others grep's -E and -G. */
+typedef enum pattern_syntax {
+    SYNTAX_FIXED,
+    SYNTAX_REGEX,
+    SYNTAX_GLOB,
+    SYNTAX_EXTENDED,
+    SYNTAX_BASIC,
+    SYNTAX_MIXED /* only a C program makes such an index */
+} pattern_syntax;
+
 /* Zero is the default of each. */
 typedef struct pattern_options {
     GN_VECTOR(pattern_source) sources; /* each -e and -f, in order */
@@ -26,6 +36,9 @@ typedef struct pattern_options {
     const char *comment;
     option_values allowlists, columns, label_columns;
     list_format format;
+    pattern_syntax syntax;
+    bool syntax_given;
+    bool reads_bytes;       /* --encoding bytes: to an expression, each byte is a character */
     uint64_t forms;         /* gillnet_forms */
     uint64_t normalization; /* gillnet_normalization */
     uint64_t list_flags;
@@ -38,7 +51,7 @@ typedef struct pattern_options {
     /* Entries, words and case are as GNU grep has them. -e may hold several lines, and no pattern,
      * or an empty one, is no error. */
     bool like_grep;
-    bool ascii_case; /* -i is for ASCII letters only */
+    bool ascii_case; /* as in grep's C locale: -i is for ASCII, and a byte is a character */
 } pattern_options;
 
 /* What the commands must know of a list. An index keeps these in its metadata. */
@@ -56,8 +69,9 @@ typedef struct pattern_set {
     gillnet_dict *dict;
     gillnet_dict_info info;
     gillnet_boundary boundary; /* as --boundary names it; info.boundary is the exact one */
-    size_t reported_count;     /* of the patterns that can be reported; --allow's entries come after
-                                  them */
+    pattern_syntax syntax;
+    size_t reported_count; /* of the patterns that can be reported; --allow's entries come after
+                              them */
     unsigned traits;
     double read_seconds;
     double compile_seconds;
@@ -69,6 +83,9 @@ void add_pattern_options(option_table *table, pattern_options *options);
 void add_case_and_word_options(option_table *table, pattern_options *options);
 /* --boundary, and the options for reading lists. GNU grep has none of these. */
 void add_list_options(option_table *table, pattern_options *options);
+void add_syntax_option(option_table *table, pattern_options *options);
+/* For a command that has no other use for --encoding. */
+void add_bytes_option(option_table *table, pattern_options *options);
 void add_normalize_option(option_table *table, pattern_options *options);
 void add_index_option(option_table *table, pattern_options *options);
 
@@ -76,6 +93,7 @@ void add_index_option(option_table *table, pattern_options *options);
 bool patterns_add(pattern_options *options, const char *text, bool is_list);
 
 const char *boundary_name(gillnet_boundary boundary);
+const char *syntax_name(pattern_syntax syntax);
 
 /* As --normalize names the bits of a gillnet_normalization, from the lowest; then NULL. */
 extern const char *const normalization_names[];

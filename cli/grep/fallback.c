@@ -27,6 +27,8 @@ static bool pattern_folds_beyond_ascii(gillnet_bytes pattern)
 bool gnu_grep_falls_back(const grep_options *options, const pattern_set *patterns)
 {
     const gillnet_dict_info *info = &patterns->info;
+    if (info->has_expressions)
+        return patterns->syntax != SYNTAX_REGEX;
     if (!options->is_utf8)
         return patterns->reported_count + ((patterns->traits & PATTERNS_HAVE_EMPTY) != 0) == 1;
     if (patterns->traits & PATTERNS_HAVE_STRAY_BYTES)

@@ -1,4 +1,4 @@
-/* gillnet grep: GNU grep -F's output and status. */
+/* gillnet grep: GNU grep's output and status. */
 #include "cli/grep/grep.h"
 
 #include "app/messages.h"

@@ -10,7 +10,8 @@ void matcher_start(line_matcher *matcher, const grep_options *options, const pat
 {
     const unsigned traits = patterns->traits;
     const gillnet_dict_info *info = &patterns->info;
-    const bool checks_starts = options->is_utf8 && traits & PATTERNS_HAVE_STRAY_BYTES &&
+    const bool checks_starts = options->is_utf8 && !info->has_expressions &&
+                               traits & PATTERNS_HAVE_STRAY_BYTES &&
                                (info->letter_case != GILLNET_CASE_SENSITIVE ||
                                 patterns->boundary == GILLNET_BOUNDARY_WORD);
     /* A record is selected whole, so a match may cross the lines within one of its fields. */
@@ -18,10 +19,12 @@ void matcher_start(line_matcher *matcher, const grep_options *options, const pat
                               .flags = (options->terminator ? 0 : GILLNET_NUL_ENDS_LINES) |
                                        (traits & PATTERNS_HAD_CRLF ? 0 : GILLNET_CR_IS_TEXT) |
                                        (options->is_utf8 ? 0 : GILLNET_ASCII_WORDS) |
-                                       (options->fields.count ? 0 : GILLNET_KEEP_LINES),
+                                       (options->fields.count ? 0 : GILLNET_KEEP_LINES) |
+                                       (info->has_expressions ? GILLNET_EMPTY_MATCHES : 0),
                               .has_empty = traits & PATTERNS_HAVE_EMPTY,
                               .checks_starts = checks_starts,
-                              .checks_lines = checks_starts || traits & PATTERNS_HAVE_LF_OR_NUL};
+                              .checks_lines = checks_starts || (traits & PATTERNS_HAVE_LF_OR_NUL &&
+                                                                !info->has_expressions)};
     if (patterns->boundary == GILLNET_BOUNDARY_WORD)
         matcher->splits_characters = matcher->has_empty && !gnu_grep_falls_back(options, patterns);
     if (patterns->boundary == GILLNET_BOUNDARY_LINE && options->plan.patterns.whole_words)
@@ -104,30 +107,46 @@ static bool pick(void *context, const gillnet_results *results)
     return true;
 }
 
-void each_match(line_matcher *matcher, const text_line *line, match_taker *take, void *context)
+static gillnet_status scan_text(line_matcher *matcher, const void *bytes, size_t size,
+                                const gillnet_query *query, uint64_t *total)
 {
     const gillnet_scanner_options options = {sizeof options, GILLNET_ENGINE_CPU, .threads = 1};
+    gillnet_error error;
+    gillnet_status status = GILLNET_OK;
+    if (!matcher->scanner)
+        status =
+            gillnet_scanner_create(matcher->patterns->dict, &options, &matcher->scanner, &error);
+    if (status == GILLNET_OK)
+        status = gillnet_scan_buffer(matcher->scanner, bytes, size, query, total, &error);
+    if (status != GILLNET_OK && status != GILLNET_STOPPED) {
+        matcher->error = error;
+        matcher->failed = true;
+    }
+    return status;
+}
+
+bool matches_empty_text(line_matcher *matcher)
+{
+    const gillnet_query query = {sizeof query, GILLNET_MATCH_PER_LINE,
+                                 .flags = GILLNET_EMPTY_MATCHES};
+    uint64_t total = 0;
+    return matcher->patterns->info.has_expressions &&
+           scan_text(matcher, "\n", 1, &query, &total) == GILLNET_OK && total;
+}
+
+void each_match(line_matcher *matcher, const text_line *line, match_taker *take, void *context)
+{
     picker best = {matcher, line, take, context, 0, 0};
     const gillnet_query query = {.struct_size = sizeof query,
                                  .selection = matcher->checks_starts ? GILLNET_MATCH_ALL
-                                                                     : GILLNET_MATCH_LONGEST,
-                                 .flags = matcher->flags,
+                                              : matcher->patterns->syntax == SYNTAX_REGEX
+                                                  ? GILLNET_MATCH_FIRST
+                                                  : GILLNET_MATCH_LONGEST,
+                                 .flags = matcher->flags & ~(uint32_t)GILLNET_EMPTY_MATCHES,
                                  .on_results = pick,
                                  .context = &best};
-    gillnet_status status = GILLNET_OK;
-    if (!matcher->scanner)
-        status = gillnet_scanner_create(matcher->patterns->dict, &options, &matcher->scanner,
-                                        &matcher->error);
-    gillnet_error error;
-    if (status == GILLNET_OK) {
-        status =
-            gillnet_scan_buffer(matcher->scanner, line->bytes, line->length, &query, NULL, &error);
-        if (status != GILLNET_OK && status != GILLNET_STOPPED)
-            matcher->error = error;
-    }
-    if (status == GILLNET_OK && best.length)
+    if (scan_text(matcher, line->bytes, line->length, &query, NULL) == GILLNET_OK && best.length)
         take(context, best.start, best.length);
-    matcher->failed |= status != GILLNET_OK && status != GILLNET_STOPPED;
 }
 
 static bool note_match(void *context, size_t start, size_t length)

@@ -26,7 +26,11 @@ void matcher_start(line_matcher *matcher, const grep_options *options, const pat
 /* `offered` says that the scan found a match in the line. */
 bool line_matches(line_matcher *matcher, const text_line *line, bool offered);
 
-/* Gives the line's leftmost longest matches, by their place in it, until `take` returns false. */
+/* Whether an expression does. */
+bool matches_empty_text(line_matcher *matcher);
+
+/* Gives the line's leftmost longest matches (under -P, leftmost first), by their place in it, until
+ * `take` returns false. */
 typedef bool match_taker(void *context, size_t start, size_t length);
 void each_match(line_matcher *matcher, const text_line *line, match_taker *take, void *context);
 

@@ -10,10 +10,12 @@
 
 static const command_help help = {
     .usage = "gillnet grep [OPTION]... {PATTERN | -e PATTERN | -f LIST}... [FILE]...",
-    .summary = "Print the lines that hold any of the strings, as GNU grep -F does.",
+    .summary = "Print the lines that hold any of the patterns, as GNU grep does, but with -F as "
+               "the default.",
     .notes = "The status is 0 if a line was selected, 1 if none was, and 2 on trouble.",
     .examples = "gillnet grep -n -i -w -f words.txt book.txt\n"
                 "gillnet grep -c --boundary indicator --decompress -f blocklist.txt /var/log/*.gz\n"
+                "gillnet grep -E -o '[0-9a-f]{32}' access.log\n"
                 "tail -f access.log | gillnet grep --index indicators.gillnet"};
 
 /* What is only settled once every option has been read. A number of lines is -1 until given. */
@@ -23,7 +25,6 @@ typedef struct choices {
     long long after;
     long long context;
     bool color;
-    int matcher; /* -X has only one value */
 } choices;
 
 /* A number too large to hold is as good as the largest. The row's constant allows negative ones. */
@@ -58,13 +59,30 @@ static bool take_folder_action(const option_use *use)
     return option_store_choice(&completed);
 }
 
-static bool refuse_expressions(const option_use *use)
+static bool choose_syntax(pattern_options *patterns, pattern_syntax syntax)
 {
-    usage_error("%s asks for regular expressions, but gillnet grep finds fixed strings only, "
-                "as grep -F does",
-                use->name);
-    return false;
+    if (patterns->syntax_given && patterns->syntax != syntax) {
+        usage_error("choose one of -E, -F, -G and -P");
+        return false;
+    }
+    patterns->syntax = syntax;
+    return patterns->syntax_given = true;
 }
+
+static bool take_syntax(const option_use *use)
+{
+    return choose_syntax(use->place, (pattern_syntax)use->row->constant);
+}
+
+static bool take_matcher(const option_use *use)
+{
+    static const pattern_syntax syntaxes[] = {SYNTAX_FIXED, SYNTAX_EXTENDED, SYNTAX_BASIC,
+                                              SYNTAX_REGEX};
+    int index = 0;
+    return option_choice(use, &index) && choose_syntax(use->place, syntaxes[index]);
+}
+
+#define SYNTAX(chosen) CALLS(take_syntax, *patterns), .constant = (chosen)
 
 static bool print_version(const option_use *use)
 {
@@ -73,7 +91,7 @@ static bool print_version(const option_use *use)
     exit(finish_stdout(0));
 }
 
-static void add_matching_options(option_table *table, grep_options *options, choices *chosen)
+static void add_matching_options(option_table *table, grep_options *options)
 {
     pattern_options *patterns = &options->plan.patterns;
     ADD_OPTIONS(table, HEADING("Patterns"));
@@ -81,12 +99,14 @@ static void add_matching_options(option_table *table, grep_options *options, cho
     add_case_and_word_options(table, patterns);
     ADD_OPTIONS(
         table, {"-v, --invert-match", "select the lines that do not match", FLAG(options->invert)},
-        {"-F, --fixed-strings, --fixed-regexp", "always so; -E, -G and -P are refused", IGNORED},
-        {"-E, --extended-regexp", NULL, .take = refuse_expressions},
-        {"-G, --basic-regexp", NULL, .take = refuse_expressions},
-        {"-P, --perl-regexp", NULL, .take = refuse_expressions},
+        {"-F, --fixed-strings, --fixed-regexp", "the patterns are strings (the default)",
+         SYNTAX(SYNTAX_FIXED)},
+        {"-E, --extended-regexp", "they are POSIX extended expressions", SYNTAX(SYNTAX_EXTENDED)},
+        {"-G, --basic-regexp", "they are POSIX basic expressions", SYNTAX(SYNTAX_BASIC)},
+        {"-P, --perl-regexp", "they are Perl's expressions", SYNTAX(SYNTAX_REGEX)},
         {"-V, --version", NULL, .take = print_version},
-        {"-X MATCHER", NULL, CHOICE(chosen->matcher, "fgrep")},
+        {"-X MATCHER", NULL, CALLS(take_matcher, *patterns),
+         .choices = {"fgrep", "egrep", "grep", "perl"}},
         {"-y", NULL, FLAG(patterns->ignore_case), .given = &patterns->case_given});
 }
 
@@ -154,7 +174,7 @@ static void add_input_options(option_table *table, grep_options *options)
 
 static void add_grep_options(option_table *table, grep_options *options, choices *chosen)
 {
-    add_matching_options(table, options, chosen);
+    add_matching_options(table, options);
     add_output_options(table, options, chosen);
     add_input_options(table, options);
     /* Those are GNU grep's. Ours go below, where they cannot spoil an abbreviation that it takes.

@@ -123,11 +123,15 @@ uint64_t select_records(search_job *job, field_worker *worker, line_printer *pri
                                 .selection = GILLNET_MATCH_PER_LINE,
                                 .flags = printer->matcher->flags,
                                 .lists_all_records = options->invert || state.copies,
+                                .selects_empty_values = matches_empty_text(printer->matcher),
                                 .stops_at_partial = state.copies,
                                 .on_record = take_record,
                                 .on_bad_record = state.copies ? leave_out : NULL,
                                 .on_text = state.prints ? hold_open_record : NULL,
                                 .context = &state};
+    if (printer->matcher->failed)
+        job_fail(job, 0, printer->matcher->error.message);
+    printer->matcher->failed = false;
     job_scan_fields(job, worker, &query);
     const bool met_max_count = !stops_early && state.selected == state.limit;
     input_leave_at(job->input, met_max_count ? state.selected_end : NOWHERE);

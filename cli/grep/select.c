@@ -220,12 +220,15 @@ uint64_t select_lines(search_job *job, line_printer *printer)
     const grep_options *options = printer->options;
     input *in = job->input;
     const bool stops_early = options->report > PRINT_COUNTS && options->max_count;
+    /* An expression can select a line by an empty match, which only a search for lines gives. */
+    const bool scan_decides =
+        !printer->matcher->checks_lines && !printer->matcher->patterns->info.has_expressions;
     selector state = {job,
                       options,
                       printer->matcher,
                       {.printer = printer},
                       .prints = options->report == PRINT_LINES,
-                      .has_all_matches = prints_matches(options) && !printer->matcher->checks_lines,
+                      .has_all_matches = prints_matches(options) && scan_decides,
                       .limit = stops_early ? 1 : options->max_count};
     const bool skips_binary = options->binary == BINARY_WITHOUT_MATCH;
     if (options->terminator && options->binary != BINARY_AS_TEXT)

@@ -16,6 +16,7 @@ static const command_help help = {
     .examples =
         "gillnet scan -i -w -f words.txt book.txt\n"
         "gillnet scan --boundary indicator -f feeds --allow ours.txt --per-pattern -r logs\n"
+        "gillnet scan --syntax regex -f secrets.txt --json -r src\n"
         "gillnet scan --field dns.rrname --per-pattern -f domains.txt eve.json\n"
         "gillnet scan -w --replace '***' -f names.txt notes.txt > redacted.txt"};
 
@@ -61,6 +62,7 @@ static void add_scan_options(option_table *table, scan_options *options, choices
     search_plan *plan = &options->plan;
     ADD_OPTIONS(table, HEADING("Patterns"));
     add_pattern_options(table, &plan->patterns);
+    add_syntax_option(table, &plan->patterns);
     add_case_and_word_options(table, &plan->patterns);
     add_list_options(table, &plan->patterns);
     add_normalize_option(table, &plan->patterns);

@@ -39,7 +39,7 @@ void match_printer_start(match_printer *printer, const search_job *job, const pa
     printer->has_fields = has_fields;
     printer->encoding = job->input->encoding;
     printer->text_is_pattern = !patterns->info.format_version && !patterns->info.forms &&
-                               !patterns->info.normalization &&
+                               !patterns->info.normalization && !patterns->info.has_expressions &&
                                !(patterns->traits & PATTERNS_HAVE_WIDE_TEXT) &&
                                patterns->info.letter_case == GILLNET_CASE_SENSITIVE &&
                                patterns->info.boundary != GILLNET_BOUNDARY_INDICATOR;
@@ -84,6 +84,8 @@ GN_INLINE void print_json(const match_printer *printer, const scan_match *found,
     json_put_string(&json, "pattern", pattern.bytes, pattern.length);
     if (label.length)
         json_put_string(&json, "label", label.bytes, label.length);
+    if (patterns->info.has_expressions && !patterns->info.has_indicators)
+        json_put_string(&json, "match", found->text.bytes, found->text.length);
     if (patterns->info.has_indicators || patterns->info.forms)
         put_indicator_and_form(json, patterns, found);
     if (found->line.bytes)
@@ -102,7 +104,8 @@ static char *put_place(const match_printer *printer, char *at, const gillnet_mat
     return PUT(put_number(PUT(at, "\033[m:\033[36m"), match->start), "\033[m: \033[1;31m");
 }
 
-/* Says how the text differs from the entry: a network's address, another spelling, or a form. */
+/* Says how the text differs from the entry: a network's address, another spelling, a form, or what
+ * an expression took. */
 static void write_difference(const match_printer *printer, const scan_match *found,
                              gillnet_bytes pattern)
 {
@@ -110,6 +113,7 @@ static void write_difference(const match_printer *printer, const scan_match *fou
     const bool differs =
         prints_matched_text(printer) &&
         (!memmem(pattern.bytes, pattern.length, text.bytes, text.length) ||
+         (printer->patterns->info.has_expressions && text.length != pattern.length) ||
          gillnet_dict_type(printer->patterns->dict, found->match.pattern) == GILLNET_TYPE_NETWORK);
     if (!found->form && !differs)
         return;

@@ -25,7 +25,8 @@ void match_printer_start(match_printer *printer, const search_job *job, const pa
 
 static inline bool prints_matched_text(const match_printer *printer)
 {
-    return printer->patterns->info.has_indicators && printer->format != FORMAT_TABS;
+    const gillnet_dict_info *info = &printer->patterns->info;
+    return (info->has_indicators || info->has_expressions) && printer->format != FORMAT_TABS;
 }
 
 void print_match(const match_printer *printer, const scan_match *found);

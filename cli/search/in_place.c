@@ -37,12 +37,23 @@ static bool pass_on(const relay *to, const gillnet_results *results)
     return !to->query->on_results || to->query->on_results(to->query->context, results);
 }
 
+static uint64_t end_of_reach(const relay *to, uint64_t end)
+{
+    if (to->reach != TO_END_OF_LINE)
+        return GN_MIN(end + to->reach, to->size);
+    if (end < to->checked)
+        return to->checked;
+    const char *bytes = (const char *)to->file->bytes,
+               *lf = memchr(bytes + end, '\n', to->size - end);
+    return lf ? (uint64_t)(lf + 1 - bytes) : to->size;
+}
+
 /* A NUL up to `reach` past the results could have changed them. */
 static bool deliver_unless_nul(void *context)
 {
     relay *to = context;
     const uint64_t end = to->results->offset + to->results->size;
-    const uint64_t needed = GN_MIN(end + to->reach, to->size);
+    const uint64_t needed = end_of_reach(to, end);
     if (needed > to->checked) {
         to->met_nul = memchr(to->file->bytes + to->checked, '\0', needed - to->checked) != NULL;
         to->checked = needed;

@@ -130,7 +130,8 @@ bool job_scan(search_job *job, const gillnet_query *query, uint64_t *total)
     relayed.on_progress = relay_progress;
     gillnet_error error;
     const gillnet_dict_info *info = &job->run->patterns->info;
-    const size_t reach = info->longest_match + info->context;
+    const size_t reach =
+        info->has_expressions ? TO_END_OF_LINE : info->longest_match + info->context;
     const gillnet_status status =
         job->run->in_place
             ? input_scan_in_place(job->input, job->scanner, &relayed, reach, total, &error)

@@ -62,6 +62,7 @@ bool settle_text_options(search_plan *plan, bool is_text)
 {
     input_options *how = &plan->input;
     const bool is_bytes = how->encoding && strcmp(how->encoding, "bytes") == 0;
+    plan->patterns.reads_bytes = is_bytes;
     how->encoding = is_bytes ? NULL : how->encoding;
     how->obeys_bom = is_text && !is_bytes && (how->unpacks || how->encoding);
     how->has_no_lines = !is_text;

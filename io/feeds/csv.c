@@ -10,6 +10,7 @@ typedef struct table_reader {
     table_header header;
     size_t label_column; /* or NO_COLUMN */
     bool starts_with_comment;
+    bool has_expressions;
     csv_splitter splitter;
     gn_byte_vector entry_scratch, label_scratch;
 } table_reader;
@@ -89,7 +90,8 @@ static bool decode_zeek_cell(gillnet_bytes *value, gn_byte_vector *scratch)
 static bool take_value(const table_reader *table, const csv_cell *cell, gn_byte_vector *scratch,
                        gillnet_bytes *value)
 {
-    return cell_value(&table->splitter, cell, scratch, value) &&
+    const bool keeps_spaces = table->has_expressions && scratch == &table->entry_scratch;
+    return (keeps_spaces ? whole_cell_value : cell_value)(&table->splitter, cell, scratch, value) &&
            (!table->header.is_zeek || decode_zeek_cell(value, scratch));
 }
 
@@ -211,6 +213,7 @@ gillnet_status read_table(const feed *self, gillnet_error *error)
 {
     line_cursor lines = lines_of(self->text);
     table_reader table = {.options = &self->options->list,
+                          .has_expressions = self->origins != NULL,
                           .header = find_table_header(&lines, self->options->columns),
                           .starts_with_comment = line_starts_with(self->text, "# ") ||
                                                  line_starts_with(self->text, "##")};

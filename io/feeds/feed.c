@@ -10,7 +10,7 @@ static bool is_known_by_content(const feed *self)
 bool is_read_by_library(const feed *self)
 {
     return self->format <= FORMAT_LIST && !is_known_by_content(self) &&
-           !self->options->columns.count;
+           !self->options->columns.count && !self->origins;
 }
 
 static gillnet_status read_as(const feed *self, list_format format, gillnet_error *error)
@@ -48,5 +48,7 @@ gillnet_status read_feed(const feed *self, gillnet_error *error)
     const bool may_be_plain = format == FORMAT_LIST || self->is_allowlist;
     if (self->options->columns.count && (!may_be_plain || has_header(self)))
         return read_as(self, FORMAT_CSV, error);
+    if (self->origins)
+        return read_expressions(self, error);
     return gillnet_list_add_text(self->list, self->name, self->text, error);
 }

@@ -3,6 +3,7 @@
 #define GILLNET_IO_FEEDS_FEED_H
 
 #include "io/feeds/options.h"
+#include "io/feeds/origins.h"
 
 typedef struct feed {
     gillnet_list *list; /* made with options->list */
@@ -10,6 +11,7 @@ typedef struct feed {
     list_format format;
     bool is_allowlist;
     label_search *labels;
+    origins *origins;   /* NULL unless its entries are expressions */
     const char *name;   /* for messages */
     gillnet_bytes text; /* with no BOM */
 } feed;

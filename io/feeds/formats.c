@@ -5,6 +5,8 @@
 gillnet_status settle_line(const feed *self, size_t line, gillnet_status status,
                            const gillnet_error *cause, gillnet_error *error)
 {
+    if (self->origins)
+        origins_set_line(self->origins, line);
     if (status == GILLNET_OK)
         return status;
     const gillnet_list_options *options = &self->options->list;
@@ -32,7 +34,16 @@ gillnet_status add_entry(const feed *self, gillnet_bytes entry, gillnet_bytes la
         !(is_text(entry) && is_text(label)))
         return refuse(cause, "this line is not UTF-8, or holds a NUL; save the file as UTF-8, or "
                              "use --raw-patterns to match its bytes");
-    return gillnet_list_add(self->list, entry, label, cause);
+    return add_exact_entry(self, entry, label, cause);
+}
+
+gillnet_status add_exact_entry(const feed *self, gillnet_bytes entry, gillnet_bytes label,
+                               gillnet_error *cause)
+{
+    const gillnet_status status = gillnet_list_add(self->list, entry, label, cause);
+    return status == GILLNET_OK && self->origins && entry.length
+               ? origins_add(self->origins, entry, self->name, cause)
+               : status;
 }
 
 gillnet_status add_typed_entry(const feed *self, gillnet_bytes entry, gillnet_bytes label,

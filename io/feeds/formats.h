@@ -23,6 +23,9 @@ gillnet_status settle_line(const feed *self, size_t line, gillnet_status status,
 gillnet_status add_entry(const feed *self, gillnet_bytes entry, gillnet_bytes label,
                          gillnet_error *cause);
 
+gillnet_status add_exact_entry(const feed *self, gillnet_bytes entry, gillnet_bytes label,
+                               gillnet_error *cause);
+
 /* For an entry that the feed calls an address, a name or a hash. It refuses one that is a string.
  */
 gillnet_status add_typed_entry(const feed *self, gillnet_bytes entry, gillnet_bytes label,
@@ -45,6 +48,7 @@ typedef gillnet_status line_reader(const feed *self, gillnet_bytes line, void *c
 gillnet_status read_lines(const feed *self, line_reader *read, void *context, gillnet_error *error);
 
 gillnet_status read_plain(const feed *self, gillnet_error *error);
+gillnet_status read_expressions(const feed *self, gillnet_error *error);
 gillnet_status read_hosts(const feed *self, gillnet_error *error);
 gillnet_status read_adblock(const feed *self, gillnet_error *error);
 gillnet_status read_dshield(const feed *self, gillnet_error *error);

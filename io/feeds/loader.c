@@ -1,7 +1,7 @@
 #include "io/feeds/loader.h"
 
-#include "io/feeds/feed.h"
 #include "io/feeds/folder.h"
+#include "io/feeds/formats.h"
 #include "io/feeds/idn.h"
 #include "io/whole_file.h"
 #include "lib/base/status.h"
@@ -44,7 +44,9 @@ static gillnet_status load_file(void *context, const char *path, gillnet_error *
                          (flags & GILLNET_LIST_INDICATORS && strstr(path, ".json"));
     const gn_file_limits limits = {"list", GILLNET_MAX_TOTAL_LENGTH,
                                    is_json ? 0 : GILLNET_MAX_PATTERN_LENGTH};
-    const bool is_raw = is_read_by_library(&how) && flags & GILLNET_LIST_RAW;
+    const bool is_plain = how.format <= FORMAT_LIST && !how.options->columns.count;
+    const bool is_raw =
+        (is_read_by_library(&how) || (how.origins && is_plain)) && flags & GILLNET_LIST_RAW;
     text_file file = {0};
     status = (is_raw ? read_raw_file : read_text_file)(path, &limits, &file, error);
     if (status == GILLNET_OK && flags & GILLNET_LIST_INDICATORS && !(flags & GILLNET_LIST_RAW))
@@ -57,6 +59,11 @@ static gillnet_status load_file(void *context, const char *path, gillnet_error *
     return status;
 }
 
+static origins *origins_for(list_loader *self, list_role role)
+{
+    return role == TO_FIND && self->options.has_expressions ? &self->origins : NULL;
+}
+
 gillnet_status load_list(list_loader *self, list_role role, const char *path, gillnet_error *error)
 {
     const gillnet_status status = open_list(self, role, error);
@@ -66,7 +73,8 @@ gillnet_status load_list(list_loader *self, list_role role, const char *path, gi
                 .options = &self->options,
                 .format = self->options.format,
                 .is_allowlist = role == TO_ALLOW,
-                .labels = &self->labels};
+                .labels = &self->labels,
+                .origins = origins_for(self, role)};
     /* An allowlist is seldom in the format of the feeds that it corrects. */
     if (how.is_allowlist && how.format != FORMAT_LIST)
         how.format = FORMAT_AUTO;
@@ -80,7 +88,8 @@ gillnet_status load_entry(list_loader *self, list_role role, gillnet_bytes entry
     gillnet_status status = open_list(self, role, error);
     if (status == GILLNET_OK)
         status = gillnet_list_set_feed(self->lists[role], NULL, error);
-    return status == GILLNET_OK ? gillnet_list_add(self->lists[role], entry, label, error) : status;
+    const feed alone = {.list = self->lists[role], .origins = origins_for(self, role)};
+    return status == GILLNET_OK ? add_exact_entry(&alone, entry, label, error) : status;
 }
 
 gillnet_status finish_loading(list_loader *self, gillnet_error *error)
@@ -93,6 +102,9 @@ gillnet_status finish_loading(list_loader *self, gillnet_error *error)
         if (self->lists[role])
             status = gillnet_list_view(self->lists[role], &self->contents[role], error);
     }
+    if (status == GILLNET_OK)
+        origins_settle(&self->origins, &self->contents[TO_FIND]);
+    self->contents[TO_FIND].dropped_cr |= self->origins.dropped_cr;
     return status;
 }
 
@@ -151,6 +163,13 @@ gillnet_status compile_loaded(const list_loader *self, const gillnet_compile_opt
     return gn_fail_memory(error, "an international name");
 }
 
+/* An index holds such an expression only if it was skipped, with a warning, when it was made. */
+static bool stays_refused(void *context, size_t id, size_t column, const char *reason)
+{
+    (void)context, (void)id, (void)column, (void)reason;
+    return true;
+}
+
 gillnet_status recompile_allowing(const list_loader *self, const gillnet_dict *dict,
                                   gillnet_bytes metadata, size_t threads, gillnet_dict **out,
                                   gillnet_error *error)
@@ -185,6 +204,8 @@ gillnet_status recompile_allowing(const list_loader *self, const gillnet_dict *d
                                     .listings = listings.items,
                                     .listing_count = listings.count};
         const gillnet_compile_options rules = {.struct_size = sizeof rules,
+                                               .characters = info.characters,
+                                               .on_refusal = stays_refused,
                                                .letter_case = info.letter_case,
                                                .boundary = info.boundary,
                                                .metadata = metadata,
@@ -208,4 +229,5 @@ void list_loader_free(list_loader *self)
         gillnet_list_free(self->lists[role]);
         self->lists[role] = NULL;
     }
+    origins_free(&self->origins);
 }

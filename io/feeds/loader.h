@@ -10,6 +10,7 @@
 #define GILLNET_IO_FEEDS_LOADER_H
 
 #include "io/feeds/options.h"
+#include "io/feeds/origins.h"
 
 #include <gillnet/gillnet.h>
 
@@ -19,6 +20,7 @@ typedef enum list_role { TO_FIND, TO_ALLOW, LIST_ROLES } list_role;
 typedef struct list_loader {
     feed_options options;
     gillnet_list_contents contents[LIST_ROLES]; /* from finish_loading() */
+    origins origins;                            /* of expressions, for describe_refusal() */
 
     gillnet_list *lists[LIST_ROLES];
     label_search labels;

@@ -31,6 +31,7 @@ typedef struct feed_options {
     list_format format;
     column_names columns, label_columns;
     bool refuses_folders;
+    bool has_expressions; /* the entries to find; not with escapes, refanging or indicators */
 } feed_options;
 
 /* Among several tables, some may have no label column. If none has, its name is likely wrong. */

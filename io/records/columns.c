@@ -228,7 +228,7 @@ static void add_cell(table_pass *pass, const table_column *column, const csv_cel
     while (pass->table->skips_spaces && !cell->is_quoted && start < cell->end &&
            pass->text.bytes[start] == ' ')
         start++;
-    if (start < cell->end)
+    if (start < cell->end || pass->query->selects_empty_values)
         add_value(pass, column, start, cell->end, cell->is_quoted ? QUOTED_CELL : BARE_CELL,
                   cell->has_doubled_quotes);
 }

@@ -15,7 +15,7 @@ void start_delivery(record_delivery *self, const record_batch *batch)
 {
     self->batch = batch;
     self->text = batch->text;
-    self->records_done = self->values_named = 0;
+    self->records_done = self->values_measured = self->values_named = 0;
     self->value = SIZE_MAX;
     self->outcome->paths_seen |= batch->paths_seen;
     self->outcome->has_records |= batch->has_records;
@@ -37,10 +37,25 @@ static bool stop_at(record_delivery *self, const record *bad)
     return false;
 }
 
+/* An empty row has no line, so the library never gives a match for it. */
+static void note_empty_values(record_delivery *self)
+{
+    const record_batch *batch = self->batch;
+    if (!self->query->selects_empty_values || batch->piece != WHOLE_VALUES)
+        return;
+    for (; self->values_measured < batch->values.count; self->values_measured++) {
+        const field_value *value = &batch->values.items[self->values_measured];
+        if (value->record > self->records_done)
+            break;
+        self->has_match |= !value->length;
+    }
+}
+
 static bool deliver_records(record_delivery *self, size_t end)
 {
     const record_query *query = self->query;
     while (self->records_done < end) {
+        note_empty_values(self);
         record found = self->batch->records.items[self->records_done++];
         found.line += self->lines_before + 1;
         const bool has_match = self->has_match;
@@ -62,6 +77,7 @@ bool finish_delivery(record_delivery *self)
 {
     if (!deliver_records(self, self->batch->records.count))
         return false;
+    note_empty_values(self);
     self->lines_before += self->batch->line_count;
     return deliver_text(self);
 }
@@ -174,6 +190,10 @@ gillnet_status deliver_piece(record_delivery *self, const record_batch *batch,
 {
     if (!self->stream) {
         gillnet_query query = query_for_values(self->query);
+        gillnet_dict_info info = {.struct_size = sizeof info};
+        gillnet_dict_describe(self->dict, &info);
+        /* To an expression the string is one unit, whatever line ends it holds. */
+        query.record_size = info.has_expressions ? INT64_MAX : 0;
         query.on_results = deliver_streamed;
         query.context = self;
         const gillnet_status status =

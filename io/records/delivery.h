@@ -18,6 +18,7 @@ typedef struct record_delivery {
     const record_batch *batch;
     record_text text;
     size_t records_done;
+    size_t values_measured; /* to see whether they are empty */
 
     size_t value;        /* that of the last match; the next one's is no earlier */
     value_cursor cursor; /* at the last match's start */

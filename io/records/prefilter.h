@@ -24,11 +24,12 @@ typedef struct line_prefilter {
 } line_prefilter;
 
 /* An allow entry could reach beyond a value, and UTF-16 could take the quote for half of a letter.
- * Either would hide a value's match from the search of its line. Normalization could join values.
- */
+ * Either would hide a value's match from the search of its line. Normalization could join values,
+ * and an expression sees a value's edges. */
 static inline bool can_prefilter(const gillnet_dict_info *info)
 {
-    return !info->allow_count && !info->normalization && !(info->forms & GILLNET_FORM_UTF16);
+    return !info->allow_count && !info->normalization && !info->has_expressions &&
+           !(info->forms & GILLNET_FORM_UTF16);
 }
 
 /* The batch's text is padded with LFs. False, with nothing read, if every line has to be: for its

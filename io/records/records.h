@@ -68,8 +68,9 @@ typedef struct record_query {
     gillnet_selection selection; /* within a value; GILLNET_MATCH_PER_LINE gives one a record */
     uint32_t flags;              /* those of gillnet_query_flags that bear on boundaries */
     bool names_fields, decodes_matches;
-    bool lists_all_records; /* otherwise on_record() may miss those without a match */
-    bool stops_at_partial;  /* for a copy, which cannot leave such a record out: the scan fails */
+    bool lists_all_records;    /* otherwise on_record() may miss those without a match */
+    bool selects_empty_values; /* for on_record(), each counts as a match */
+    bool stops_at_partial; /* for a copy, which cannot leave such a record out: the scan fails */
 
     bool (*on_match)(void *context, const record_text *text, const field_match *found);
     bool (*on_record)(void *context, const record_text *text, const record *found, bool has_match);

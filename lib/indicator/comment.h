@@ -12,4 +12,14 @@ gillnet_type gn_type_as_written(gillnet_bytes text);
  * indicator that it cannot be part of. */
 gillnet_bytes gn_split_comment(gillnet_bytes line, gillnet_bytes *comment);
 
+/* A hashtag is an entry. A banner, or a remark after a space, more likely is not. */
+static inline bool gn_may_be_comment(gillnet_bytes line)
+{
+    const char *text = line.bytes;
+    size_t marks = 0;
+    while (marks < line.length && text[marks] == '#')
+        marks++;
+    return marks && (marks == line.length || text[marks] == ' ' || text[marks] == '\t');
+}
+
 #endif

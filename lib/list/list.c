@@ -272,16 +272,6 @@ static bool starts_with(gillnet_bytes line, const char *start, size_t length)
     return length && line.length >= length && memcmp(line.bytes, start, length) == 0;
 }
 
-/* A hashtag is an entry. A banner, or a remark after a space, more likely is not. */
-static bool may_be_comment(gillnet_bytes line)
-{
-    const char *text = line.bytes;
-    size_t marks = 0;
-    while (marks < line.length && text[marks] == '#')
-        marks++;
-    return marks && (marks == line.length || text[marks] == ' ' || text[marks] == '\t');
-}
-
 static const char *why_not_text(const line_reader *lines, gillnet_bytes line)
 {
     const size_t odd = lines->is_text ? line.length : gn_text_prefix(line.bytes, line.length);
@@ -309,7 +299,7 @@ static void find_exact_entry(gillnet_list *list, const line_reader *lines, gilln
                   "the spaces round this entry are kept, and must match too");
     if (why_not_text(lines, *line))
         warn_once(list, IS_NOT_TEXT, lines->where, why_not_text(lines, *line));
-    if (!list->comment && !(list->flags & GILLNET_LIST_EXACT) && may_be_comment(*line))
+    if (!list->comment && !(list->flags & GILLNET_LIST_EXACT) && gn_may_be_comment(*line))
         warn_once(list, MAY_BE_COMMENT, lines->where,
                   "this line is an entry; if it is a comment, use --comment '#'");
 }
@@ -322,11 +312,11 @@ static gillnet_status find_text_entry(const gillnet_list *list, const line_reade
     *line = gn_trim_spaces(whole);
     if (starts_with(whole, list->comment, list->comment_length) ||
         starts_with(*line, list->comment, list->comment_length) ||
-        (list->comment && *list->comment == '#' && may_be_comment(*line)))
+        (list->comment && *list->comment == '#' && gn_may_be_comment(*line)))
         line->length = 0;
     if (list->entries.holds_indicators)
         *line = gn_split_comment(*line, label);
-    if (list->comment || !may_be_comment(*line))
+    if (list->comment || !gn_may_be_comment(*line))
         return GILLNET_OK;
     return gn_fail(
         error, GILLNET_BAD_FORMAT,

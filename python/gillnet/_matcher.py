@@ -31,6 +31,7 @@ from gillnet._types import (
     Replacement,
     Replacing,
     Selection,
+    Syntax,
     Table,
     Texts,
 )
@@ -50,6 +51,9 @@ BOUNDARIES = {name: value for value, name in enumerate(BOUNDARY_NAMES)}
 ENGINES = ("auto", "cpu", "gpu")  # in the order of gillnet_engine
 LIST_FORMATS = get_args(ListFormat)  # in the order of list_format
 NORMALIZATIONS = {"space": 1, "punctuation": 2, "accents": 4, "compatibility": 8}
+# By gillnet_pattern_kind. Only a C program's index has the last two.
+EXPRESSION_KINDS = {4: "regex", 5: "glob", 6: "posix-extended", 7: "posix-basic"}
+SYNTAXES = {"fixed": 0, "regex": 4, "glob": 5}
 TYPE_NAMES = (None, "string", "domain", "ip", "network", "endpoint", "url", "hash", "email")
 
 # The library's messages about a list name the options of the command line.
@@ -100,19 +104,37 @@ def _decode(text: bytes) -> str:
 
 
 def _compile_options(
-    ignore_case: bool, boundary: str, also: Names, normalize: Names | None, threads: int | None
+    ignore_case: bool,
+    boundary: str,
+    also: Names,
+    normalize: Names | None,
+    threads: int | None,
+    syntax: str,
 ) -> Options:
     if isinstance(ignore_case, Iterable):  # such as a boundary or a list in the wrong place
         raise TypeError(f"ignore_case must be True or False, not {ignore_case!r}")
     if boundary not in BOUNDARY_NAMES:
         raise ValueError(f"boundary must be one of {', '.join(BOUNDARIES)}, not {boundary!r}")
-    return (
-        ignore_case,
-        BOUNDARIES[boundary],
-        _parse_forms(also),
-        _parse_normalization(normalize),
-        _thread_count(threads),
-    )
+    if syntax not in get_args(Syntax):
+        raise ValueError(f"syntax must be one of {', '.join(SYNTAXES)}, not {syntax!r}")
+    forms, changes = _parse_forms(also), _parse_normalization(normalize)
+    if syntax != "fixed" and (forms or changes or boundary == "indicator"):
+        raise ValueError("also, normalize and boundary='indicator' need syntax='fixed'")
+    kind = SYNTAXES[syntax]
+    return ignore_case, BOUNDARIES[boundary], forms, changes, _thread_count(threads), kind
+
+
+def _describe_refusals(refusals: bytes, table: Table) -> list[str]:
+    patterns = _native.to_list(table)
+    messages = []
+    for line in refusals.splitlines():
+        number, byte, reason = line.decode(errors="replace").split(" ", 2)
+        pattern, column = patterns[int(number)], int(byte)
+        if isinstance(pattern, str):
+            before = pattern.encode(errors="surrogatepass")[: column - 1]
+            column = len(before.decode(errors="ignore")) + 1
+        messages.append(f"pattern {number}, {pattern[:200]!r}, column {column}: {reason}")
+    return messages
 
 
 def _parse_engine(engine: str) -> tuple[int, int]:
@@ -169,6 +191,9 @@ class Matcher:
         With the last, each pattern is read for its meaning: a domain, a network, a URL and so on.
     engine: "auto", "cpu", "gpu" or "gpu:N". Without a usable GPU the last two are an error.
     threads: for one call; None means every core.
+    syntax: "fixed", "regex" or "glob". A str, a row or a record is one unit for an expression, so
+        ^ and $ are its edges. In expressions given as bytes, each byte is a character.
+    skip_unsupported: an expression that is refused gives a warning, and never matches.
     labels: a string for each pattern, which is kept with it.
     allow: entries that are never reported, and drop the matches that they cover.
     also: "utf16", "base64" or both; each pattern is found in those forms too.
@@ -191,16 +216,26 @@ class Matcher:
         threads: int | None = None,
         *,
         labels: Texts | None = None,
+        syntax: Syntax = "fixed",
         allow: Texts | None = None,
         also: Names = (),
         normalize: Names | None = None,
+        skip_unsupported: bool = False,
     ) -> None:
-        options = _compile_options(ignore_case, boundary, also, normalize, threads)
+        options = _compile_options(ignore_case, boundary, also, normalize, threads, syntax)
         table = _inputs.read_patterns(patterns)
         labelled = _inputs.read_labels(labels, patterns, len(table[2]))
         allowed = _inputs.read_patterns([] if allow is None else allow, "allow")
         metadata = FROM_A_SET if isinstance(patterns, set | frozenset) else b""
-        dictionary = _native.Dictionary.compile(table, labelled, allowed, options, metadata)
+        if syntax != "fixed" and table[3] and str in map(type, _native.to_list(table)):
+            raise TypeError("expressions must be all str or all bytes")
+        dictionary, refusals = _native.Dictionary.compile(
+            table, labelled, allowed, options, metadata
+        )
+        for message in _describe_refusals(refusals, table) if refusals else ():
+            if not skip_unsupported:
+                raise ValueError(f"{message} (skip_unsupported=True leaves it out)")
+            warnings.warn(message, stacklevel=2)
         self._open(dictionary, table[3], engine, threads)
         self._searcher.count("", "all", None)  # so that an unusable engine shows now
 
@@ -237,6 +272,7 @@ class Matcher:
         engine: str = "auto",
         threads: int | None = None,
         *,
+        syntax: Syntax = "fixed",
         comment: str | None = None,
         escapes: bool = False,
         refang: bool = False,
@@ -250,12 +286,13 @@ class Matcher:
     ) -> Self:
         r"""Compiles one or more lists, feeds or folders, read as `gillnet scan -f` reads them.
 
-        Repeats count once, and spaces round an entry are dropped. Lines that start with `comment`
-        are dropped; `escapes` takes entries as exact bytes, and reads \xNN, \n, \t and \\;
+        Repeats count once, and spaces round a fixed string are dropped, as are lines that start
+        with `comment`.
+        `escapes` takes entries as exact bytes, and reads \xNN, \n, \t and \\;
         `refang` turns evil[.]com and hxxp:// back. The other keywords are the command's options,
         so `allow` names lists too.
         """
-        options = _compile_options(ignore_case, boundary, also, normalize, threads)
+        options = _compile_options(ignore_case, boundary, also, normalize, threads, syntax)
         paths, columns = encode_each(path), encode_each(column)
         label_columns = encode_each(label_column)
         if not paths:
@@ -263,6 +300,8 @@ class Matcher:
         if list_format not in LIST_FORMATS:
             known = ", ".join(LIST_FORMATS)
             raise ValueError(f"list_format must be one of {known}, not {list_format!r}")
+        if syntax != "fixed" and (escapes or refang or list_format not in ("auto", "list", "csv")):
+            raise ValueError("escapes, refang and the formats of feeds need syntax='fixed'")
         if label_columns and not columns and boundary != "indicator" and list_format != "zeek":
             raise ValueError("label_column needs column")
         names = paths, encode_each(allow), columns, label_columns
@@ -359,6 +398,12 @@ class Matcher:
     def boundary(self) -> Boundary:
         return BOUNDARY_NAMES[self._boundary]
 
+    @cached_property
+    def syntax(self) -> str:
+        """As it was given. An index that a C program made may also be "mixed"."""
+        names = {EXPRESSION_KINDS.get(kind, "fixed") for kind in self._dictionary.kinds() or b"\0"}
+        return names.pop() if len(names) == 1 else "mixed"
+
     @property
     def normalize(self) -> tuple[str, ...]:
         return tuple(name for name, bit in NORMALIZATIONS.items() if self._normalization & bit)
@@ -399,7 +444,7 @@ class Matcher:
     def _can_span_lines(self) -> bool:
         if {"space", "punctuation"} & set(self.normalize):
             return self.boundary != "line"
-        return re.search(b"\n", self._dictionary.patterns(True)[0]) is not None
+        return self.syntax == "fixed" and bool(re.search(b"\n", self._dictionary.patterns(True)[0]))
 
     def _prepare(self, data: object, record_size: int | None = None) -> Input:
         found = _inputs.prepare(data, record_size)

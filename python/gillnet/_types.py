@@ -6,6 +6,7 @@ from typing import Any, Literal, Protocol, TypeAlias
 
 from gillnet._native import Vector
 
+Syntax: TypeAlias = Literal["fixed", "regex", "glob"]
 Boundary: TypeAlias = Literal["none", "word", "text", "line", "indicator"]
 Selection: TypeAlias = Literal["all", "longest", "first", "cover"]
 Replacing: TypeAlias = Literal["cover", "longest", "first"]
@@ -49,8 +50,8 @@ Replacement: TypeAlias = Text | Texts | Mapping[Any, Text] | Callable[[Any], str
 Table: TypeAlias = tuple[Vector, Vector, Vector, bool]
 # Name, format, length, buffers and children.
 Field: TypeAlias = tuple[str, str, int, tuple[Vector | None, ...], tuple[Any, ...]]
-# ignore_case, boundary, forms, normalization and threads.
-Options: TypeAlias = tuple[bool, int, int, int, int]
+# ignore_case, boundary, forms, normalization, threads, and the kind of expressions.
+Options: TypeAlias = tuple[bool, int, int, int, int, int]
 # Lists to find and to allow, columns, label columns, comment, format, escapes, refang and skipping.
 Encoded: TypeAlias = tuple[bytes, ...]
 Lists: TypeAlias = tuple[Encoded, Encoded, Encoded, Encoded, str | None, int, bool, bool, bool]

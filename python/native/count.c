@@ -37,7 +37,8 @@ static bool stop_at_a_match(void *context, const gillnet_results *results)
 /* For a single row: a bool, as soon as it is known. */
 PyObject *searcher_contains_any(PyObject *self, PyObject *const *arguments, Py_ssize_t count)
 {
-    struct search search = {.consumer.take = search_batch, .query.on_results = stop_at_a_match};
+    struct search search = {
+        .consumer.take = search_batch, .query.on_results = stop_at_a_match, .only_flags = true};
     if (!search_parse(&search, arguments, count, 0) || !search_run(&search, self, arguments[0]))
         return NULL;
     return PyBool_FromLong(search.stopped_on_purpose);
@@ -68,7 +69,7 @@ static bool flag_batch(struct consumer *consumer, const struct batch *batch)
 
 PyObject *searcher_contains(PyObject *self, PyObject *const *arguments, Py_ssize_t count)
 {
-    struct flagger flagger = {.search.consumer.take = flag_batch};
+    struct flagger flagger = {.search = {.consumer.take = flag_batch, .only_flags = true}};
     PyObject *result = NULL;
     if (search_parse(&flagger.search, arguments, count, 0) &&
         search_run(&flagger.search, self, arguments[0]))

@@ -6,6 +6,7 @@
 #include "io/feeds/idn.h"
 #include "io/whole_file.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 PyTypeObject *dictionary_type;
@@ -29,19 +30,21 @@ static PyObject *wrap(struct call *call, bool ok, gillnet_dict *dict)
     return &self->base;
 }
 
-/* An "O&" converter from (ignore_case, boundary, forms, normalization, threads). */
+/* An "O&" converter from (ignore_case, boundary, forms, normalization, threads, kind). The kind is
+ * 0, or that of an expression. */
 static int parse_options(PyObject *tuple, void *out)
 {
-    int ignore_case, boundary, forms, normalization;
+    int ignore_case, boundary, forms, normalization, kind;
     Py_ssize_t threads;
-    if (!PyArg_ParseTuple(tuple, "piiin", &ignore_case, &boundary, &forms, &normalization,
-                          &threads))
+    if (!PyArg_ParseTuple(tuple, "piiini", &ignore_case, &boundary, &forms, &normalization,
+                          &threads, &kind))
         return 0;
     *(gillnet_compile_options *)out = (gillnet_compile_options){
         .struct_size = sizeof(gillnet_compile_options),
         .letter_case = ignore_case ? GILLNET_CASE_FOLD : GILLNET_CASE_SENSITIVE,
         .boundary = (gillnet_boundary)boundary,
         .threads = (size_t)threads,
+        .kind = (uint64_t)kind,
         .forms = (uint64_t)forms,
         .normalization = (uint64_t)normalization,
         .respell_name = respell_name,
@@ -67,8 +70,12 @@ static bool compile_rows(struct call *call, const struct batch *found, const str
     bool ok = patterns && kinds && (labels || !labelled->rows.count);
     for (size_t id = 0; ok && id < found->rows.count; id++) {
         patterns[id] = bytes_of_row(found, id);
-        kinds[id] =
-            batch_row(found, id).kind == ROW_BYTES ? GILLNET_PATTERN_BYTES : GILLNET_PATTERN_TEXT;
+        const bool is_bytes = batch_row(found, id).kind == ROW_BYTES;
+        kinds[id] = options.kind ? (uint8_t)options.kind
+                    : is_bytes   ? GILLNET_PATTERN_BYTES
+                                 : GILLNET_PATTERN_TEXT;
+        if (options.kind && is_bytes)
+            options.characters = GILLNET_CHARACTERS_BYTES;
         if (labels && id < labelled->rows.count)
             labels[id] = bytes_of_row(labelled, id);
     }
@@ -86,6 +93,15 @@ static bool compile_rows(struct call *call, const struct batch *found, const str
     return ok;
 }
 
+/* A line for each: its id, its column and the reason, parted by spaces. */
+static bool note_refusal(void *lines, size_t id, size_t column, const char *reason)
+{
+    char line[sizeof(gillnet_error)];
+    snprintf(line, sizeof line, "%zu %zu %.900s\n", id, column, reason);
+    return gn_vector_append((gn_byte_vector *)lines, line, strlen(line));
+}
+
+/* Gives the dictionary, and the expressions that it refused. */
 static PyObject *compile(PyObject *Py_UNUSED(unused), PyObject *arguments)
 {
     struct batch patterns, labels, allowed;
@@ -97,11 +113,18 @@ static PyObject *compile(PyObject *Py_UNUSED(unused), PyObject *arguments)
                           parse_options, &options, &metadata, &metadata_length))
         return NULL;
     options.metadata = (gillnet_bytes){metadata, (size_t)metadata_length};
+    gn_byte_vector refusals = {0};
+    options.on_refusal = note_refusal;
+    options.context = &refusals;
     struct call call = {0};
     gillnet_dict *dict = NULL;
     call_release_gil(&call);
     const bool ok = compile_rows(&call, &patterns, &labels, &allowed, options, &dict);
-    return wrap(&call, ok, dict);
+    PyObject *self = wrap(&call, ok, dict);
+    PyObject *result =
+        self ? Py_BuildValue("Ny#", self, refusals.items, (Py_ssize_t)refusals.count) : NULL;
+    gn_vector_free(&refusals);
+    return result;
 }
 
 static PyObject *compile_files(PyObject *Py_UNUSED(unused), PyObject *arguments)
@@ -250,10 +273,25 @@ static PyObject *describe(PyObject *self, PyObject *Py_UNUSED(unused))
                          (Py_ssize_t)info->metadata.length);
 }
 
+/* A gillnet_pattern_kind in a byte for each pattern, or None if none is an expression. */
+static PyObject *list_kinds(PyObject *self, PyObject *Py_UNUSED(unused))
+{
+    const struct dictionary *dictionary = (struct dictionary *)self;
+    if (!dictionary->info.has_expressions)
+        return Py_NewRef(Py_None);
+    PyObject *kinds = PyBytes_FromStringAndSize(NULL, (Py_ssize_t)dictionary->count);
+    char *bytes = kinds ? PyBytes_AsString(kinds) : NULL;
+    for (size_t id = 0; bytes && id < dictionary->count; id++)
+        bytes[id] = (char)gillnet_dict_kind(dictionary->dict, id);
+    return kinds;
+}
+
 /* Whether any pattern is text, and not exact bytes. */
 static PyObject *has_text(PyObject *self, PyObject *Py_UNUSED(unused))
 {
     const gillnet_dict_info *info = &((struct dictionary *)self)->info;
+    if (info->has_expressions)
+        return PyBool_FromLong(info->characters != GILLNET_CHARACTERS_BYTES);
     return PyBool_FromLong(info->has_text || info->has_indicators);
 }
 
@@ -275,6 +313,7 @@ static PyMethodDef dictionary_methods[] = {
     {"patterns", list_patterns, METH_O, NULL},
     {"labels", list_labels, METH_O, NULL},
     {"types", list_types, METH_NOARGS, NULL},
+    {"kinds", list_kinds, METH_NOARGS, NULL},
     {"listings", list_listings, METH_O, NULL},
     {"has_text", has_text, METH_NOARGS, NULL},
     {"describe", describe, METH_NOARGS, NULL},

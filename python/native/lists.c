@@ -65,16 +65,39 @@ static gillnet_status read_lists(struct list_request *request, list_loader *load
     return status;
 }
 
+typedef struct compilation {
+    struct list_request *request;
+    list_loader loader;
+    gillnet_status status; /* unless it is GILLNET_OK, an expression ended the work */
+    gillnet_error error;
+} compilation;
+
+static bool take_refusal(void *context, size_t id, size_t column, const char *reason)
+{
+    compilation *self = context;
+    describe_refusal(&self->loader.origins, id, column, reason, &self->error);
+    if (!self->request->skips_unsupported)
+        self->status = GILLNET_BAD_FORMAT;
+    else if (!add_warning(self->request, self->error.message))
+        self->status = gn_fail_memory(&self->error, "a warning");
+    return self->status == GILLNET_OK;
+}
+
 gillnet_status list_request_compile(struct list_request *request, gillnet_compile_options rules,
                                     gillnet_dict **out, gillnet_error *error)
 {
-    list_loader loader = {.options = feed_options_for(request, rules.boundary)};
-    rules.kind = request->escapes ? GILLNET_PATTERN_BYTES : GILLNET_PATTERN_TEXT;
-    gillnet_status status = read_lists(request, &loader, error);
+    compilation work = {request, .loader.options = feed_options_for(request, rules.boundary)};
+    work.loader.options.has_expressions = rules.kind >= GILLNET_PATTERN_REGEX;
+    if (!work.loader.options.has_expressions)
+        rules.kind = request->escapes ? GILLNET_PATTERN_BYTES : GILLNET_PATTERN_TEXT;
+    rules.on_refusal = take_refusal;
+    rules.context = &work;
+    gillnet_status status = read_lists(request, &work.loader, error);
     if (status == GILLNET_OK)
-        status = compile_loaded(&loader, &rules, out, error);
-    list_loader_free(&loader);
-    return status;
+        status = compile_loaded(&work.loader, &rules, out, error);
+    list_loader_free(&work.loader);
+    return work.status == GILLNET_OK ? status
+                                     : gn_fail(error, work.status, "%s", work.error.message);
 }
 
 void list_request_free(struct list_request *request)

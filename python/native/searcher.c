@@ -125,6 +125,7 @@ bool search_read(struct search *search, PyObject *searcher, PyObject *input,
     search->scanner = borrow_scanner(self, device);
     if (!search->scanner)
         return false;
+    search->has_expressions = self->dictionary->info.has_expressions;
     search->consumer.may_wait = search->on_gpu || self->options.engine == GILLNET_ENGINE_GPU;
 
     bool ok = call_end(&search->consumer.call, read(&search->consumer, input));
@@ -149,14 +150,22 @@ bool search_batch(struct consumer *consumer, const struct batch *batch)
     search->query.on_progress = consumer->call.suspended ? on_progress : NULL;
 
     const struct row first = batch_row(batch, 0);
+    gillnet_query query = search->query;
+    if (search->has_expressions && search->only_flags) {
+        query.selection = GILLNET_MATCH_PER_LINE;
+        query.flags |= GILLNET_ANY_IN_LINE;
+    }
+    /* A string is one unit for an expression, as a row is, whatever line ends it holds. */
+    if (search->has_expressions && batch->rows.count == 1 && !query.record_size)
+        query.record_size = first.length;
     uint64_t total = 0;
     gillnet_status status;
     if (batch->rows.count > 1 ||
         batch_offset(batch, 0) > batch_offset(batch, 1) /* refused there */)
-        status = gillnet_scan_rows(search->scanner, &batch->rows, &search->query, &total, &error);
+        status = gillnet_scan_rows(search->scanner, &batch->rows, &query, &total, &error);
     else if (search->on_gpu && first.length > 0)
         status = gillnet_scan_device(search->scanner, first.bytes, first.length, batch->stream,
-                                     &search->query, &total, &error);
+                                     &query, &total, &error);
     else
         status = gillnet_scan_buffer(search->scanner, first.bytes, first.length, &search->query,
                                      &total, &error);

@@ -14,6 +14,8 @@ struct search {
     const struct batch *batch; /* the one being scanned */
     uint64_t total;
     bool stopped_on_purpose; /* set by a callback that has seen enough */
+    bool has_expressions;
+    bool only_flags; /* which rows have a match */
     bool on_gpu;
     gillnet_scanner *scanner;
 };
