@@ -19,9 +19,9 @@ from support import (
 )
 
 
-@pytest.mark.parametrize("flag", ["-E", "-G", "-P", "--extended-regexp", "--perl-regexp"])
-def test_regular_expressions_are_refused(flag):
-    assert "fixed strings only" in refusal("grep", flag, "a", stdin="a")
+@pytest.mark.parametrize("flags", ["-EF", "-GP", "-PE"])
+def test_there_is_only_one_syntax(flags):
+    assert "choose one of" in refusal("grep", flags, "a", stdin="a")
 
 
 @pytest.mark.parametrize("arguments", [[], ["-A", "x", "a"], ["-d", "eat", "a"], ["-f", "missing"]])
