@@ -30,6 +30,8 @@ static const char *const descriptions[COUNTER_COUNT] = {
     [COUNT_TRANSACTION_LIMIT] = "parsers restarted at the limit on unanswered requests",
     [COUNT_FIELD_LIMIT] = "fields dropped at the limit for one transaction",
     [COUNT_HEAD_LIMIT] = "HTTP heads cut at the limit on their size or headers",
+    [COUNT_PARSER_LIMIT] =
+        "messages, streams or files cut at a parser's limit on their size or number",
     [COUNT_REGEX_LIMIT] = "searches given up at the limit on regular-expression work",
     [COUNT_MATCH_LIMIT] = "evaluations given up at the limit on backtracking",
     [COUNT_HOST_LIMIT] = "thresholds and host bits not kept, at the limit on their number"};

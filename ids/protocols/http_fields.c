@@ -124,8 +124,7 @@ static inline bool is_named(const http_header *each, const char *text)
     return each->has_nul ? is_named_past_nuls(each->name, text) : span_is_like(each->name, text);
 }
 
-/* FIELD_COUNT if it has none of its own. */
-static field_id field_of_header(const http_header *each, direction dir)
+field_id field_of_header(const http_header *each, direction dir)
 {
     if (dir == TO_SERVER ? is_named(each, "cookie") : is_named(each, "set-cookie"))
         return FIELD_HTTP_COOKIE;

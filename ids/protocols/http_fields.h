@@ -16,6 +16,9 @@ int read_status(span line);
 /* The headers, with folded lines and repeated names joined. Valid until the thread's next call. */
 const header_list *split_headers(session *owner, direction dir, span lines);
 
+/* FIELD_COUNT if it has none of its own. */
+field_id field_of_header(const http_header *each, direction dir);
+
 /* `name` is in lower case. The value's bytes are NULL if there is none. */
 span header_value(const header_list *headers, const char *name);
 

@@ -18,10 +18,16 @@ typedef struct parser {
 } parser;
 
 extern const parser http_parser, dns_parser, tls_parser, ssh_parser, ftp_parser, ftp_data_parser,
-    smtp_parser;
+    smtp_parser, http2_parser, websocket_parser, quic_parser, smb_parser, dcerpc_parser,
+    kerberos_parser;
 
 /* For recognize.c and registry.c. */
 bool is_dns_message(span message, bool strictly);
+bool is_quic_packet(span datagram, bool strictly);
+
+/* It needs this many bytes at most. */
+enum { KERBEROS_START_SIZE = 17 };
+bool starts_kerberos_message(span data);
 
 /* The parse() of a stream that fits no protocol. IMAP, POP3, LDAP, XMPP, SOCKS and others each have
  * their own way to start TLS, so it only looks for a hello among the first bytes. */

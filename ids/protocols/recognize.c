@@ -1,4 +1,6 @@
 /* Tells a flow's protocol from its first bytes. The verdict never depends on where they are cut. */
+#include "ids/protocols/dcerpc.h"
+#include "ids/protocols/kerberos.h"
 #include "ids/protocols/parser.h"
 #include "ids/protocols/registry.h"
 
@@ -7,6 +9,7 @@ enum {
     DNS_PORT = 53,
     FTP_PORT = 21,
     SMTP_PORT = 25,
+    KERBEROS_PORT = 88,
     LONGEST_WAIT = 64 * 1024 /* a guess: unknown bytes that may wait for the other side */
 };
 
@@ -18,6 +21,7 @@ typedef struct signature {
 
 static const signature signatures[] = {
     {"HTTP/1.", PROTOCOL_HTTP, TO_CLIENT},
+    {"PRI * HTTP/2.0\r\n", PROTOCOL_HTTP2, TO_SERVER},
     {"HTTP/0.9", PROTOCOL_HTTP, TO_CLIENT},
     {"\x16\x03???\x02", PROTOCOL_TLS, TO_CLIENT},
     {"\x16\x03???\x01", PROTOCOL_TLS, TO_SERVER},
@@ -38,9 +42,8 @@ static const signature signatures[] = {
     {"220 (", PROTOCOL_FTP, TO_CLIENT},
     {"????\xffSMB", PROTOCOL_SMB, EITHER_DIRECTION},
     {"????\xfeSMB", PROTOCOL_SMB, EITHER_DIRECTION},
+    {"????\xfdSMB", PROTOCOL_SMB, EITHER_DIRECTION},
     {"\x81~~\x44 ", PROTOCOL_SMB, TO_SERVER},
-    {"\x05~\x0b?\x10~~~", PROTOCOL_DCERPC, TO_SERVER},
-    {"\x05~~?\x10~~~", PROTOCOL_DCERPC, TO_SERVER},
 };
 
 static const char *const http_methods[] = {"GET ",
@@ -135,6 +138,34 @@ static signature classify_dns(const session *self, span message)
     return (signature){NULL, PROTOCOL_DNS, message.bytes[2] >> 7 ? TO_CLIENT : TO_SERVER};
 }
 
+static signature classify_kerberos(uint8_t tag)
+{
+    const unsigned type = tag & 0x1f;
+    return (signature){NULL, PROTOCOL_KRB5, type % 2 || type == KRB_ERROR ? TO_CLIENT : TO_SERVER};
+}
+
+static signature classify_rpc(uint8_t type)
+{
+    const bool asks = type == RPC_REQUEST || type == RPC_BIND || type == RPC_ALTER_CONTEXT;
+    const bool answers = type == RPC_RESPONSE || type == RPC_BIND_ACK;
+    return (signature){NULL, PROTOCOL_DCERPC,
+                       asks      ? TO_SERVER
+                       : answers ? TO_CLIENT
+                                 : EITHER_DIRECTION};
+}
+
+static signature classify_datagram(const session *self, span data)
+{
+    if (uses_port(self, KERBEROS_PORT) && starts_kerberos_message(data))
+        return classify_kerberos(data.bytes[0]);
+    if (is_quic_packet(data, !uses_port(self, 443) && !uses_port(self, 80)))
+        return (signature){NULL, PROTOCOL_QUIC, EITHER_DIRECTION};
+    const signature found = classify_dns(self, data);
+    return found.app_proto == PROTOCOL_FAILED && starts_rpc_datagram(data)
+               ? classify_rpc(data.bytes[1])
+               : found;
+}
+
 static signature classify_stream(const session *self, span data)
 {
     const signature undecided = {NULL, PROTOCOL_UNKNOWN, EITHER_DIRECTION};
@@ -151,6 +182,16 @@ static signature classify_stream(const session *self, span data)
     if (span_starts(data, "220") && (uses_port(self, FTP_PORT) || uses_port(self, SMTP_PORT)))
         return (signature){NULL, uses_port(self, FTP_PORT) ? PROTOCOL_FTP : PROTOCOL_SMTP,
                            TO_CLIENT};
+    if (uses_port(self, KERBEROS_PORT) && data.bytes[0] == 0) {
+        if (data.size < 4 + KERBEROS_START_SIZE)
+            return undecided;
+        if (starts_kerberos_message(span_after(data, 4)))
+            return classify_kerberos(data.bytes[4]);
+    }
+    if (compare_start(data, "\x05~") != DIFFERS && data.size < RPC_HEADER_SIZE)
+        return undecided;
+    if (starts_rpc_pdu(data) && data.bytes[1] == 0)
+        return classify_rpc(data.bytes[2]);
 
     /* DNS has a length in front; off its port, only a query's is waited for. */
     cursor in = {.rest = data};
@@ -164,7 +205,7 @@ bool session_recognize(session *self, direction dir, span first_bytes, bool may_
 {
     if (self->detected[dir] == PROTOCOL_UNKNOWN) {
         const signature found = self->ends.protocol == IPPROTO_UDP
-                                    ? classify_dns(self, first_bytes)
+                                    ? classify_datagram(self, first_bytes)
                                     : classify_stream(self, first_bytes);
         const bool backwards = found.direction == (int)!dir;
         if (backwards && may_reverse && self->app_proto == PROTOCOL_UNKNOWN)

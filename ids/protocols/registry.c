@@ -3,10 +3,13 @@
 #include "ids/protocols/parser.h"
 
 static const parser *const parsers[PROTOCOL_COUNT] = {
-    [PROTOCOL_HTTP] = &http_parser, [PROTOCOL_DNS] = &dns_parser,
-    [PROTOCOL_TLS] = &tls_parser,   [PROTOCOL_SSH] = &ssh_parser,
-    [PROTOCOL_FTP] = &ftp_parser,   [PROTOCOL_FTP_DATA] = &ftp_data_parser,
-    [PROTOCOL_SMTP] = &smtp_parser};
+    [PROTOCOL_HTTP] = &http_parser,     [PROTOCOL_DNS] = &dns_parser,
+    [PROTOCOL_TLS] = &tls_parser,       [PROTOCOL_SSH] = &ssh_parser,
+    [PROTOCOL_FTP] = &ftp_parser,       [PROTOCOL_FTP_DATA] = &ftp_data_parser,
+    [PROTOCOL_SMTP] = &smtp_parser,     [PROTOCOL_HTTP2] = &http2_parser,
+    [PROTOCOL_DOH2] = &http2_parser,    [PROTOCOL_SMB] = &smb_parser,
+    [PROTOCOL_DCERPC] = &dcerpc_parser, [PROTOCOL_KRB5] = &kerberos_parser,
+    [PROTOCOL_QUIC] = &quic_parser,     [PROTOCOL_WEBSOCKET] = &websocket_parser};
 
 void parser_context_free(parser_context *shared)
 {

@@ -135,9 +135,8 @@ bool collect_up_to(session *owner, buffer *body, span data, size_t limit)
 
 void append_filler(buffer *body, size_t size)
 {
-    enum { SUBSTITUTE = 0x1a };
     if (size)
-        memset(reserve_bytes(body, size), SUBSTITUTE, size);
+        memset(reserve_bytes(body, size), FILLER, size);
     body->size += size;
 }
 
@@ -162,6 +161,14 @@ span keep_body(field_sink to, buffer *body)
     to.owner->field_memory += kept->capacity;
     *body = (buffer){0};
     return buffer_span(kept);
+}
+
+bool is_overfull(const session *owner)
+{
+    const size_t most = MAX(MAX_SESSION_MEMORY, 4 * owner->shared->body_limit);
+    const bool is_past = owner->parser_memory + owner->field_memory > most;
+    owner->shared->counts->of[COUNT_PARSER_LIMIT] += is_past;
+    return is_past;
 }
 
 void release_body(session *owner, buffer *body)

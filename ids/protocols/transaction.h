@@ -141,6 +141,7 @@ bool collect_up_to(session *owner, buffer *body, span data, size_t limit);
 
 /* Lost bytes are shown as ASCII's SUB, so that the rest keep their offsets and match nothing across
  * the gap. */
+enum { FILLER = 0x1a };
 void append_filler(buffer *body, size_t size);
 bool collect_gap(session *owner, buffer *body, uint64_t size, size_t limit);
 
@@ -148,6 +149,10 @@ static inline bool collect_body(session *owner, buffer *body, span data)
 {
     return collect_up_to(owner, body, data, owner->shared->body_limit);
 }
+
+/* For parsers of many messages at once, where a few bytes can ask for much memory. If it is true,
+ * it has counted the breach, and the parser is to keep no more. */
+bool is_overfull(const session *owner);
 
 void release_body(session *owner, buffer *body);
 

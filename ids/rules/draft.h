@@ -48,7 +48,7 @@ typedef struct keyword {
 
 /* Each ends with a NULL name. */
 extern const keyword general_keywords[], content_keywords[], byte_keywords[], transform_keywords[],
-    field_keywords[], packet_keywords[], state_keywords[];
+    field_keywords[], message_keywords[], packet_keywords[], state_keywords[];
 
 /* Fills draft->rule. */
 bool parse_rule(draft *self, span text);
@@ -84,6 +84,10 @@ size_t clause_for(draft *self, bool relative);
 draft_step *last_step(draft *self, step_kind kind, const char *name);
 bool add_step(draft *self, size_t clause, step added);
 bool add_test(draft *self, quantity measured, int32_t which, comparison expected);
+
+/* For a field that is a number. The second is a keyword's parser. */
+bool require_number(draft *self, field_id id, comparison expected);
+bool parse_field_number(draft *self, span value, int id);
 
 regex *add_regex(draft *self, span pattern, span flags);
 span keep_bytes(draft *self, span bytes);

@@ -2,15 +2,17 @@
 #include "ids/rules/draft.h"
 #include "ids/util/encodings.h"
 
+#include <time.h>
+
 static const char tls_versions[] = "sslv2|sslv3|tls1.0|tls1.1|tls1.2|tls1.3";
 
-static bool require_number(draft *self, field_id id, comparison expected)
+bool require_number(draft *self, field_id id, comparison expected)
 {
     PUSH(self->clauses, (draft_clause){.field = id});
     return add_step(self, self->clauses.count - 1, (step){STEP_NUMBER, .comparison = expected});
 }
 
-static bool parse_number(draft *self, span value, int id)
+bool parse_field_number(draft *self, span value, int id)
 {
     comparison expected;
     return read_comparison(self, value, &expected) && require_number(self, id, expected);
@@ -51,7 +53,7 @@ static bool parse_dns_number(draft *self, span value, int id)
         if (span_is_like(name, each->name))
             return require_number(self, id, equal_to(each->number, negated));
     }
-    return parse_number(self, value, id);
+    return parse_field_number(self, value, id);
 }
 
 static bool parse_choice(draft *self, span value, int id)
@@ -70,7 +72,7 @@ static bool parse_tls_version(draft *self, span value, int id)
 {
     value = unquote(value);
     const int index = find_word(value, "1.0|1.1|1.2|1.3");
-    return index < 0 ? parse_number(self, value, id)
+    return index < 0 ? parse_field_number(self, value, id)
                      : require_number(self, id, equal_to(version_number(index + 2), false));
 }
 
@@ -105,6 +107,57 @@ static bool parse_tls_alternatives(draft *self, span value, int id)
     buffer_free(&pattern);
     PUSH(self->clauses, (draft_clause){.field = id});
     return added.regex && add_step(self, self->clauses.count - 1, added);
+}
+
+/* Seconds since 1970, or as much as is given of 2024-05-17T09:30:00. */
+static bool read_date(draft *self, span text, uint64_t *out)
+{
+    static const char marks[] = "--T::";
+    static const int64_t least[] = {1970, 1, 1, 0, 0, 0}, most[] = {2105, 12, 31, 23, 59, 60};
+    text = span_trim(text);
+    if (text.size != 4 && !memchr(text.bytes, '-', text.size))
+        return read_unsigned(self, text, out);
+    int64_t parts[] = {1970, 1, 1, 0, 0, 0};
+    for (size_t i = 0; text.size && i < COUNT_OF(parts); i++) {
+        const bool has_space = marks[i] == 'T' && memchr(text.bytes, ' ', text.size);
+        if (!read_integer(self, span_split(&text, has_space ? ' ' : (uint8_t)marks[i]), least[i],
+                          most[i], &parts[i]))
+            return false;
+    }
+    *out = (uint64_t)timegm(&(struct tm){.tm_year = (int)parts[0] - 1900,
+                                         .tm_mon = (int)parts[1] - 1,
+                                         .tm_mday = (int)parts[2],
+                                         .tm_hour = (int)parts[3],
+                                         .tm_min = (int)parts[4],
+                                         .tm_sec = (int)parts[5]});
+    return true;
+}
+
+/* As in Suricata, a bound is itself within the range. */
+static bool parse_date(draft *self, span value, int id)
+{
+    value = unquote(value);
+    comparison expected = {0, UINT64_MAX, UINT64_MAX, false};
+    const size_t at = span_find(value, span_of("<>"), false);
+    bool ok;
+    if (at != NOT_FOUND) {
+        ok = read_date(self, span_first(value, at), &expected.low) &&
+             read_date(self, span_after(value, at + 2), &expected.high);
+    } else if (take_prefix(&value, "<")) {
+        ok = read_date(self, value, &expected.high);
+    } else if (take_prefix(&value, ">")) {
+        ok = read_date(self, value, &expected.low);
+    } else {
+        ok = read_date(self, value, &expected.low);
+        expected.high = expected.low;
+    }
+    return ok && require_number(self, id, expected);
+}
+
+static bool parse_validity(draft *self, span value, int is_valid)
+{
+    return (value.size == 0 || reject(self, "it takes no value")) &&
+           require_number(self, FIELD_TLS_IS_VALID, equal_to((uint64_t)is_valid, false));
 }
 
 static bool parse_uri_length(draft *self, span value, int detail)
@@ -142,7 +195,7 @@ const keyword field_keywords[] = {
     {"urilen", parse_uri_length, 0, "the URI's length"},
     {"filename", parse_substring, FIELD_FILE_NAME, "part of a file's name, or its extension"},
     {"fileext", parse_extension, FIELD_FILE_NAME, NULL},
-    {"dns.opcode", parse_number, FIELD_DNS_OPCODE, "numbers in a DNS message"},
+    {"dns.opcode", parse_field_number, FIELD_DNS_OPCODE, "numbers in a DNS message"},
     {"dns.rcode", parse_dns_number, FIELD_DNS_RCODE, NULL},
     {"dns.rrtype", parse_dns_number, FIELD_DNS_RRTYPE, NULL},
     {"tls.version", parse_tls_version, FIELD_TLS_VERSION, "the version in a hello"},
@@ -151,7 +204,15 @@ const keyword field_keywords[] = {
     {"tls.subject", parse_substring, FIELD_TLS_SUBJECT, "part of a certificate's field"},
     {"tls.issuerdn", parse_substring, FIELD_TLS_ISSUER, NULL},
     {"tls.fingerprint", parse_substring, FIELD_TLS_FINGERPRINT, NULL},
-    {"ftp.dynamic_port", parse_number, FIELD_FTP_PORT, "an FTP transfer's port, mode or command"},
+    {"tls_cert_notbefore", parse_date, FIELD_TLS_NOT_BEFORE,
+     "the dates in the server's certificate"},
+    {"tls_cert_notafter", parse_date, FIELD_TLS_NOT_AFTER, NULL},
+    {"tls_cert_valid", parse_validity, true, "whether the packet's time lies between them"},
+    {"tls_cert_expired", parse_validity, false, NULL},
+    {"tls.cert_chain_len", parse_field_number, FIELD_TLS_CHAIN_LENGTH,
+     "the number of certificates"},
+    {"ftp.dynamic_port", parse_field_number, FIELD_FTP_PORT,
+     "an FTP transfer's port, mode or command"},
     {"ftp.mode", parse_choice, FIELD_FTP_MODE, NULL},
     {"ftpdata_command", parse_choice, FIELD_FTP_DATA_COMMAND, NULL},
     {0}};

@@ -23,7 +23,8 @@ enum {
     MAX_LAYERS = 32,
     MAX_OPEN_TRANSACTIONS = 1024,
     MAX_TRANSACTION_FIELDS = 4096,
-    MAX_HOST_RECORDS = 1000 * 1000 /* of thresholds and xbits */
+    MAX_SESSION_MEMORY = 64 * 1024 * 1024, /* of HTTP/2, SMB or DCERPC */
+    MAX_HOST_RECORDS = 1000 * 1000         /* of thresholds and xbits */
 };
 
 typedef enum counter {
@@ -58,6 +59,7 @@ typedef enum counter {
     COUNT_TRANSACTION_LIMIT,
     COUNT_FIELD_LIMIT,
     COUNT_HEAD_LIMIT,
+    COUNT_PARSER_LIMIT,
     COUNT_REGEX_LIMIT,
     COUNT_MATCH_LIMIT,
     COUNT_HOST_LIMIT,
