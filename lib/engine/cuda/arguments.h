@@ -19,22 +19,25 @@ enum {
     GN_ADDRESS_TILE = (GN_WARP - 1) * GN_ADDRESS_BYTES,
     GN_MAX_PROBE_GROUPS = 4,
     GN_MOST_WILDCARD_BYTES = 2,
+    GN_WINDOW_WORDS = 3, /* the most */
     GN_SHARED_BITS = 2,
     GN_GLOBAL_BITS = 3,
-    GN_MOST_TURNS = 48, /* a bucket with more entries is large, and is searched by halving */
+    GN_SLOT_TAGS = 4,
+    /* A bucket with more entries is large. It is searched by halving, unless such buckets are few
+     * and have at most GN_MOST_SHARED_ENTRIES: a warp's lanes then share the entries. */
+    GN_MOST_TURNS = 48,
+    GN_MOST_SHARED_ENTRIES = 511,
     GN_FOLD_SEGMENT = 4096,
 
     /* A warp's queues are served when they have a warp's worth, so this many items fit. */
     GN_QUEUE = 2 * GN_WARP,
     GN_KEY_QUEUE_WORDS = 2 * GN_QUEUE + GN_QUEUE / 2,
-    GN_CANDIDATE_QUEUE_WORDS = 2 * (GN_QUEUE + GN_WARP) /* a lane adds two items for each tile */
+    GN_WAITING_WORDS = 2 * GN_WARP, /* for a tile's candidates; the last group needs none */
+    GN_CANDIDATE_QUEUE_WORDS = GN_QUEUE + GN_WAITING_WORDS
 };
 
 /* A blocked Bloom filter of windows. */
 struct gn_gpu_bloom {
-    /* For a window's first and second four bytes. They are shifted left, so that the bytes beyond
-     * it drop out of the products. */
-    uint32_t factors[2];
     uint32_t first; /* of its words */
     uint32_t words; /* 0: there is no such Bloom filter */
 };
@@ -44,11 +47,17 @@ struct gn_probe_group {
     uint32_t first_class, end_class;
     uint32_t stride;
     uint32_t window;
+    uint32_t reach; /* how far past a candidate its keys end, at most */
+    /* For each four bytes of a window. They are shifted left, so that the bytes beyond it drop out
+     * of the products. */
+    uint32_t factors[GN_WINDOW_WORDS];
     /* The shared filter holds the halves of 8-byte windows, which repeat far more than those do. */
     uint32_t has_halves;
-    /* In each byte: no window has a lower one, such as a space. Those need no global read. */
-    uint32_t floor;
-    uint32_t window_tops[2];    /* the top bit of each of a window's bytes */
+    /* A window with an ASCII byte outside the keys' range, such as a space, needs no global read.
+     */
+    uint32_t tests_range;
+    uint32_t floor, ceiling;    /* in each byte */
+    uint32_t tested_tops[2];    /* the top bit of each byte that is never a wildcard */
     struct gn_gpu_bloom shared; /* in shared memory */
     struct gn_gpu_bloom global; /* in global memory, for what passes the shared one */
 };
@@ -62,10 +71,29 @@ struct gn_pass {
     uint32_t leads[GN_MAX_CLASSES];
     uint32_t group_count;
     uint32_t starts_with_direct_group;
+    /* 1 if the filters see a 0 for any byte beside an ASCII letter that is not one itself. Where
+     * matches need boundaries, a literal's neighbours are then known, and lengthen its key. */
+    uint32_t blanks;
     uint32_t kept_bits;    /* of each four bytes */
     uint32_t shared_words; /* a multiple of 4; the global filters follow them */
+    uint32_t queue_words;  /* of each warp */
     uint32_t all_words;
     uint32_t *blooms;
+};
+
+/* A bucket in brief, so that one read rejects a key or leads to its entries. */
+struct __attribute__((aligned(8))) gn_slot {
+    uint32_t first; /* entry, or GN_NO_ENTRY if there are more than GN_SLOT_TAGS */
+    /* A byte for each entry's tag, and then bytes of 0x80. With more, a bit for each tag % 32. */
+    uint32_t tags;
+};
+
+/* What only the GPU has, besides its filters. A kernel fills them. */
+struct gn_gpu_tables {
+    struct gn_slot *slots; /* by bucket */
+    void *heads;           /* by entry: the first GN_CHUNK bytes of its literal, aligned */
+    /* NULL, or by two bytes: how many literals of the direct classes those begin with. */
+    uint32_t *direct_counts;
 };
 
 /* In device memory, and zero between launches. */
@@ -83,6 +111,7 @@ struct gn_report {
 
 struct gn_find_arguments {
     struct gn_view view;
+    struct gn_gpu_tables tables;
     struct gn_pass pass;
     struct gn_text text;
     const uint8_t *haystack; /* the text, folded or not */
@@ -91,9 +120,11 @@ struct gn_find_arguments {
     int32_t first_probe; /* its address is a multiple of GN_CHUNK */
     uint32_t probed_bytes;
     uint8_t *fold_segments; /* NULL, or where to mark those that have a variable fold */
+    uint64_t sought_folds;  /* a bit for each variable fold that could match part of a literal */
     struct gn_hit *hits;    /* NULL: only count */
     uint32_t capacity;
     uint32_t only_ownership_matters; /* there are no rows, boundaries or partial UTF-8 */
+    uint32_t only_words_matter;      /* the same, but for word boundaries */
     uint32_t counts_directly;        /* 1 if the first group needs no probes */
     struct gn_tally *tally;
     struct gn_report *report;
@@ -102,6 +133,12 @@ struct gn_find_arguments {
 struct gn_fill_arguments {
     struct gn_view view;
     struct gn_pass pass;
+};
+
+struct gn_table_arguments {
+    struct gn_view view;
+    struct gn_gpu_tables tables;
+    uint32_t entry_count, bucket_count;
 };
 
 struct gn_fetch_arguments {

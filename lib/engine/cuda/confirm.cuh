@@ -2,14 +2,16 @@
 #ifndef GILLNET_ENGINE_CUDA_CONFIRM_CUH
 #define GILLNET_ENGINE_CUDA_CONFIRM_CUH
 
-#include "lib/engine/cuda/warp.cuh"
+#include "lib/engine/cuda/tile.cuh"
 #include "lib/match/accept.h"
 #include "lib/match/confirm.h"
 
 struct gn_sink {
     const gn_find_arguments &arguments;
     uint64_t count; /* this lane's, when hits are not listed */
-    bool has_rules; /* a constant in each kernel, so that the usual one lacks their code */
+    /* A constant in each kernel. The usual one lacks the code for rules and for searching by
+     * halving, which would take the registers that its loops need. */
+    bool is_full;
 };
 
 GN_INLINE void add_hit(gn_sink *sink, gn_span match, uint32_t pattern)
@@ -29,13 +31,41 @@ GN_INLINE void add_hit(gn_sink *sink, gn_span match, uint32_t pattern)
         a.hits[place] = gn_hit{match.begin, match.end - match.begin, pattern, 0};
 }
 
+enum neighbour { NOT_OF_A_WORD, OF_A_WORD, UNKNOWN_NEIGHBOUR };
+
+/* gn_flags_beside() for characters of one and two bytes, which most are. `near` is the neighbour's
+ * nearest byte, and any other lies in that `direction` from it. */
+GN_INLINE uint32_t neighbour_of(const gn_find_arguments &a, const uint8_t *near, int direction)
+{
+    const uint32_t byte = __ldg(near);
+    if (byte < 0x80)
+        return gn_is_alphanumeric(byte) | (byte == '_') ? OF_A_WORD : NOT_OF_A_WORD;
+    const uint32_t other = __ldg(near + direction);
+    const uint32_t lead = direction > 0 ? byte : other, last = direction > 0 ? other : byte;
+    if (lead - 0xC2 > 0xDF - 0xC2 || !gn_is_continuation(last))
+        return UNKNOWN_NEIGHBOUR;
+    const uint32_t flags = gn_character_flags(a.view.unicode, (lead & 0x1F) << 6 | (last & 0x3F));
+    const bool is_uts18 = a.view.traits.boundary >= GILLNET_BOUNDARY_UNICODE_WORD;
+    return flags >> (is_uts18 ? GN_UTS18_SHIFT : 0) & GN_WORD_CHARACTER ? OF_A_WORD : NOT_OF_A_WORD;
+}
+
+GN_INLINE bool is_accepted(const gn_find_arguments &a, gn_entry entry, gn_span *match)
+{
+    uint32_t neighbours = a.only_ownership_matters ? NOT_OF_A_WORD : UNKNOWN_NEIGHBOUR;
+    if (a.only_words_matter && match->begin >= 2 && match->end + 2 <= a.text.size)
+        neighbours = neighbour_of(a, a.text.bytes + match->begin - 1, -1) |
+                     neighbour_of(a, a.text.bytes + match->end, 1);
+    if (neighbours == UNKNOWN_NEIGHBOUR)
+        return gn_accept(&a.view, &a.text, a.owned, entry, match, nullptr);
+    return neighbours == NOT_OF_A_WORD &&
+           match->begin - a.owned.begin < a.owned.end - a.owned.begin;
+}
+
 GN_INLINE void gn_found(gn_sink *sink, gn_entry entry, uint32_t start)
 {
-    const gn_find_arguments &a = sink->arguments;
-    entry.pattern &= sink->has_rules ? UINT32_MAX : uint32_t{GN_ID_MASK};
+    entry.pattern &= sink->is_full ? UINT32_MAX : uint32_t{GN_ID_MASK};
     gn_span match = {start, start + gn_literal_length(entry)};
-    if (a.only_ownership_matters ? start - a.owned.begin < a.owned.end - a.owned.begin
-                                 : gn_accept(&a.view, &a.text, a.owned, entry, &match, nullptr))
+    if (is_accepted(sink->arguments, entry, &match))
         add_hit(sink, match, entry.pattern);
 }
 
@@ -50,6 +80,9 @@ GN_INLINE gn_haystack haystack_of(const gn_find_arguments &a)
 {
     return {a.haystack, a.text.size};
 }
+
+constexpr uint32_t TAGS = 1 << (32 - GN_LENGTH_BITS);
+static_assert(GN_MOST_SHARED_ENTRIES * TAGS < 1 << 16 && GN_MOST_TURNS >= GN_WARP);
 
 /* A key that waits to be compared with a bucket's entries, one at each turn. */
 struct waiting_key {
@@ -75,9 +108,48 @@ GN_INLINE void queue_keys(warp_state &warp, bool has_one, waiting_key key)
     if (has_one) {
         const uint32_t place = warp.key_count + rank_among(having);
         key_positions(warp)[place] = make_uint2(key.at, key.next);
-        key_details(warp)[place] = uint16_t(key.left << 8 | key.tag);
+        key_details(warp)[place] = uint16_t(key.left * TAGS + key.tag);
     }
     warp.key_count += __popc(having);
+}
+
+/* gn_literal_occurs(), with far fewer reads for the literal's first bytes, which are in `head`. */
+GN_INLINE bool literal_occurs(const gn_find_arguments &a, gn_entry entry, uint4 head,
+                              uint32_t start)
+{
+    const uint32_t length = gn_literal_length(entry);
+    const vicinity text = load_vicinity(haystack_of(a), int32_t(start), length);
+    const uint32_t ours[CHUNK_WORDS] = {head.x, head.y, head.z, head.w};
+    uint32_t differences[CHUNK_WORDS], all = 0;
+#pragma unroll
+    for (int i = 0; i < CHUNK_WORDS; i++)
+        differences[i] = ours[i] ^ text.words[i];
+    if (entry.shape & GN_CASELESS) {
+#pragma unroll
+        for (int i = 0; i < CHUNK_WORDS; i++)
+            differences[i] &= ~(find_letters(ours[i]) >> 2 & 0x20 * EACH_BYTE);
+    }
+#pragma unroll
+    for (int i = 0; i < CHUNK_WORDS; i++)
+        all |=
+            differences[i] & __funnelshift_lc(UINT32_MAX, 0, max(int32_t(8 * length) - 32 * i, 0));
+    if (all || length > a.text.size - start)
+        return false;
+    entry.offset += GN_CHUNK;
+    entry.shape -= GN_CHUNK;
+    return length <= GN_CHUNK ||
+           gn_literal_occurs(&a.view, entry, haystack_of(a), start + GN_CHUNK);
+}
+
+/* All lanes take one entry each of that lane's key, and the other keys go back as they are. */
+GN_INLINE waiting_key share_key(warp_state &warp, waiting_key key, int owner)
+{
+    const waiting_key shared = {__shfl_sync(ALL_LANES, key.at, owner),
+                                __shfl_sync(ALL_LANES, key.next, owner) + lane(),
+                                __shfl_sync(ALL_LANES, key.tag, owner), 1};
+    const uint32_t taken = int(lane()) == owner ? GN_WARP : 0;
+    queue_keys(warp, key.left > 0, {key.at, key.next + taken, key.tag, key.left - taken});
+    return shared;
 }
 
 /* Gives a turn to a warp's worth of keys, and puts back those that need more. */
@@ -90,25 +162,30 @@ GN_INLINE void confirm_keys(const gn_find_arguments &a, warp_state &warp)
     if (lane() < taken) {
         const uint2 place = key_positions(warp)[warp.key_count + lane()];
         const uint32_t details = key_details(warp)[warp.key_count + lane()];
-        key = {place.x, place.y, details & 0xFF, details >> 8};
+        key = {place.x, place.y, details % TAGS, details / TAGS};
         if (key.left == 0) {
             key.next = __ldg(a.view.buckets + place.y);
             key.left = __ldg(a.view.buckets + place.y + 1) - key.next;
         }
-        if (key.left > GN_MOST_TURNS) {
+        if (warp.sink.is_full && key.left > GN_MOST_TURNS) {
             gn_confirm_bucket(&a.view, place.y, key.tag, haystack_of(a), key.at, &warp.sink);
             key.left = 0;
         }
     }
     __syncwarp();
-    queue_keys(warp, key.left > 1, {key.at, key.next + 1, key.tag, key.left - 1});
+    if (const unsigned large =
+            warp.sink.is_full ? 0 : __ballot_sync(ALL_LANES, key.left > GN_MOST_TURNS))
+        key = share_key(warp, key, __ffs(large) - 1);
+    else
+        queue_keys(warp, key.left > 1, {key.at, key.next + 1, key.tag, key.left - 1});
     if (key.left == 0)
         return;
     const uint4 loaded = __ldg((const uint4 *)(a.view.entries + key.next));
+    const uint4 head = __ldg((const uint4 *)a.tables.heads + key.next);
     const gn_entry entry = {loaded.x, loaded.y, loaded.z, loaded.w};
     const uint32_t start = key.at - gn_key_offset(entry);
     if (entry.group >> GN_LENGTH_BITS == key.tag && gn_key_offset(entry) <= key.at &&
-        gn_literal_occurs(&a.view, entry, haystack_of(a), start))
+        literal_occurs(a, entry, head, start))
         gn_found(&warp.sink, entry, start);
 }
 

@@ -5,8 +5,9 @@
 enum {
     SAMPLED_KEYS = 512,
     LEAST_WORDS = 256,
-    FEW_PATTERNS = 8192,           /* whose tables stay in the first cache */
-    MOST_WILDCARD_WINDOWS = 150000 /* more would fill any filter, and be slow to enter */
+    MOST_BLANKED_LITERALS = 1 << 18, /* each is looked at while planning */
+    FEW_PATTERNS = 8192,             /* whose tables stay in the first cache */
+    MOST_WILDCARD_WINDOWS = 150000   /* more would fill any filter, and be slow to enter */
 };
 
 #define COST_GROUP 1.5 /* for each byte, whatever the stride */
@@ -42,14 +43,27 @@ static double sample_rarity(const struct gn_view *view, const struct gn_class *c
     return rarity;
 }
 
-static uint8_t lowest_key_byte(const gillnet_dict *dict, uint32_t number)
+static struct gn_key_range key_range(const gillnet_dict *dict, uint32_t number)
 {
-    const struct gn_class *c = &dict->view.classes[number];
-    uint8_t lowest = c->count > GN_MOST_TEDDY_KEYS ? 128 : 0;
-    for (uint8_t byte = 0; byte < 128; byte++)
-        if (dict->tables->teddies[number].wide[0][byte])
-            lowest = GN_MIN(lowest, byte & (uint8_t)c->key_masks[0]);
-    return lowest;
+    const struct gn_view *view = &dict->view;
+    const struct gn_class *c = &view->classes[number];
+    bool has_byte[256] = {0};
+    if (c->count > GN_MOST_TEDDY_KEYS) {
+        for (uint32_t byte = 0; byte < 128; byte++)
+            has_byte[byte] = dict->tables->teddies[number].wide[0][byte];
+    } else {
+        const struct gn_entry *entries = view->entries + view->buckets[c->first_bucket];
+        for (uint32_t i = 0; i < c->count; i++)
+            for (uint32_t at = 0; at < c->key_length; at++)
+                has_byte[view->search[entries[i].offset + gn_key_offset(entries[i]) + at]] = true;
+    }
+    struct gn_key_range range = {128, 0};
+    for (uint8_t byte = 0; byte < 128; byte++) {
+        const uint8_t seen = byte & (uint8_t)c->key_masks[0];
+        if (has_byte[byte])
+            range = (struct gn_key_range){GN_MIN(range.lowest, seen), GN_MAX(range.highest, seen)};
+    }
+    return range;
 }
 
 struct gn_cost_model gn_cost_model_for(const gillnet_dict *dict, uint32_t first, uint32_t end,
@@ -63,11 +77,46 @@ struct gn_cost_model gn_cost_model_for(const gillnet_dict *dict, uint32_t first,
                                                   LEAST_WORDS};
     for (uint32_t number = first; number < end; number++) {
         model.rarities[number] = sample_rarity(model.view, &model.view->classes[number]);
-        model.lowest_bytes[number] = lowest_key_byte(dict, number);
+        model.ranges[number] = key_range(dict, number);
         if (model.view->classes[number].count > FEW_PATTERNS)
             model.price = PRICE_OF_CACHE;
     }
     return model;
+}
+
+static bool is_letter(uint8_t byte)
+{
+    return (byte | 0x20u) - 'a' < 26;
+}
+
+bool gn_model_blanking(struct gn_cost_model *model, const gillnet_dict *dict)
+{
+    const struct gn_view *view = &dict->view;
+    const uint32_t boundary = view->traits.boundary;
+    if (boundary == GILLNET_BOUNDARY_NONE || boundary == GILLNET_BOUNDARY_INDICATOR ||
+        view->traits.has_rules || view->traits.has_partial_ends ||
+        dict->tables->entry_count > MOST_BLANKED_LITERALS)
+        return false;
+    const bool has_free_edges =
+        boundary == GILLNET_BOUNDARY_TEXT || boundary == GILLNET_BOUNDARY_UNICODE_TEXT;
+    for (uint32_t number = 0; number < view->traits.class_count; number++) {
+        const struct gn_class *c = &view->classes[number];
+        const struct gn_entry *entries = view->entries + view->buckets[c->first_bucket];
+        for (uint32_t i = 0; i < c->count; i++) {
+            const uint8_t *literal = view->search + entries[i].offset;
+            const uint32_t length = gn_literal_length(entries[i]), key = gn_key_offset(entries[i]);
+            /* A letter may stand beside Han, kana or Thai, whose characters have 3 or 4 bytes. */
+            if (has_free_edges &&
+                (literal[0] >= 0xE0 || (length > 2 && gn_is_continuation(literal[length - 2]) &&
+                                        gn_is_continuation(literal[length - 1]))))
+                return false;
+            model->without_margins[number] +=
+                (key == 0 && !is_letter(literal[0])) ||
+                (key + c->key_length == length && !is_letter(literal[length - 1]));
+        }
+    }
+    model->margin = 1;
+    return true;
 }
 
 /* ---- What a group's filters must hold ---- */
@@ -79,29 +128,50 @@ static uint32_t shortfall(const struct gn_probe_group *group, const struct gn_cl
     return needed - GN_MIN(needed, c->key_length);
 }
 
-uint32_t gn_key_lead(const struct gn_probe_group *group, const struct gn_class *c)
+uint32_t gn_key_lead(const struct gn_cost_model *model, const struct gn_probe_group *group,
+                     const struct gn_class *c)
 {
-    return GN_MIN(shortfall(group, c) / 2, group->stride - 1);
+    return GN_MIN(shortfall(group, c) / 2, group->stride - 1 + model->margin);
 }
 
-uint32_t gn_lowest_window_byte(const struct gn_cost_model *model,
-                               const struct gn_probe_group *group)
+/* Where a key lies in the window, if it is at that one of the probe's candidates. */
+static int32_t key_begin(const struct gn_cost_model *model, const struct gn_probe_group *group,
+                         const struct gn_class *c, uint32_t candidate)
 {
-    uint32_t lowest = 128;
-    for (uint32_t number = group->first_class; number < group->end_class; number++)
-        lowest = shortfall(group, &model->view->classes[number])
-                     ? 0
-                     : GN_MIN(lowest, model->lowest_bytes[number]);
-    return lowest;
+    return (int32_t)(gn_key_lead(model, group, c) + candidate + 1 - group->stride);
 }
 
-/* The bytes of the window that lie outside a key at that one of the probe's candidates. */
-static uint32_t wildcard_bytes(const struct gn_probe_group *group, const struct gn_class *c,
-                               uint32_t candidate)
+void gn_set_range(const struct gn_cost_model *model, struct gn_probe_group *group)
 {
-    const int32_t key_begin = (int32_t)(gn_key_lead(group, c) + candidate + 1 - group->stride);
-    const int32_t key_end = key_begin + (int32_t)c->key_length;
-    return (uint32_t)(GN_MAX(key_begin, 0) + GN_MAX((int32_t)group->window - key_end, 0));
+    uint32_t lowest = 128, highest = 0;
+    int32_t begin = 0, end = (int32_t)GN_MIN(group->window, 8u);
+    for (uint32_t number = group->first_class; number < group->end_class; number++) {
+        const struct gn_class *c = &model->view->classes[number];
+        lowest = GN_MIN(lowest, model->ranges[number].lowest);
+        highest = GN_MAX(highest, model->ranges[number].highest);
+        begin = GN_MAX(begin, key_begin(model, group, c, group->stride - 1));
+        end = GN_MIN(end, key_begin(model, group, c, 0) + (int32_t)c->key_length);
+    }
+    const uint8_t space = ' ' & (uint8_t)gn_kept_bits(model->view->traits.has_caseless);
+    group->tests_range = !model->margin && begin < end && highest < 127 && lowest > space;
+    const uint64_t tops = group->tests_range ? 0x8080808080808080 & gn_first_bytes((uint32_t)end) &
+                                                   ~gn_first_bytes((uint32_t)begin)
+                                             : 0;
+    group->tested_tops[0] = (uint32_t)tops;
+    group->tested_tops[1] = (uint32_t)(tops >> 32);
+    /* A byte that is not tested may borrow from one that is. */
+    group->floor = (lowest - (begin > 0 && lowest > 0)) * 0x01010101;
+    group->ceiling = (highest + 1) * 0x01010101;
+}
+
+/* The bytes of the window that lie outside a key and its margins. */
+static uint32_t wildcard_bytes(const struct gn_cost_model *model,
+                               const struct gn_probe_group *group, const struct gn_class *c,
+                               uint32_t candidate, uint32_t margin)
+{
+    const int32_t begin = key_begin(model, group, c, candidate) - (int32_t)margin;
+    const int32_t end = begin + (int32_t)(c->key_length + 2 * margin);
+    return (uint32_t)(GN_MAX(begin, 0) + GN_MAX((int32_t)group->window - end, 0));
 }
 
 struct load {
@@ -125,16 +195,22 @@ static struct load load_of(const struct gn_cost_model *model, const struct gn_pr
     const double copies[GN_MOST_WILDCARD_BYTES + 1] = {1, values, values * values};
     struct load load = {0};
     for (uint32_t candidate = 0; candidate < group->stride; candidate++) {
-        double expected[GN_LONGEST_WINDOW + 1] = {0}; /* by the bytes that are not wildcards */
+        double expected[4 * GN_WINDOW_WORDS + 1] = {0}; /* by the bytes that are not wildcards */
         for (uint32_t number = group->first_class; number < group->end_class; number++) {
             const struct gn_class *c = &model->view->classes[number];
-            const uint32_t wildcards = wildcard_bytes(group, c, candidate),
-                           known = group->window - wildcards;
-            if (wildcards > GN_MOST_WILDCARD_BYTES || wildcards >= group->window)
-                return (struct load){.wildcard_windows = GN_IMPOSSIBLE};
-            load.windows += c->count * copies[wildcards];
-            load.wildcard_windows += wildcards ? c->count * copies[wildcards] : 0;
-            expected[known] += c->count * gn_chance_of(model->rarities[number], known);
+            const uint32_t without = model->margin ? model->without_margins[number] : c->count;
+            for (uint32_t margin = 0; margin < 2; margin++) {
+                const uint32_t count = margin ? c->count - without : without;
+                const uint32_t wildcards = wildcard_bytes(model, group, c, candidate, margin),
+                               known = group->window - wildcards;
+                if (count == 0)
+                    continue;
+                if (wildcards > GN_MOST_WILDCARD_BYTES || wildcards >= group->window)
+                    return (struct load){.wildcard_windows = GN_IMPOSSIBLE};
+                load.windows += count * copies[wildcards];
+                load.wildcard_windows += wildcards ? count * copies[wildcards] : 0;
+                expected[known] += count * gn_chance_of(model->rarities[number], known);
+            }
         }
         double passes = 0;
         for (uint32_t known = 1; known <= group->window; known++)
@@ -188,7 +264,7 @@ static struct gn_priced_group price(const struct gn_cost_model *model, struct gn
     }
     if (group.global.words) {
         /* A window with a byte that is lower than any key's needs no read. */
-        if (gn_lowest_window_byte(model, &group) > (model->view->traits.has_caseless ? 0 : ' '))
+        if (group.tests_range)
             false_passes *= SPACELESS_RATE;
         const double reads = GN_MIN(load->true_passes + false_passes, 1.0);
         const double misses = GN_MAX(1 - 2.0 * model->cached_words / group.global.words, 0.0);
@@ -218,8 +294,13 @@ static struct gn_priced_group size_filters(const struct gn_cost_model *model,
     /* Four words for each window pass next to nothing. */
     const double ample = GN_MAX(4 * load.windows, LEAST_WORDS);
     group.shared.words = (uint32_t)GN_MIN(ample, shared_words);
-    if (shared_words)
+    if (shared_words && group.window <= (group.stride == 2 || group.stride == 4 ? 12 : 8))
         best = price(model, group, &load);
+    gn_set_range(model, &group);
+    group.tests_range &=
+        group.stride == 8 || (group.stride == 4 && (group.window <= 8 || !shared_words));
+    if (group.stride < 4 && !shared_words)
+        return best;
     /* A word for each window while that stays in the cache, and never under one for five. */
     group.global.words = (uint32_t)GN_MAX(GN_MIN(ample / 4, model->cached_words), load.windows / 5);
     return cheaper(best, price(model, group, &load));
@@ -230,8 +311,7 @@ struct gn_priced_group gn_cheapest_group(const struct gn_cost_model *model, uint
 {
     struct gn_priced_group best = {.cost = GN_IMPOSSIBLE};
     for (uint32_t stride = 1; stride <= GN_LONGEST_STRIDE; stride *= 2) {
-        /* A lane sees four bytes past its chunk. */
-        const uint32_t longest = GN_MIN(stride + 4, (uint32_t)GN_LONGEST_WINDOW);
+        const uint32_t longest = stride == 2 || stride == 4 ? stride + 8 : 8;
         struct gn_probe_group group = {.first_class = first, .end_class = end, .stride = stride};
         for (group.window = 1; group.window <= longest; group.window++)
             best = cheaper(best, size_filters(model, group, shared_words));

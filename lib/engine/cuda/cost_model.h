@@ -19,13 +19,22 @@
 #include "lib/engine/engine.h"
 
 #define GN_IMPOSSIBLE 1e30
+#define GN_COST_BLANKING 3.0
+
+/* Of the ASCII bytes in a class's keys, as the filters see them. */
+struct gn_key_range {
+    uint8_t lowest, highest;
+};
 
 struct gn_cost_model {
     const struct gn_view *view;
     double rarities[GN_MAX_CLASSES]; /* of each class's average byte, if text is like its keys */
-    uint8_t lowest_bytes[GN_MAX_CLASSES]; /* of each class's keys; 0 if that is not known */
-    double price;                         /* of a word of shared memory */
-    uint32_t cached_words;                /* of global filter that stay in the second cache */
+    struct gn_key_range ranges[GN_MAX_CLASSES];
+    /* 1 if the pass blanks. Most keys then have a known byte on either side; these are the rest. */
+    uint32_t margin;
+    uint32_t without_margins[GN_MAX_CLASSES];
+    double price;          /* of a word of shared memory */
+    uint32_t cached_words; /* of global filter that stay in the second cache */
 };
 
 struct gn_priced_group {
@@ -41,11 +50,14 @@ struct gn_cost_model gn_cost_model_for(const gillnet_dict *dict, uint32_t first,
 struct gn_priced_group gn_cheapest_group(const struct gn_cost_model *model, uint32_t first,
                                          uint32_t end, uint32_t shared_words);
 
-/* No byte of the group's windows is lower than this. */
-uint32_t gn_lowest_window_byte(const struct gn_cost_model *model,
-                               const struct gn_probe_group *group);
+/* Makes it the model of a pass that blanks. False if the dictionary cannot have one. */
+bool gn_model_blanking(struct gn_cost_model *model, const gillnet_dict *dict);
+
+/* Fills in the group's test of its windows' bytes, which passes all if it has `tests_range` 0. */
+void gn_set_range(const struct gn_cost_model *model, struct gn_probe_group *group);
 
 /* How far past a candidate the class's key begins: a short key is centred on its windows. */
-uint32_t gn_key_lead(const struct gn_probe_group *group, const struct gn_class *c);
+uint32_t gn_key_lead(const struct gn_cost_model *model, const struct gn_probe_group *group,
+                     const struct gn_class *c);
 
 #endif

@@ -6,6 +6,18 @@
 #include "lib/driver/kernel.cuh"
 #include "lib/engine/cuda/keys.cuh"
 
+GN_INLINE bool is_sought_fold(const gn_find_arguments &a, uint32_t at)
+{
+    uint32_t code = 0;
+    if (!gn_is_variable_fold(a.view.unicode, a.haystack + at, a.text.size - at))
+        return false;
+    gn_decode(a.haystack + at, a.text.size - at, &code);
+    for (uint64_t rest = a.sought_folds; rest; rest &= rest - 1)
+        if (a.view.unicode->variable_folds[gn_lowest_bit(rest)] == code)
+            return true;
+    return false;
+}
+
 static __device__ __noinline__ void mark_variable_folds(const gn_find_arguments &a, int32_t tile_at,
                                                         uint32_t leads)
 {
@@ -13,8 +25,7 @@ static __device__ __noinline__ void mark_variable_folds(const gn_find_arguments 
         const uint32_t bit = __ffs(leads) - 1;
         const uint32_t first = tile_at + (7 - bit % 8) * GN_ROW + lane() * GN_CHUNK + bit / 8;
         for (uint32_t i = 0, at = first; i < CHUNK_WORDS; i++, at += 4) {
-            if (at < a.text.size &&
-                gn_is_variable_fold(a.view.unicode, a.haystack + at, a.text.size - at)) {
+            if (at < a.text.size && is_sought_fold(a, at)) {
                 a.fold_segments[at / GN_FOLD_SEGMENT] = 1;
                 a.tally->saw_variable_fold = 1;
             }
@@ -23,13 +34,26 @@ static __device__ __noinline__ void mark_variable_folds(const gn_find_arguments 
 }
 
 /* Counts the matches of the first group, whose classes are all direct, with no probes or queues. */
-GN_INLINE void count_directly(const gn_find_arguments &a, warp_state &warp, int32_t tile_at)
+GN_INLINE void count_directly(const gn_find_arguments &a, warp_state &warp, const tile &text,
+                              int32_t tile_at)
 {
+    if (tile_at >= int32_t(a.owned.begin) && uint32_t(tile_at) + GN_TILE < a.owned.end) {
+#pragma unroll
+        for (int row = 0; row < GN_TILE_ROWS; row++) {
+            /* Sixteen counts fit, since ids have 27 bits. */
+            uint32_t count = 0;
+#pragma unroll
+            for (int i = 0; i < GN_CHUNK; i++)
+                count += read_global(a.tables.direct_counts, word_at(text, row, i) & 0xFFFF, true);
+            warp.sink.count += count;
+        }
+        return;
+    }
 #pragma unroll 1
     for (uint32_t number = 0; number < a.pass.groups[0].end_class; number++) {
         const gn_class *c = &a.view.classes[number];
         const uint32_t last = c->key_length - 1, end = min(a.owned.end, a.text.size - last);
-#pragma unroll 4
+#pragma unroll 1
         for (uint32_t i = 0; i < GN_TILE; i += GN_WARP) {
             const uint32_t at = uint32_t(tile_at) + i + lane();
             if (at >= a.owned.begin && at < end)
@@ -40,50 +64,72 @@ GN_INLINE void count_directly(const gn_find_arguments &a, warp_state &warp, int3
     }
 }
 
-GN_INLINE void probe_tile(const gn_find_arguments &a, warp_state &warp,
-                          const uint32_t *shared_blooms, tile text, int32_t at)
+/* Loads a tile as the filters see it, and notices its variable folds on the way. */
+GN_INLINE tile prepare_tile(const gn_find_arguments &a, int32_t at)
 {
+    const gn_haystack haystack = haystack_of(a);
+    tile text = load_tile(haystack, at);
+    uint32_t before = 0, after = 0;
+    if (a.pass.blanks) {
+        before = load_word(haystack, at - 4);
+        after = load_word(haystack, at + GN_TILE + 4 * FOLLOWING_WORDS);
+    }
     if (a.fold_segments && !is_ascii(text))
         if (const uint32_t leads = find_variable_fold_leads(text))
             mark_variable_folds(a, at, leads);
+    if (a.pass.blanks)
+        blank(text, before, after, a.pass.kept_bits);
+    else if (a.pass.kept_bits != UINT32_MAX)
+        keep_bits(text, a.pass.kept_bits);
 #pragma unroll
-    for (int row = 0; row < GN_TILE_ROWS; row++)
-#pragma unroll
-        for (int i = 0; i <= CHUNK_WORDS; i++)
-            text.words[row][i] &= a.pass.kept_bits;
-    const uint32_t own = uint32_t(at) + lane() * GN_CHUNK;
-#pragma unroll 1
-    for (uint32_t number = a.counts_directly; number < a.pass.group_count; number++) {
-        const gn_probe_group &group = a.pass.groups[number];
-        const candidates passed = probe_group(a.pass, group, shared_blooms, text);
-        if (!__any_sync(ALL_LANES, passed.halves[0] | passed.halves[1]))
-            continue;
-        const uint32_t first = own - (group.stride - 1);
-        queue_candidates(warp, number, first, passed.halves[0]);
-        queue_candidates(warp, number, first + GN_TILE / 2, passed.halves[1]);
-    }
+    for (int i = 0; i < FOLLOWING_WORDS; i++)
+        share_words(text, i);
+    return text;
+}
+
+/* Where a lane's candidates wait until the later groups have probed, and the tile's registers are
+ * free for following them up. */
+GN_INLINE uint2 &waiting_candidates(const warp_state &warp, uint32_t number)
+{
+    return ((uint2 *)(candidate_queue(warp, number) + GN_QUEUE))[lane()];
 }
 
 GN_INLINE void sweep(const gn_find_arguments &a, warp_state &warp, const uint32_t *shared_blooms)
 {
     const uint32_t step = gridDim.x * GN_FIND_WARPS * GN_TILE;
     uint32_t done = (blockIdx.x * GN_FIND_WARPS + warp_number()) * GN_TILE;
+    if (done >= a.probed_bytes)
+        return;
     /* One more round than there are tiles empties the queues. */
     for (bool is_last = false; !is_last; done += step) {
         is_last = done >= a.probed_bytes;
+        const int32_t at = int32_t(uint32_t(a.first_probe) + done);
+        candidates passed = {};
+        uint32_t any = is_last;
         if (!is_last) {
-            const int32_t at = a.first_probe + int32_t(done);
-            const tile text = load_tile(haystack_of(a), at);
-            probe_tile(a, warp, shared_blooms, text, at);
+            const tile text = prepare_tile(a, at);
             if (a.counts_directly)
-                count_directly(a, warp, at);
+                count_directly(a, warp, text, at);
+#pragma unroll 1
+            for (uint32_t number = a.counts_directly; number < a.pass.group_count; number++) {
+                passed = probe_group(a.pass, a.pass.groups[number], shared_blooms, text);
+                any |= passed.x | passed.y;
+                if (number + 1 < a.pass.group_count)
+                    waiting_candidates(warp, number) = passed;
+            }
         }
-        const uint32_t due = is_last ? UINT32_MAX : (0x100 - GN_WARP) * EACH_BYTE;
-        while (warp.candidate_counts & due)
-            follow_candidates(a, warp, uint32_t(__ffs(warp.candidate_counts & due) - 1) / 8);
+        if (!__any_sync(ALL_LANES, any))
+            continue;
+#pragma unroll 1
+        for (uint32_t number = a.pass.group_count; number-- > a.counts_directly;) {
+            if (!is_last && number + 1 < a.pass.group_count)
+                passed = waiting_candidates(warp, number);
+            take_candidates(a, warp, number,
+                            uint32_t(at) + lane() * GN_CHUNK - (a.pass.groups[number].stride - 1),
+                            passed, is_last);
+            passed = {};
+        }
     }
-    while (warp.key_count)
-        confirm_keys(a, warp);
 }
 
 /* The last block to finish tells the host, and leaves the tally ready for the next launch. */
@@ -101,16 +147,14 @@ GN_INLINE void report(const gn_find_arguments &a, uint64_t count)
     }
 }
 
-GN_INLINE void find(const gn_find_arguments &a, bool has_rules)
+GN_INLINE void find(const gn_find_arguments &a, bool is_full)
 {
     GN_DYNAMIC_SHARED(uint32_t, shared);
     for (uint32_t i = threadIdx.x; i < a.pass.shared_words / 4; i += GN_FIND_THREADS)
         ((uint4 *)shared)[i] = __ldg((const uint4 *)a.pass.blooms + i);
     __syncthreads();
-    uint32_t *queues =
-        shared + a.pass.shared_words +
-        warp_number() * (GN_KEY_QUEUE_WORDS + a.pass.group_count * GN_CANDIDATE_QUEUE_WORDS);
-    warp_state warp = {{a, 0, has_rules}, queues, 0, 0};
+    uint32_t *queues = shared + a.pass.shared_words + warp_number() * a.pass.queue_words;
+    warp_state warp = {{a, 0, is_full}, queues, 0, 0};
     sweep(a, warp, shared);
     report(a, warp.sink.count);
 }

@@ -1,7 +1,7 @@
 /* The CUDA engine's kernels, which are loaded as one module. */
 #include "lib/engine/cuda/addresses.cuh"
-#include "lib/engine/cuda/bloom.cuh"
 #include "lib/engine/cuda/fetch.cuh"
+#include "lib/engine/cuda/fill.cuh"
 #include "lib/engine/cuda/find.cuh"
 #include "lib/engine/cuda/fold.cuh"
 #include "lib/engine/cuda/lines.cuh"
@@ -13,7 +13,7 @@ extern "C" __global__ void __launch_bounds__(GN_FIND_THREADS, 1)
 }
 
 extern "C" __global__ void __launch_bounds__(GN_FIND_THREADS, 1)
-    gn_find_with_rules(const __grid_constant__ gn_find_arguments arguments)
+    gn_find_in_full(const __grid_constant__ gn_find_arguments arguments)
 {
     find(arguments, true);
 }
@@ -27,6 +27,11 @@ extern "C" __global__ void __launch_bounds__(GN_PLAIN_THREADS, 4)
 extern "C" __global__ void gn_fill_blooms(const __grid_constant__ gn_fill_arguments arguments)
 {
     fill_blooms(arguments.view, arguments.pass);
+}
+
+extern "C" __global__ void gn_fill_tables(const __grid_constant__ gn_table_arguments arguments)
+{
+    fill_tables(arguments);
 }
 
 extern "C" __global__ void __launch_bounds__(GN_FETCH_THREADS)

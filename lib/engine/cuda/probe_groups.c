@@ -8,7 +8,7 @@
 enum {
     UNIT = 1024, /* words of shared memory are dealt out this many at a time */
     QUEUE_UNITS = GN_FIND_WARPS * GN_CANDIDATE_QUEUE_WORDS / UNIT, /* that each group needs */
-    MOST_UNITS = 43 /* 192 KiB with the key queues: more would leave too little first cache */
+    MOST_UNITS = 45 /* 192 KiB with the key queues: more would leave too little first cache */
 };
 
 /* The first group of the cheapest way to probe for some classes, and the cost of them all. */
@@ -58,21 +58,19 @@ static struct step cheapest_step(struct planner *p, uint32_t first, uint32_t gro
     return *best;
 }
 
+/* Of each warp. */
 static uint32_t queue_words(uint32_t groups)
 {
-    return GN_FIND_WARPS * (GN_KEY_QUEUE_WORDS + groups * GN_CANDIDATE_QUEUE_WORDS);
+    return GN_KEY_QUEUE_WORDS + groups * GN_CANDIDATE_QUEUE_WORDS - GN_WAITING_WORDS;
 }
 
 size_t gn_pass_shared_bytes(const struct gn_pass *pass)
 {
-    return sizeof(uint32_t) * (pass->shared_words + queue_words(pass->group_count));
+    return sizeof(uint32_t) * (pass->shared_words + GN_FIND_WARPS * pass->queue_words);
 }
 
-static void place_bloom(struct gn_pass *pass, struct gn_gpu_bloom *bloom, uint32_t window,
-                        uint32_t low_factor, uint32_t high_factor)
+static void place_bloom(struct gn_pass *pass, struct gn_gpu_bloom *bloom)
 {
-    bloom->factors[0] = low_factor << 8 * (4 - GN_MIN(window, 4));
-    bloom->factors[1] = window > 4 ? high_factor << 8 * (8 - window) : 0;
     bloom->first = pass->all_words;
     pass->all_words += bloom->words;
 }
@@ -80,69 +78,80 @@ static void place_bloom(struct gn_pass *pass, struct gn_gpu_bloom *bloom, uint32
 /* Fills in what the kernel needs besides each group's shape and sizes. */
 static void lay_out(const struct gn_cost_model *model, struct gn_pass *pass)
 {
+    static const uint32_t factors[GN_WINDOW_WORDS] = {0x9E3779B1, 0x85EBCA77, 0xC2B2AE3D};
     struct gn_probe_group *const end = pass->groups + pass->group_count;
     for (struct gn_probe_group *group = pass->groups; group < end; group++) {
-        for (uint32_t number = group->first_class; number < group->end_class; number++)
-            pass->leads[number] = gn_key_lead(group, &model->view->classes[number]);
-        const uint64_t tops = 0x8080808080808080 & gn_first_bytes(group->window);
-        group->window_tops[0] = (uint32_t)tops;
-        group->window_tops[1] = (uint32_t)(tops >> 32);
-        group->floor = gn_lowest_window_byte(model, group) * 0x01010101;
-        place_bloom(pass, &group->shared, group->has_halves ? 4 : group->window, 0x9E3779B1,
-                    0x85EBCA77);
+        for (uint32_t number = group->first_class; number < group->end_class; number++) {
+            const struct gn_class *c = &model->view->classes[number];
+            pass->leads[number] = gn_key_lead(model, group, c);
+            group->reach = GN_MAX(group->reach, pass->leads[number] + c->key_length);
+        }
+        for (uint32_t i = 0; 4 * i < group->window; i++)
+            group->factors[i] = factors[i] << 8 * (4 - GN_MIN(group->window - 4 * i, 4));
+        place_bloom(pass, &group->shared);
     }
     pass->all_words = pass->shared_words = (uint32_t)gn_round_up(pass->all_words, 4);
     for (struct gn_probe_group *group = pass->groups; group < end; group++)
-        place_bloom(pass, &group->global, group->window, 0x7FEB352D, 0x846CA68B);
+        place_bloom(pass, &group->global);
+    pass->queue_words = queue_words(pass->group_count);
+    pass->kept_bits = (uint32_t)gn_kept_bits(model->view->traits.has_caseless);
+    pass->blanks = model->margin;
 }
 
-static struct gn_pass plan_pass(const gillnet_dict *dict, uint32_t first, uint32_t end,
-                                const gillnet_gpu_info *gpu)
+/* Returns the pass's cost. */
+static double plan_pass(const struct gn_cost_model *model, uint32_t first, uint32_t end,
+                        const gillnet_gpu_info *gpu, struct gn_pass *pass)
 {
-    const struct gn_view *view = &dict->view;
-    const size_t words = gpu->shared_bytes_per_block / sizeof(uint32_t) - queue_words(0);
+    const size_t words =
+        gpu->shared_bytes_per_block / sizeof(uint32_t) - GN_FIND_WARPS * queue_words(0);
     uint32_t units = (uint32_t)GN_MIN(words / UNIT, (size_t)MOST_UNITS), direct_end = 0;
-    while (first == 0 && direct_end < end && view->classes[direct_end].is_direct)
+    /* Direct classes are counted apart only where matches need no boundaries. */
+    while (first == 0 && direct_end < end && model->view->classes[direct_end].is_direct &&
+           model->view->traits.boundary == GILLNET_BOUNDARY_NONE)
         direct_end++;
-    struct planner p = {.model = gn_cost_model_for(dict, first, end, gpu),
-                        .end = end,
-                        .direct_end = units > 2 * QUEUE_UNITS ? direct_end : 0};
-    struct gn_pass pass = {.kept_bits = (uint32_t)gn_kept_bits(view->traits.has_caseless)};
+    struct planner p = {
+        .model = *model, .end = end, .direct_end = units > 2 * QUEUE_UNITS ? direct_end : 0};
+    const double cost = cheapest_step(&p, first, GN_MAX_PROBE_GROUPS, units).cost;
+    *pass = (struct gn_pass){0};
     while (first < end) {
         const struct step step =
-            cheapest_step(&p, first, GN_MAX_PROBE_GROUPS - pass.group_count, units);
-        pass.groups[pass.group_count++] =
-            gn_cheapest_group(&p.model, first, step.end_class, step.shared_units * UNIT).group;
+            cheapest_step(&p, first, GN_MAX_PROBE_GROUPS - pass->group_count, units);
+        pass->groups[pass->group_count++] =
+            gn_cheapest_group(model, first, step.end_class, step.shared_units * UNIT).group;
         first = step.end_class;
         units -= QUEUE_UNITS + step.shared_units;
     }
-    pass.starts_with_direct_group = pass.group_count && pass.groups[0].end_class <= direct_end;
-    lay_out(&p.model, &pass);
-    return pass;
+    pass->starts_with_direct_group = pass->group_count && pass->groups[0].end_class == direct_end;
+    lay_out(model, pass);
+    return cost;
 }
 
-void gn_plan_passes(const gillnet_dict *dict, const gillnet_gpu_info *gpu, struct gn_pass *folded,
-                    struct gn_pass *raw)
+void gn_plan_passes(const gillnet_dict *dict, const gillnet_gpu_info *gpu,
+                    struct gn_pass passes[GN_PASS_KINDS])
 {
     const uint32_t all = dict->view.traits.class_count;
     const uint32_t first_raw = all - (all && dict->view.classes[all - 1].is_raw);
-    *folded = plan_pass(dict, 0, first_raw, gpu);
-    *raw = plan_pass(dict, first_raw, all, gpu);
+    struct gn_cost_model model = gn_cost_model_for(dict, 0, all, gpu);
+    const double plain = plan_pass(&model, 0, first_raw, gpu, &passes[GN_PLAIN_PASS]);
+    plan_pass(&model, first_raw, all, gpu, &passes[GN_RAW_PASS]);
+    if (!gn_model_blanking(&model, dict) ||
+        plan_pass(&model, 0, first_raw, gpu, &passes[GN_BLANKING_PASS]) + GN_COST_BLANKING >= plain)
+        passes[GN_BLANKING_PASS] = (struct gn_pass){0};
 }
 
 void gn_cuda_write_plan(const gillnet_dict *dict, const gillnet_gpu_info *gpu,
                         struct gn_writer *out)
 {
-    struct gn_pass passes[2];
-    gn_plan_passes(dict, gpu, &passes[0], &passes[1]);
+    struct gn_pass passes[GN_PASS_KINDS];
+    gn_plan_passes(dict, gpu, passes);
     GN_WRITE(out, "GPU (%s)\n", gpu->name);
-    for (const struct gn_pass *pass = passes; pass < passes + 2; pass++)
+    for (const struct gn_pass *pass = passes; pass < passes + GN_PASS_KINDS; pass++)
         for (const struct gn_probe_group *g = pass->groups; g < pass->groups + pass->group_count;
              g++)
             GN_WRITE(out,
                      "  classes %u to %u: Bloom filters of %zu bytes shared%s and %zu global; "
-                     "window %u, stride %u\n",
+                     "window %u, stride %u%s\n",
                      g->first_class, g->end_class - 1, g->shared.words * sizeof(uint32_t),
                      g->has_halves ? " (half windows)" : "", g->global.words * sizeof(uint32_t),
-                     g->window, g->stride);
+                     g->window, g->stride, pass->blanks ? "; with boundaries, outside rows" : "");
 }

@@ -2,7 +2,6 @@
 
 #include "lib/base/memory.h"
 #include "lib/base/status.h"
-#include "lib/engine/cuda/probe_groups.h"
 
 #include <stdlib.h>
 
@@ -10,6 +9,9 @@ extern const unsigned char gn_engine_kernels[];
 extern const size_t gn_engine_kernels_size;
 
 enum { ALIGNMENT = 256, FILL_BLOCKS_PER_MULTIPROCESSOR = 8 };
+
+/* With fewer than one entry in this many, large buckets are guessed to be seldom met. */
+enum { ENTRIES_PER_CROWDED = 100 };
 
 static struct gn_cuda *owner_of(struct gn_lazy_table *table)
 {
@@ -26,18 +28,38 @@ static void free_resident(void *table)
     free(cuda);
 }
 
-static gillnet_status find_kernels(struct gn_cuda *cuda, struct gn_kernel *fill,
+static bool needs_full_kernel(const gillnet_dict *dict)
+{
+    if (dict->view.traits.has_rules)
+        return true;
+    uint64_t in_large_buckets = 0;
+    for (uint64_t bucket = 0; bucket < dict->tables->bucket_count; bucket++) {
+        const uint32_t count = dict->view.buckets[bucket + 1] - dict->view.buckets[bucket];
+        if (count > GN_MOST_SHARED_ENTRIES)
+            return true;
+        in_large_buckets += count > GN_MOST_TURNS ? count : 0;
+    }
+    return in_large_buckets * ENTRIES_PER_CROWDED > dict->tables->entry_count;
+}
+
+struct filling_kernels {
+    struct gn_kernel tables, blooms;
+};
+
+static gillnet_status find_kernels(struct gn_cuda *cuda, struct filling_kernels *fill,
                                    gillnet_error *error)
 {
-    const bool has_rules = cuda->engine.dict->view.traits.has_rules;
-    const char *const names[] = {has_rules ? "gn_find_with_rules" : "gn_find",
+    const char *const names[] = {needs_full_kernel(cuda->engine.dict) ? "gn_find_in_full"
+                                                                      : "gn_find",
                                  "gn_find_addresses",
                                  "gn_fetch",
                                  "gn_fold",
                                  "gn_count_lines",
+                                 "gn_fill_tables",
                                  "gn_fill_blooms"};
-    struct gn_kernel *const kernels[] = {&cuda->find, &cuda->find_addresses, &cuda->fetch,
-                                         &cuda->fold, &cuda->count_lines,    fill};
+    struct gn_kernel *const kernels[] = {&cuda->find,  &cuda->find_addresses, &cuda->fetch,
+                                         &cuda->fold,  &cuda->count_lines,    &fill->tables,
+                                         &fill->blooms};
     gillnet_status status = GILLNET_OK;
     for (size_t i = 0; status == GILLNET_OK && i < sizeof names / sizeof *names; i++)
         status = gn_gpu_kernel(cuda->gpu, gn_engine_kernels, gn_engine_kernels_size, names[i],
@@ -46,7 +68,16 @@ static gillnet_status find_kernels(struct gn_cuda *cuda, struct gn_kernel *fill,
 }
 
 /* One allocation holds these. */
-enum part_name { TABLES, PATTERNS, UNICODE, BLOOMS, RAW_BLOOMS, PARTS };
+enum part_name {
+    TABLES,
+    PATTERNS,
+    UNICODE,
+    SLOTS,
+    HEADS,
+    DIRECT_COUNTS,
+    BLOOMS,
+    PARTS = BLOOMS + GN_PASS_KINDS
+};
 
 struct part {
     const void *bytes; /* NULL: zeros */
@@ -60,6 +91,7 @@ static gillnet_status upload(struct gn_cuda *cuda, const gillnet_dict *dict, CUs
     const struct gn_driver *cu = cuda->gpu->cu;
     const struct gn_strings *strings = &dict->patterns.strings;
     const bool searches_patterns = dict->tables->search_size == 0 && dict->patterns.count;
+    const bool counts_directly = cuda->passes[GN_PLAIN_PASS].starts_with_direct_group;
     struct part parts[PARTS] = {
         [TABLES] = {dict->tables, dict->tables_size, 0},
         [PATTERNS] = {strings->bytes,
@@ -67,8 +99,11 @@ static gillnet_status upload(struct gn_cuda *cuda, const gillnet_dict *dict, CUs
                                         : 0,
                       0},
         [UNICODE] = {dict->view.unicode, sizeof *dict->view.unicode, 0},
-        [BLOOMS] = {NULL, cuda->pass.all_words * sizeof(uint32_t), 0},
-        [RAW_BLOOMS] = {NULL, cuda->raw_pass.all_words * sizeof(uint32_t), 0}};
+        [SLOTS] = {NULL, dict->tables->bucket_count * sizeof(struct gn_slot), 0},
+        [HEADS] = {NULL, dict->tables->entry_count * GN_CHUNK, 0},
+        [DIRECT_COUNTS] = {NULL, counts_directly ? sizeof(uint32_t) << 16 : 0, 0}};
+    for (int kind = 0; kind < GN_PASS_KINDS; kind++)
+        parts[BLOOMS + kind].size = cuda->passes[kind].all_words * sizeof(uint32_t);
     size_t size = 0;
     for (struct part *part = parts; part < parts + PARTS; part++) {
         part->offset = size;
@@ -84,29 +119,61 @@ static gillnet_status upload(struct gn_cuda *cuda, const gillnet_dict *dict, CUs
     cuda->view = gn_view_tables(dict->tables, gn_device_pointer(cuda->memory),
                                 gn_device_pointer(cuda->memory + parts[PATTERNS].offset),
                                 gn_device_pointer(cuda->memory + parts[UNICODE].offset));
-    cuda->pass.blooms = gn_device_pointer(cuda->memory + parts[BLOOMS].offset);
-    cuda->raw_pass.blooms = gn_device_pointer(cuda->memory + parts[RAW_BLOOMS].offset);
+    cuda->tables = (struct gn_gpu_tables){
+        gn_device_pointer(cuda->memory + parts[SLOTS].offset),
+        gn_device_pointer(cuda->memory + parts[HEADS].offset),
+        counts_directly ? gn_device_pointer(cuda->memory + parts[DIRECT_COUNTS].offset) : NULL};
+    for (int kind = 0; kind < GN_PASS_KINDS; kind++)
+        cuda->passes[kind].blooms = gn_device_pointer(cuda->memory + parts[BLOOMS + kind].offset);
     return gn_gpu_check(cuda->gpu, result, error, "copying a dictionary of %zu bytes to it", size);
 }
 
-static gillnet_status fill_blooms(const struct gn_cuda *cuda, const struct gn_kernel *fill,
-                                  const struct gn_pass *pass, size_t patterns, CUstream stream,
-                                  gillnet_error *error)
+static gillnet_status fill_tables(const struct gn_cuda *cuda, const struct filling_kernels *fill,
+                                  CUstream stream, gillnet_error *error)
 {
-    if (pass->group_count == 0)
-        return GILLNET_OK;
-    const struct gn_fill_arguments arguments = {cuda->view, *pass};
+    const struct gn_tables *tables = cuda->engine.dict->tables;
     const unsigned most =
         FILL_BLOCKS_PER_MULTIPROCESSOR * (unsigned)cuda->gpu->info.multiprocessors;
-    return gn_gpu_launch(cuda->gpu, fill, (unsigned)GN_MIN(patterns, most), GN_PLAIN_THREADS, 0,
-                         stream, &arguments, error);
+    const unsigned blocks =
+        GN_MIN(gn_blocks_for(tables->entry_count + 1, GN_PLAIN_THREADS / GN_WARP), most);
+    const struct gn_table_arguments arguments = {
+        cuda->view, cuda->tables, (uint32_t)tables->entry_count, (uint32_t)tables->bucket_count};
+    gillnet_status status = gn_gpu_launch(cuda->gpu, &fill->tables, blocks, GN_PLAIN_THREADS, 0,
+                                          stream, &arguments, error);
+    for (int kind = 0; status == GILLNET_OK && kind < GN_PASS_KINDS; kind++) {
+        const struct gn_fill_arguments for_pass = {cuda->view, cuda->passes[kind]};
+        if (for_pass.pass.group_count)
+            status = gn_gpu_launch(cuda->gpu, &fill->blooms, blocks, GN_PLAIN_THREADS, 0, stream,
+                                   &for_pass, error);
+    }
+    return status;
+}
+
+/* The host searches round each one that the GPU reports, so those that no literal has are ignored.
+ */
+static uint64_t find_sought_folds(const gillnet_dict *dict)
+{
+    const struct gn_unicode *unicode = dict->view.unicode;
+    const uint8_t *search = dict->view.search;
+    const size_t size = dict->tables->search_size;
+    uint64_t sought = 0;
+    for (uint32_t i = 0; dict->view.traits.has_variable_folds && i < unicode->variable_fold_count;
+         i++) {
+        uint8_t folded[GN_LONGEST_CHARACTER];
+        const uint32_t length =
+            gn_encode(gn_fold_character(unicode, unicode->variable_folds[i]), folded);
+        if (length == 1 ? memchr(search, folded[0], size) || memchr(search, folded[0] ^ 0x20, size)
+                        : dict->view.traits.folds_text && memmem(search, size, folded, length))
+            sought |= (uint64_t)1 << i;
+    }
+    return sought;
 }
 
 static gillnet_status make_resident(struct gn_cuda *cuda, const gillnet_dict *dict,
                                     gillnet_error *error)
 {
     const struct gn_driver *cu = cuda->gpu->cu;
-    struct gn_kernel fill;
+    struct filling_kernels fill;
     CUstream stream = NULL;
     gillnet_status status = find_kernels(cuda, &fill, error);
     if (status == GILLNET_OK)
@@ -114,13 +181,11 @@ static gillnet_status make_resident(struct gn_cuda *cuda, const gillnet_dict *di
                               "creating a stream");
     if (status != GILLNET_OK)
         return status;
-    gn_plan_passes(dict, &cuda->gpu->info, &cuda->pass, &cuda->raw_pass);
+    gn_plan_passes(dict, &cuda->gpu->info, cuda->passes);
+    cuda->sought_folds = find_sought_folds(dict);
     status = upload(cuda, dict, stream, error);
     if (status == GILLNET_OK)
-        status = fill_blooms(cuda, &fill, &cuda->pass, dict->tables->entry_count, stream, error);
-    if (status == GILLNET_OK)
-        status =
-            fill_blooms(cuda, &fill, &cuda->raw_pass, dict->tables->entry_count, stream, error);
+        status = fill_tables(cuda, &fill, stream, error);
     const CUresult result = cu->stream_synchronize(stream);
     cu->stream_destroy(stream);
     return status == GILLNET_OK ? gn_gpu_check(cuda->gpu, result, error, "preparing a dictionary")

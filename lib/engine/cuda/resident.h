@@ -4,7 +4,7 @@
 #define GILLNET_ENGINE_CUDA_RESIDENT_H
 
 #include "lib/driver/device.h"
-#include "lib/engine/cuda/arguments.h"
+#include "lib/engine/cuda/probe_groups.h"
 #include "lib/engine/engine.h"
 
 struct gn_cuda {
@@ -14,8 +14,9 @@ struct gn_cuda {
     struct gn_kernel find, find_addresses, fetch, fold, count_lines;
     CUdeviceptr memory;
     struct gn_view view;
-    struct gn_pass pass;     /* over the folded text */
-    struct gn_pass raw_pass; /* over the text as given; it has no groups unless a class is raw */
+    struct gn_gpu_tables tables;
+    struct gn_pass passes[GN_PASS_KINDS];
+    uint64_t sought_folds; /* as in gn_find_arguments */
 };
 
 extern const struct gn_engine_ops gn_cuda_ops;

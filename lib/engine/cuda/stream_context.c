@@ -1,7 +1,6 @@
 /* One thread's CUDA stream and buffers, and the launches that search its text. */
 #include "lib/base/memory.h"
 #include "lib/base/status.h"
-#include "lib/engine/cuda/probe_groups.h"
 #include "lib/engine/cuda/resident.h"
 #include "lib/match/accept.h"
 
@@ -275,6 +274,14 @@ static gillnet_status finish_pass(struct gn_stream_context *context, gillnet_sta
     return status;
 }
 
+static bool only_words_matter(const struct gn_traits *traits, uint32_t flags)
+{
+    return (traits->boundary == GILLNET_BOUNDARY_WORD ||
+            traits->boundary == GILLNET_BOUNDARY_UNICODE_WORD) &&
+           !traits->has_partial_ends && !traits->has_rules && !traits->turkish_flags &&
+           !(flags & GILLNET_ASCII_WORDS);
+}
+
 static gillnet_status begin_finding(struct gn_stream_context *context, struct gn_span owned,
                                     enum gn_detail detail, gillnet_error *error)
 {
@@ -285,16 +292,21 @@ static gillnet_status begin_finding(struct gn_stream_context *context, struct gn
     context->saw_variable_fold = context->is_raw_pass = false;
     const uint32_t beyond =
         GN_MAX(traits->lookahead, traits->has_variable_folds ? traits->max_match_length : 0);
+    const bool has_rows = context->text.record_size || context->text.row_offsets;
+    const bool blanks = !has_rows && cuda->passes[GN_BLANKING_PASS].group_count;
     context->search = (struct gn_find_arguments){
         .view = cuda->view,
-        .pass = cuda->pass,
+        .tables = cuda->tables,
+        .pass = cuda->passes[blanks ? GN_BLANKING_PASS : GN_PLAIN_PASS],
         .text = context->text,
         .haystack = context->text.folded,
         .owned = owned,
         .keys = {owned.begin, traits->class_count ? GN_MIN(context->text.size, owned.end + beyond)
                                                   : owned.begin},
         .fold_segments = traits->has_variable_folds ? on_device(context, FOLD_SEGMENTS) : NULL,
+        .sought_folds = cuda->sought_folds,
         .only_ownership_matters = gn_accepts_all_owned(&cuda->view, &context->text),
+        .only_words_matter = !has_rows && only_words_matter(traits, context->text.flags),
         .tally = on_device(context, TALLY),
         .report = on_device(context, REPORT)};
     return status == GILLNET_OK ? launch_pass(context, detail != GN_COUNT, error) : status;
@@ -327,9 +339,9 @@ static gillnet_status find(void *self, struct gn_span owned, struct gn_findings 
     if (!has_begun)
         status = begin_finding(context, owned, found->detail, error);
     status = finish_pass(context, status, found, error);
-    if (status == GILLNET_OK && context->cuda->raw_pass.group_count) {
+    if (status == GILLNET_OK && context->cuda->passes[GN_RAW_PASS].group_count) {
         context->is_raw_pass = true;
-        context->search.pass = context->cuda->raw_pass;
+        context->search.pass = context->cuda->passes[GN_RAW_PASS];
         context->search.haystack = context->text.bytes;
         context->search.fold_segments = NULL;
         status = finish_pass(context, launch_pass(context, found->detail != GN_COUNT, error), found,

@@ -41,20 +41,42 @@ GN_INLINE uint32_t multiply_add(uint32_t a, uint32_t b, uint32_t c)
 #endif
 }
 
-/* Keeps the compiler from taking an address apart, and adding up the parts again at each use. */
-template <bool IS_SHARED> GN_INLINE uint32_t read_word(const uint32_t *words, uint32_t number)
+/* These two keep the compiler from taking an address apart, and adding up the parts at each use. */
+GN_INLINE uint32_t read_shared(const uint32_t *words, uint32_t number)
 {
 #ifdef GN_STANDIN
     return words[number];
 #else
     uint32_t word;
-    if (IS_SHARED) {
-        const uint32_t address = multiply_add(number, 4, uint32_t(__cvta_generic_to_shared(words)));
-        asm("ld.shared.u32 %0, [%1];" : "=r"(word) : "r"(address));
-        return word;
-    }
+    const uint32_t address = multiply_add(number, 4, uint32_t(__cvta_generic_to_shared(words)));
+    asm("ld.shared.u32 %0, [%1];" : "=r"(word) : "r"(address));
+    return word;
+#endif
+}
+
+/* 0 if the word is not wanted. There is no branch, so reads overlap. */
+GN_INLINE uint32_t read_global(const uint32_t *words, uint32_t number, bool is_wanted)
+{
+#ifdef GN_STANDIN
+    return is_wanted ? words[number] : 0;
+#else
+    uint32_t word = 0;
     asm("mad.wide.u32 %0, %1, 4, %0;" : "+l"(words) : "r"(number));
-    return __ldg(words);
+    asm("{ .reg .pred p; setp.ne.u32 p, %2, 0; @p ld.global.nc.u32 %0, [%1]; }"
+        : "+r"(word)
+        : "l"(words), "r"(uint32_t{is_wanted}));
+    return word;
+#endif
+}
+
+/* Fills each byte with its top bit. */
+GN_INLINE uint32_t spread_tops(uint32_t word)
+{
+#ifdef GN_STANDIN
+    return (word >> 7 & EACH_BYTE) * 0xFF;
+#else
+    asm("prmt.b32 %0, %0, 0, 0xBA98;" : "+r"(word));
+    return word;
 #endif
 }
 
