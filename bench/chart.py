@@ -8,12 +8,12 @@ from collections.abc import Callable, Iterator
 from html import escape
 
 from figures import Figure, Figures
-from workloads import CLIFFS
+from workloads import CLIFFS, EVERYDAY
 
 WIDTH, HEIGHT = 860, 460
 LEFT, RIGHT, TOP, BOTTOM = 70, 640, 44, 400
-# Its rate depends on its matches, more than one a byte, and not on its size.
-LEFT_OUT = [*CLIFFS, "dense-123k"]
+# Their rates depend on their kinds of entry or their matches, more than on their sizes.
+LEFT_OUT = [*CLIFFS, *EVERYDAY, "dense-123k"]
 
 Point = tuple[int, float, str]
 

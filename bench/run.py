@@ -15,16 +15,18 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from chart import draw
 from figures import Figures
-from workloads import CLIFFS, MANIFEST, Workload, read_manifest
+from workloads import CLIFFS, EVERYDAY, MANIFEST, Workload, read_manifest
 
 BENCH = Path(__file__).resolve().parent
 REFERENCE_WORKLOADS = BENCH.parent.parent / "shared/bench/workloads.py"
+REFERENCE_EVERYDAY = REFERENCE_WORKLOADS.with_name("everyday_lists.py")
 SCRIPTS = ["commands", "indicators", "loose", "shards", "ids", "growth"]
-PARTS = ["matching", "cliffs", "rows", "auto", "start-up", "string-table", *SCRIPTS]
+PARTS = ["matching", "everyday", "cliffs", "rows", "auto", "start-up", "string-table", *SCRIPTS]
 PARTS += ["unpack", "solve", "python"]
 # Hyperscan needs many minutes and gigabytes for a longer list, and then refuses it.
 HYPERSCAN_MOST_PATTERNS = 2_000_000
@@ -126,6 +128,11 @@ class Bench:
         rates = [(text, self.figures.get(ordinary[0].name, m).rate) for m, text in ceilings.items()]
         print_table("Ceilings", ["ceiling", "GB/s"], (r for r in rates if not math.isnan(r[1])))
         self.compare("Matching", ordinary)
+
+    def everyday(self) -> None:
+        # Some phrases begin like comments.
+        raw = (replace(w, flags=[*w.flags, "--raw-patterns"]) for w in prepare_everyday(self.args))
+        self.compare("Everyday lists", list(raw))
 
     def cliffs(self) -> None:
         cliffs = [w for w in self.workloads if w.name in CLIFFS]
@@ -245,9 +252,24 @@ def prepare_workloads(args: argparse.Namespace) -> list[Workload]:
     options += ["--only", *args.only] if args.only else []
     subprocess.run([sys.executable, BENCH / "workloads.py", *options], check=True)
     workloads = [w for w in read_manifest(args.workloads) if not args.only or w.name in args.only]
-    if not workloads:
+    if not workloads and set(args.only or []).isdisjoint(EVERYDAY):
         raise SystemExit(f"{args.workloads / MANIFEST} names none of these workloads")
     return workloads
+
+
+def prepare_everyday(args: argparse.Namespace) -> list[Workload]:
+    """They have a folder to themselves, since the other parts take every workload of theirs."""
+    names = [name for name in EVERYDAY if not args.only or name in args.only]
+    if args.corpus or not names:
+        return []
+    folder, seed = args.workloads / "everyday", str(args.seed)
+    if REFERENCE_EVERYDAY.exists() and not (folder / MANIFEST).exists():
+        subprocess.run(
+            [sys.executable, REFERENCE_EVERYDAY, args.workloads, folder, seed], check=True
+        )
+    options = ["--everyday", "--seed", seed, "--only", *names]
+    subprocess.run([sys.executable, BENCH / "workloads.py", folder, *options], check=True)
+    return [w for w in read_manifest(folder) if w.name in names]
 
 
 def parse_arguments() -> argparse.Namespace:

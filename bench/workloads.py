@@ -3,11 +3,13 @@
 
 Without --corpus the data is synthetic. With it, each *.list file under that folder is a workload
 over the folder's *.txt and *.log files. Four adversarial workloads are always written.
+With --everyday, it writes synthetic lists of eight kinds that people often bring, and no others.
 Rows of an existing workloads.tsv are kept, and their files are left as they are.
 """
 
 import argparse
 import random
+import uuid
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,6 +18,9 @@ from pathlib import Path
 
 MANIFEST = "workloads.tsv"
 CLIFFS = ["url-prefix", "hashes-short", "a-runs", "zero-signatures"]
+EVERYDAY = ["ipv4-100k", "phones-1m", "uuids-100k", "kmers-100k", "russian-5k", "short-100"]
+EVERYDAY += ["mixed-20k", "phrases-100k"]
+TO_CYRILLIC = str.maketrans("abcdefghiklmnoprstuvwy", "абцдефгхиклмнопрстувшы")
 URL_PREFIX = "https://downloads.example.com/releases/stable/packages/"
 # Each letter about as often as in English.
 CONSONANTS = "ttttttnnnnnssssrrrrhhhllldddccmmfpgwybvk"
@@ -201,6 +206,55 @@ def ordinary_recipes(made: Synthetic) -> Iterator[Recipe]:
     yield Recipe("ioc-10m", lambda: made.indicators(10_000_000), *logs)
 
 
+def everyday_recipes(made: Synthetic) -> Iterator[Recipe]:
+    def phones(purpose: str, count: int) -> list[str]:
+        return [f"+1{n}" for n in made.random(purpose).choices(range(2 * 10**9, 10**10), k=count)]
+
+    def uuids(purpose: str, count: int) -> list[str]:
+        rng = made.random(purpose)
+        return [str(uuid.UUID(int=rng.getrandbits(128), version=4)) for _ in range(count)]
+
+    def bases(purpose: str, count: int, length: int) -> list[str]:
+        genome = made.random(purpose).randbytes(count * length).translate(b"ACGT" * 64).decode()
+        return [genome[at : at + length] for at in range(0, len(genome), length)]
+
+    def words(count: int, shortest: int, longest: int = 99) -> list[str]:
+        fitting = [word for word in made.words if shortest <= len(word) <= longest]
+        return made.random(f"{count} words").sample(fitting, count)
+
+    def phrases() -> list[str]:
+        rng, prose = made.random("phrases"), made.prose()[: 1 << 22].decode().split()
+        return [" ".join(rng.choices(prose, k=8)) for _ in range(100_000)]
+
+    def cyrillic() -> bytes:
+        text = made.prose()[: made.size // 3].decode().lower().translate(TO_CYRILLIC)
+        return made.shuffled("cyrillic", [line.capitalize() for line in text.splitlines()])
+
+    def hidden(name: str, make: Callable[[str, int], list[str]], count: int) -> Recipe:
+        """A list whose first entries stand among many others of their kind."""
+
+        def haystack() -> bytes:
+            return made.shuffled(name, make("seen", 300_000) + make("listed", 300))
+
+        return Recipe(name, lambda: make("listed", count), f"{name}.txt", haystack)
+
+    def russian() -> list[str]:
+        return [word.translate(TO_CYRILLIC) for word in words(5000, 6)]
+
+    prose = ("prose.txt", made.prose)
+    ipv4, calls, ids, kmers, foreign, short, mixed, long = EVERYDAY
+    yield Recipe(
+        ipv4, lambda: made.addresses("listed addresses", 100_000), "logs.txt", made.logs, "-w"
+    )
+    yield hidden(calls, phones, 1_000_000)
+    yield hidden(ids, uuids, 100_000)
+    yield hidden(kmers, lambda purpose, count: bases(purpose, count, 31), 100_000)
+    yield Recipe(foreign, russian, "russian.txt", cyrillic, "-i -w")
+    yield Recipe(short, lambda: words(100, 4, 6), *prose)
+    yield Recipe(mixed, lambda: words(20_000, 4), *prose, "-i -w")
+    yield Recipe(long, phrases, *prose)
+
+
 def cliff_recipes(made: Synthetic) -> Iterator[Recipe]:
     def hashes() -> list[str]:
         return [*made.hashes("listed hashes", 1_000_000), "#!", "%%", "$("]
@@ -265,12 +319,15 @@ def main() -> None:
     )
     parser.add_argument("--only", nargs="+", metavar="NAME", help="write just these workloads")
     parser.add_argument("--ten-million", action="store_true", help="also write ioc-10m (350 MB)")
+    parser.add_argument("--everyday", action="store_true", help="write the everyday lists")
     args = parser.parse_args()
 
     made = Synthetic(args.seed, args.size << 20)
     ordinary = corpus_recipes(args.corpus, made.size) if args.corpus else ordinary_recipes(made)
     # Hyperscan scans some of the cliffs at a megabyte a second.
     recipes = [*ordinary, *cliff_recipes(Synthetic(args.seed, made.size // 8))]
+    if args.everyday:
+        recipes = list(everyday_recipes(made))
     if args.only:
         recipes = [recipe for recipe in recipes if recipe.name in args.only]
     elif not args.ten_million:

@@ -75,26 +75,65 @@ static uint64_t run_hyperscan(contender *self)
     return t.count;
 }
 
+static bool has_case_beyond_ascii(gillnet_bytes pattern)
+{
+    const char *bytes = pattern.bytes;
+    for (size_t at = 0; at < pattern.length; at++) {
+        wchar_t code;
+        if (bytes[at] & 0x80 &&
+            (ptrdiff_t)mbrtowc(&code, bytes + at, pattern.length - at, &(mbstate_t){0}) > 0 &&
+            towupper((wint_t)code) != towlower((wint_t)code))
+            return true;
+    }
+    return false;
+}
+
+/* Hyperscan's literal interface knows only ASCII case. */
+static bool needs_expressions(const workload *w)
+{
+    for (size_t i = 0; w->options.letter_case != GILLNET_CASE_SENSITIVE && i < w->count; i++)
+        if (has_case_beyond_ascii(w->patterns[i]))
+            return true;
+    return false;
+}
+
+static char *as_expression(gillnet_bytes pattern)
+{
+    char *expression = allocate(4 * pattern.length + 1), *to = expression;
+    for (size_t at = 0; at < pattern.length; at++) {
+        const unsigned char byte = ((const unsigned char *)pattern.bytes)[at];
+        to += byte & 0x80 ? snprintf(to, 2, "%c", byte) : snprintf(to, 5, "\\x%02x", byte);
+    }
+    return expression;
+}
+
 static bool compile(const workload *w, double *seconds)
 {
     const char **literals = allocate(w->count * sizeof *literals);
     size_t *lengths = allocate(w->count * sizeof *lengths);
     unsigned *flags = allocate(w->count * sizeof *flags), *ids = allocate(w->count * sizeof *ids);
+    const bool as_expressions = needs_expressions(w);
     for (size_t i = 0; i < w->count; i++) {
-        literals[i] = w->patterns[i].bytes;
+        literals[i] = as_expressions ? as_expression(w->patterns[i]) : w->patterns[i].bytes;
         lengths[i] = w->patterns[i].length;
         flags[i] = w->options.letter_case == GILLNET_CASE_SENSITIVE ? 0 : HS_FLAG_CASELESS;
+        flags[i] |= as_expressions ? HS_FLAG_UTF8 | HS_FLAG_UCP : 0;
         ids[i] = (unsigned)i;
     }
     hs_compile_error_t *error = NULL;
     const double start = wall_seconds();
     const bool compiled =
-        hs_compile_lit_multi(literals, flags, ids, lengths, (unsigned)w->count, HS_MODE_BLOCK, NULL,
-                             &database, &error) == HS_SUCCESS;
+        (as_expressions
+             ? hs_compile_multi(literals, flags, ids, (unsigned)w->count, HS_MODE_BLOCK, NULL,
+                                &database, &error)
+             : hs_compile_lit_multi(literals, flags, ids, lengths, (unsigned)w->count,
+                                    HS_MODE_BLOCK, NULL, &database, &error)) == HS_SUCCESS;
     *seconds = wall_seconds() - start;
     if (!compiled)
         warnx("Hyperscan cannot compile %s: %s", w->name, error->message);
     hs_free_compile_error(error);
+    for (size_t i = 0; as_expressions && i < w->count; i++)
+        free((void *)literals[i]);
     free(literals);
     free(lengths);
     free(flags);

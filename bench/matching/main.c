@@ -20,6 +20,7 @@ static const char usage[] =
     "the others' is refused, and the status is then 1.\n"
     "\n"
     "  -i, -w, --escapes   as in gillnet scan\n"
+    "  --raw-patterns      split the list at LF and change nothing\n"
     "  --indicators        as --boundary indicator\n"
     "  --also              as --also utf16,base64\n"
     "  -m, --measure LIST  some of these, with commas; by default all but the last two:\n"
@@ -63,13 +64,19 @@ static size_t number(const char *text, size_t most)
 
 static void read_options(int argc, char **argv, settings *s, workload *w, contest *c)
 {
-    static const struct option options[] = {
-        {"measure", required_argument, NULL, 'm'}, {"size", required_argument, NULL, 's'},
-        {"runs", required_argument, NULL, 'r'},    {"budget", required_argument, NULL, 'b'},
-        {"threads", required_argument, NULL, 't'}, {"cache", required_argument, NULL, 'c'},
-        {"name", required_argument, NULL, 'n'},    {"escapes", no_argument, NULL, 'e'},
-        {"indicators", no_argument, NULL, 'I'},    {"also", no_argument, NULL, 'A'},
-        {"help", no_argument, NULL, 'h'},          {0}};
+    static const struct option options[] = {{"measure", required_argument, NULL, 'm'},
+                                            {"size", required_argument, NULL, 's'},
+                                            {"runs", required_argument, NULL, 'r'},
+                                            {"budget", required_argument, NULL, 'b'},
+                                            {"threads", required_argument, NULL, 't'},
+                                            {"cache", required_argument, NULL, 'c'},
+                                            {"name", required_argument, NULL, 'n'},
+                                            {"escapes", no_argument, NULL, 'e'},
+                                            {"indicators", no_argument, NULL, 'I'},
+                                            {"also", no_argument, NULL, 'A'},
+                                            {"raw-patterns", no_argument, NULL, 'R'},
+                                            {"help", no_argument, NULL, 'h'},
+                                            {0}};
     for (int option;
          (option = getopt_long(argc, argv, "iwm:s:r:b:t:c:n:h", options, NULL)) != -1;) {
         if (option == 'i')
@@ -82,6 +89,8 @@ static void read_options(int argc, char **argv, settings *s, workload *w, contes
             w->options.forms = GILLNET_FORM_UTF16 | GILLNET_FORM_BASE64;
         else if (option == 'e')
             s->list_flags = GILLNET_LIST_ESCAPES;
+        else if (option == 'R')
+            s->list_flags = GILLNET_LIST_RAW;
         else if (option == 'm')
             s->measures = optarg;
         else if (option == 's')
