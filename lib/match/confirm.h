@@ -1,9 +1,12 @@
 /* The exact step: from a position where a key may lie to the literals that occur round it.
- * The engine that includes this defines `struct gn_sink` and gn_found(). */
+ * The engine that includes this defines `struct gn_sink` and gn_found(). The searches return how
+ * many steps they took: an entry is one, and a comparison is several, and more if it is long. */
 #ifndef GILLNET_MATCH_CONFIRM_H
 #define GILLNET_MATCH_CONFIRM_H
 
 #include "lib/match/compare.h"
+
+enum { GN_STEPS_PER_COMPARISON = 4, GN_BYTES_PER_STEP = 32 };
 
 struct gn_sink;
 
@@ -12,10 +15,11 @@ GN_INLINE void gn_found(struct gn_sink *sink, struct gn_entry entry, uint32_t st
 
 /* A group's literals share a key offset and are sorted. Any that occurs is a prefix of the last one
  * that sorts no later than the text, so one search and that entry's links find them all. */
-GN_INLINE void gn_confirm_group(const struct gn_view *view, uint32_t first, uint32_t end,
-                                struct gn_haystack text, uint32_t start, struct gn_sink *sink)
+GN_INLINE uint64_t gn_confirm_group(const struct gn_view *view, uint32_t first, uint32_t end,
+                                    struct gn_haystack text, uint32_t start, struct gn_sink *sink)
 {
     const bool folded = view->traits.has_caseless;
+    uint64_t steps = 0;
     for (bool meets_copies = true; meets_copies;) {
         uint32_t last = GN_NO_ENTRY, common = 0;
         for (uint32_t low = first, high = end; low < high;) {
@@ -23,6 +27,7 @@ GN_INLINE void gn_confirm_group(const struct gn_view *view, uint32_t first, uint
             bool sorts_after;
             const uint32_t length =
                 gn_common_length(view, view->entries[middle], text, start, folded, &sorts_after);
+            steps += GN_STEPS_PER_COMPARISON + length / GN_BYTES_PER_STEP;
             high = sorts_after ? middle : high;
             low = sorts_after ? low : middle + 1;
             last = sorts_after ? last : middle;
@@ -43,18 +48,21 @@ GN_INLINE void gn_confirm_group(const struct gn_view *view, uint32_t first, uint
                 gn_found(sink, entry, start);
             }
             last = last == first ? GN_NO_ENTRY : view->links[last];
+            steps++;
         }
     }
+    return steps;
 }
 
 /* Calls gn_found() for each literal of the bucket whose key lies at `key_at`, below the text's
  * size. `bucket` and `tag` are those of the text's bytes there. */
-GN_INLINE void gn_confirm_bucket(const struct gn_view *view, uint32_t bucket, uint32_t tag,
-                                 struct gn_haystack text, uint32_t key_at, struct gn_sink *sink)
+GN_INLINE uint64_t gn_confirm_bucket(const struct gn_view *view, uint32_t bucket, uint32_t tag,
+                                     struct gn_haystack text, uint32_t key_at, struct gn_sink *sink)
 {
     const uint32_t end = view->buckets[bucket + 1];
     uint32_t next = view->buckets[bucket];
     const bool sorted = end - next > GN_LIGHT_BUCKET;
+    uint64_t steps = 0;
     while (next < end) {
         /* A loop of its own, so that a GPU's lanes reach the comparison together. */
         uint32_t at;
@@ -63,15 +71,20 @@ GN_INLINE void gn_confirm_bucket(const struct gn_view *view, uint32_t bucket, ui
             at = next;
             entry = view->entries[at];
             next = sorted ? view->links[at] : at + 1;
+            steps++;
         } while (entry.group >> GN_LENGTH_BITS != tag && next < end);
         if (entry.group >> GN_LENGTH_BITS != tag || gn_key_offset(entry) > key_at)
             continue;
         const uint32_t start = key_at - gn_key_offset(entry);
-        if (next - at > 1)
-            gn_confirm_group(view, at, next, text, start, sink);
-        else if (gn_literal_occurs(view, entry, text, start))
+        if (next - at > 1) {
+            steps += gn_confirm_group(view, at, next, text, start, sink);
+            continue;
+        }
+        steps += GN_STEPS_PER_COMPARISON + gn_literal_length(entry) / GN_BYTES_PER_STEP;
+        if (gn_literal_occurs(view, entry, text, start))
             gn_found(sink, entry, start);
     }
+    return steps;
 }
 
 /* How many literals of a direct class these bytes begin with. */
@@ -82,11 +95,11 @@ GN_INLINE uint32_t gn_count_direct(const struct gn_view *view, const struct gn_c
     return bucket[1] - bucket[0];
 }
 
-GN_INLINE void gn_confirm(const struct gn_view *view, const struct gn_class *c,
-                          struct gn_haystack text, uint32_t key_at, uint64_t hash,
-                          struct gn_sink *sink)
+GN_INLINE uint64_t gn_confirm(const struct gn_view *view, const struct gn_class *c,
+                              struct gn_haystack text, uint32_t key_at, uint64_t hash,
+                              struct gn_sink *sink)
 {
-    gn_confirm_bucket(view, gn_key_bucket(c, hash), gn_key_tag(hash), text, key_at, sink);
+    return gn_confirm_bucket(view, gn_key_bucket(c, hash), gn_key_tag(hash), text, key_at, sink);
 }
 
 #endif

@@ -143,7 +143,7 @@ ROUNDS(every_prefilter_on_every_shape_of_list, 120)
 
 ROUNDS(a_forced_prefilter_is_used, 1)
 {
-    for (int prefilter = 1; prefilter < GN_PREFIX_SEARCH; prefilter++) {
+    for (int prefilter = 1; prefilter < GN_PREFILTER_COUNT; prefilter++) {
         sample s = {
             .alphabet = ALPHABET_WORDS, .boundary = GILLNET_BOUNDARY_WORD, .prefilter = prefilter};
         add_random_patterns(&s, r, 40, 5, 6);
@@ -158,6 +158,82 @@ ROUNDS(a_forced_prefilter_is_used, 1)
         end_trial(&t);
         free_sample(&s);
     }
+}
+
+/* Few pieces, so that the patterns are prefixes, suffixes, parts and copies of each other. */
+static void add_patterns_of_pieces(sample *s, rng *r, size_t count, size_t most_pieces)
+{
+    static const char *const joints[] = {"", "", "", " ", "-", "\n", "_", "\u00e9"};
+    buffer pieces[3] = {0}, pattern = {0};
+    const size_t kinds = between(r, 1, COUNT_OF(pieces));
+    for (size_t i = 0; i < kinds; i++) {
+        append_letters(&pieces[i], r, s->alphabet, between(r, 1, 4));
+        append_string(&pieces[i], PICK(r, joints));
+    }
+    const gillnet_pattern_kind usual = s->kind;
+    for (; count > 0; count--, pattern.size = 0) {
+        for (size_t n = between(r, 1, most_pieces); n > 0; n--) {
+            const buffer *piece = &pieces[one_in(r, 6) ? below(r, kinds) : 0];
+            append(&pattern, piece->bytes, piece->size);
+        }
+        s->kind = s->mixes_kinds && one_in(r, 8) ? GILLNET_PATTERN_ALLOW : usual;
+        add_pattern(s, pattern.bytes, pattern.size - (pattern.size > 1 && one_in(r, 3)));
+    }
+    s->kind = usual;
+    for (size_t i = 0; i < kinds; i++)
+        free(pieces[i].bytes);
+    free(pattern.bytes);
+}
+
+ROUNDS(the_prefix_search_on_nested_patterns, 240)
+{
+    sample s = random_options(r);
+    s.mixes_kinds = one_in(r, 3);
+    s.forms = one_in(r, 10) ? (unsigned)between(r, 1, 3) : 0;
+    s.prefilter = GN_PREFIX_SEARCH;
+    add_patterns_of_pieces(&s, r, between(r, 2, 40), round % 16 ? 8 : 400);
+    add_random_text(&s, r, below(r, round % 16 ? 800 : 4000), below(r, 2));
+    check_sample(&s, r, 4);
+}
+
+ROUNDS(the_prefix_search_on_indicators_and_spellings, 100)
+{
+    sample s = random_hunt_options(r);
+    if (round % 4 == 0)
+        s = (sample){.alphabet = ALPHABET_SPELLINGS,
+                     .letter_case = GILLNET_CASE_FOLD,
+                     .kind = GILLNET_PATTERN_TEXT,
+                     .boundary = below(r, 3)};
+    s.prefilter = GN_PREFIX_SEARCH;
+    buffer pattern = {0};
+    for (size_t n = between(r, 1, 20); n > 0 && round % 4 == 0; n--) {
+        pattern.size = one_in(r, 3) ? 0 : pattern.size;
+        append_letters(&pattern, r, s.alphabet, between(r, 1, 3));
+        add_pattern(&s, pattern.bytes, pattern.size);
+    }
+    free(pattern.bytes);
+    if (!s.count)
+        add_random_patterns(&s, r, between(r, 1, 40), 1, 12);
+    add_random_text(&s, r, below(r, 1000), below(r, 4));
+    check_sample(&s, r, 4);
+}
+
+/* A Thue-Morse sequence of words and its complement have the same polynomial hash. */
+ROUNDS(patterns_whose_rolling_hashes_collide, 1)
+{
+    sample s = {.prefilter = GN_PREFIX_SEARCH};
+    buffer twins[2] = {0};
+    for (unsigned twin = 0; twin < 2; twin++)
+        for (unsigned word = 0; word < 2048; word++)
+            append_string(&twins[twin],
+                          __builtin_parity(word) == (int)twin ? "mackerel" : "sardines");
+    add_pattern(&s, twins[0].bytes, twins[0].size);
+    add_pattern(&s, twins[1].bytes, 100);
+    for (size_t i = 0; i < 2; i++) {
+        append(&s.text, twins[i].bytes, twins[i].size);
+        free(twins[i].bytes);
+    }
+    check_sample(&s, r, 2);
 }
 
 /* The tests of a derived table are worth something only while the planner chooses it. */
@@ -225,6 +301,24 @@ ROUNDS(bounded_words_and_phrases, 40)
         check_sample_through(GN_TOKENS, &s, r, 5);
     else
         check_sample(&s, r, 5);
+}
+
+/* The classes run out of budget on the text of pieces, and take over again on the rest. */
+ROUNDS(patterns_of_pieces_in_changing_text, 8)
+{
+    sample s = round < 2 ? (sample){.alphabet = ALPHABET_WORDS} : random_options(r);
+    add_patterns_of_pieces(&s, r, 600, 40);
+    for (size_t length = 20; length < 60; length++)
+        add_pattern(&s, memset((char[60]){0}, '-', 60), length);
+    for (size_t part = 0; part < 3; part++) {
+        add_random_text(&s, r, 1000, 0);
+        append_run(&s.text, '-', round < 2 ? 2000 : 300);
+        append_letters(&s.text, r, ALPHABET_BYTES, below(r, scaled_size(60000)));
+    }
+    if (round == 1)
+        check_sample_through(GN_PREFIX_TABLE, &s, r, 3);
+    else
+        check_sample(&s, r, 3);
 }
 
 /* Once a line has its match, the search leaps to its end, or to that of its record. */
@@ -520,6 +614,10 @@ int main(void)
         cmocka_unit_test(long_lists_of_indicators),
         cmocka_unit_test(every_prefilter_on_every_shape_of_list),
         cmocka_unit_test(a_forced_prefilter_is_used),
+        cmocka_unit_test(the_prefix_search_on_nested_patterns),
+        cmocka_unit_test(the_prefix_search_on_indicators_and_spellings),
+        cmocka_unit_test(patterns_whose_rolling_hashes_collide),
+        cmocka_unit_test(patterns_of_pieces_in_changing_text),
         cmocka_unit_test(a_few_short_patterns_among_long_ones),
         cmocka_unit_test(short_patterns_of_every_length),
         cmocka_unit_test(a_whole_caseless_dictionary_has_long_keys_for_long_words),

@@ -11,6 +11,20 @@ GN_INLINE uint32_t gn_bit_is_set(const uint64_t *bitmap, uint32_t at)
     return bitmap[at / 64] >> at % 64 & 1;
 }
 
+GN_INLINE void gn_set_bit(uint64_t *bitmap, uint32_t at)
+{
+    bitmap[at / 64] |= 1ull << at % 64;
+}
+
+/* The first set bit from `at` on, or `end` if there is none before that. */
+GN_INLINE uint32_t gn_next_bit(const uint64_t *bitmap, uint32_t at, uint32_t end)
+{
+    for (; at < end; at = (at | 63) + 1)
+        if (bitmap[at / 64] >> at % 64)
+            return GN_MIN(end, at + gn_lowest_bit(bitmap[at / 64] >> at % 64));
+    return end;
+}
+
 GN_INLINE uint32_t gn_count_bits(const uint64_t *bitmap, uint32_t words)
 {
     uint32_t count = 0;

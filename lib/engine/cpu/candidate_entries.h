@@ -9,7 +9,13 @@
 enum {
     GN_PRECHECK_BYTES = 16, /* the bytes of a literal that are compared without a branch */
     GN_ENTRIES_AT_ONCE = 8, /* of a bucket, at once */
-    GN_LARGEST_BATCHED_BUCKET = 32
+    GN_LARGEST_BATCHED_BUCKET = 32,
+    GN_LONG_LITERAL = 256,
+    /* What the budget is charged, in cycles. */
+    GN_COST_BUCKET = 14,
+    GN_COST_ENTRY = 7,
+    GN_COST_PRECHECKED_ENTRY = 8,
+    GN_COST_STEP = 12 /* as gn_confirm() counts them */
 };
 
 GN_INLINE void gn_found(struct gn_sink *sink, struct gn_entry entry, uint32_t start)
@@ -28,21 +34,41 @@ GN_INLINE struct gn_haystack haystack_of(const struct pass *pass)
     return (struct gn_haystack){pass->tile->haystack, pass->tile->haystack_size};
 }
 
+/* Most that fail do so early, and are not charged for their length. */
+static __attribute__((noinline)) bool long_literal_occurs(const struct pass *pass,
+                                                          struct gn_entry entry, uint32_t start)
+{
+    const struct gn_view *view = pass->cpu->sink.view;
+    struct gn_entry head = entry;
+    head.shape -= gn_literal_length(entry) - GN_LONG_LITERAL;
+    if (pass->cpu->sink.found->room != GN_HAS_ROOM ||
+        !gn_literal_occurs(view, head, haystack_of(pass), start))
+        return false;
+    gn_spend(&pass->cpu->budget, gn_literal_length(entry) / (entry.shape & GN_CASELESS ? 2 : 32));
+    return gn_literal_occurs(view, entry, haystack_of(pass), start);
+}
+
 /* A long literal that nearly occurs costs as much as several short ones. */
 GN_INLINE bool literal_occurs(const struct pass *pass, struct gn_entry entry, uint32_t start)
 {
     struct gn_sink *sink = &pass->cpu->sink;
-    const bool occurs = gn_literal_occurs(sink->view, entry, haystack_of(pass), start);
+    const bool occurs = gn_literal_length(entry) > GN_LONG_LITERAL
+                            ? long_literal_occurs(pass, entry, start)
+                            : gn_literal_occurs(sink->view, entry, haystack_of(pass), start);
     if (!occurs)
-        sink->budget -= gn_literal_length(entry) / GN_PRECHECK_BYTES;
+        sink->token_budget -= gn_literal_length(entry) / GN_PRECHECK_BYTES;
     return occurs;
 }
 
 static __attribute__((noinline)) void confirm_key(const struct pass *pass, uint32_t position)
 {
     const uint8_t *key = pass->tile->bytes + position;
-    gn_confirm(pass->cpu->sink.view, pass->class, haystack_of(pass), pass->tile->at + position,
-               gn_key_hash(pass->class, gn_load8(key), gn_load8(key + 8)), &pass->cpu->sink);
+    if (pass->cpu->sink.found->room != GN_HAS_ROOM)
+        return;
+    const uint64_t steps =
+        gn_confirm(pass->cpu->sink.view, pass->class, haystack_of(pass), pass->tile->at + position,
+                   gn_key_hash(pass->class, gn_load8(key), gn_load8(key + 8)), &pass->cpu->sink);
+    gn_spend(&pass->cpu->budget, GN_COST_STEP * steps);
 }
 
 /* A direct key needs no comparison. */
@@ -55,6 +81,7 @@ GN_INLINE void confirm_direct_key(const struct pass *pass, uint32_t position)
     for (uint32_t i = bucket[0]; i < bucket[1]; i++)
         if (gn_literal_length(sink->view->entries[i]) == pass->class->key_length)
             gn_found(sink, sink->view->entries[i], at);
+    gn_spend(&pass->cpu->budget, GN_COST_ENTRY * (uint64_t)(bucket[1] - bucket[0]));
 }
 
 /* For lines that nearly all match: one candidate at a time, so that a hit can spare those after it.
@@ -131,8 +158,11 @@ static void report_entries(const struct pass *pass, uint64_t *candidate_entries,
     const uint32_t proven = view->traits.has_caseless ? 0 : GN_PRECHECK_BYTES;
     const bool counts = only_counts(sink);
     uint64_t counted = 0;
+    const size_t listed = count;
     count = pass->class ? precheck_entries(pass, candidate_entries, count, false)
                         : precheck_entries(pass, candidate_entries, count, true);
+    if (pass->class)
+        gn_spend(&pass->cpu->budget, GN_COST_ENTRY * listed + GN_COST_PRECHECKED_ENTRY * count);
     for (size_t i = 0; i < count; i++) {
         const struct gn_entry entry = view->entries[(uint32_t)candidate_entries[i]];
         const uint32_t start = (uint32_t)(candidate_entries[i] >> GN_POSITION_SHIFT);
@@ -165,6 +195,7 @@ static void confirm_batch(const struct pass *pass, const uint16_t *keys, size_t 
         __builtin_prefetch(&view->entries[bucket[0]]);
     }
     size_t listed = 0;
+    gn_spend(&pass->cpu->budget, GN_COST_BUCKET * count);
     for (size_t i = 0; i < count; i++) {
         if (sizes[i] > GN_LARGEST_BATCHED_BUCKET) {
             confirm_key(pass, keys[i]);

@@ -29,6 +29,7 @@ static gillnet_status create_context(const struct gn_engine *engine, void **out,
     memset(cpu, 0, offsetof(struct gn_cpu, probes));
     cpu->dict = dict;
     cpu->isa = ((const struct gn_cpu_engine *)engine)->isa;
+    cpu->budget = gn_budget_for(dict);
     cpu->token_budget = gn_tokens_budget(dict);
     if (dict->tables->entry_count > FEW_PATTERNS && !dict->overrides.prefilter)
         cpu->token_backoff = BYTES_PER_TOKEN_MADE * dict->tables->entry_count;
@@ -43,6 +44,11 @@ static void free_context(void *context)
     free(cpu->folded);
     free(cpu->fully_folded);
     free(cpu->origins);
+    free(cpu->prefix_memory.copy);
+    free(cpu->prefix_memory.hashes);
+    free(cpu->prefix_memory.resumptions);
+    free(cpu->prefix_memory.successors);
+    free(cpu->prefix_memory.sightings);
     free(cpu);
 }
 
@@ -113,27 +119,60 @@ static struct gn_tile begin_tile(struct gn_cpu *cpu, const uint8_t *haystack, ui
     return tile;
 }
 
-void gn_search_haystack(struct gn_cpu *cpu, const uint8_t *folded, const uint8_t *raw,
-                        uint32_t size, struct gn_span keys)
+/* Runs every class over the keys that begin in `keys`, until it runs out of budget. */
+static void search_classes(struct gn_cpu *cpu, const uint8_t *haystack, uint32_t size,
+                           struct gn_span keys)
 {
-    const struct gn_sink *sink = &cpu->sink;
-    const struct gn_view *view = sink->view;
-    for (uint32_t at = keys.begin; at < keys.end && sink->found->room == GN_HAS_ROOM;
-         at += GN_TILE) {
-        const struct gn_span part = {at, GN_MIN(keys.end, at + GN_TILE)};
-        struct gn_tile tile = begin_tile(cpu, folded, size, part);
+    const struct gn_view *view = cpu->sink.view;
+    struct gn_findings *found = cpu->budget.found = cpu->sink.found;
+    for (uint32_t at = keys.begin; at < keys.end && found->room == GN_HAS_ROOM; at += GN_TILE) {
+        const struct gn_tile tile =
+            begin_tile(cpu, haystack, size, (struct gn_span){at, GN_MIN(keys.end, at + GN_TILE)});
+        const uint64_t before = found->count;
         if (cpu->choice.is_on)
             cpu->isa->shift_or_tile(cpu, &tile);
-        for (uint32_t i = 0; i < view->traits.class_count; i++) {
-            if (view->classes[i].is_raw && !raw)
-                break;
-            if (view->classes[i].is_raw)
-                tile = cut_tile(cpu, raw, size, part);
+        for (uint32_t i = 0; i < view->traits.class_count && !view->classes[i].is_raw; i++)
             cpu->isa->search_class(cpu, i, &tile);
-        }
+        gn_refill_budget(&cpu->budget, tile.size, found->count - before);
         if (!cpu->dict->overrides.prefilter)
             gn_review_shift_or(&cpu->choice, cpu->dict, tile.size, cpu->isa->costs.shift_or);
     }
+    cpu->budget.found = NULL;
+}
+
+static void search_raw_class(struct gn_cpu *cpu, const uint8_t *raw, uint32_t size,
+                             struct gn_span keys)
+{
+    for (uint32_t at = keys.begin; at < keys.end && cpu->sink.found->room == GN_HAS_ROOM;
+         at += GN_TILE) {
+        const struct gn_tile tile =
+            begin_tile(cpu, raw, size, (struct gn_span){at, GN_MIN(keys.end, at + GN_TILE)});
+        cpu->isa->search_class(cpu, cpu->sink.view->traits.class_count - 1, &tile);
+    }
+}
+
+void gn_search_haystack(struct gn_cpu *cpu, const uint8_t *folded, const uint8_t *raw,
+                        uint32_t size, struct gn_span starts)
+{
+    const struct gn_view *view = cpu->sink.view;
+    struct gn_findings *found = cpu->sink.found;
+    const struct gn_span keys = {starts.begin, GN_MIN(size, starts.end + view->traits.lookahead)};
+    if (starts.begin == starts.end || found->room != GN_HAS_ROOM)
+        return;
+    const uint64_t before = found->count;
+    if (!cpu->budget.backoff)
+        search_classes(cpu, folded, size, keys);
+    if (cpu->budget.backoff || found->room == GN_OVER_BUDGET) {
+        found->count = before;
+        found->room = GN_HAS_ROOM;
+        if (view->traits.has_partial_ends)
+            starts.end = GN_MIN(size, starts.end + GN_LONGEST_PARTIAL_UTF8);
+        const uint64_t cycles = gn_search_prefixes(cpu, folded, size, starts);
+        if (found->room == GN_HAS_ROOM)
+            gn_review_budget(&cpu->budget, starts.end - starts.begin, cycles);
+    }
+    if (raw && view->classes[view->traits.class_count - 1].is_raw)
+        search_raw_class(cpu, raw, size, keys);
 }
 
 /* Searches for all lengths in one pass over the tokens. Where they lead to too many comparisons, it
@@ -152,7 +191,7 @@ static bool find_by_tokens(struct gn_cpu *cpu)
         return false;
     const uint64_t before = sink->found->count;
     const uint32_t end = GN_MIN(text->size, sink->owned.end + tokens->last_key_offset);
-    sink->budget = SPARE_BUDGET + (int64_t)(size * cpu->token_budget / 1024);
+    sink->token_budget = SPARE_BUDGET + (int64_t)(size * cpu->token_budget / 1024);
     for (uint32_t at = sink->owned.begin; at < end && sink->found->room == GN_HAS_ROOM;
          at += GN_TILE) {
         const struct gn_tile tile = begin_tile(cpu, text->folded, text->size,
@@ -184,9 +223,7 @@ static gillnet_status find(void *context, struct gn_span owned, struct gn_findin
         cpu->isa->search_addresses(cpu);
     if (!view->traits.class_count || (cpu->token_budget && find_by_tokens(cpu)))
         return GILLNET_OK;
-    const struct gn_span keys = {owned.begin,
-                                 GN_MIN(text->size, owned.end + view->traits.lookahead)};
-    gn_search_haystack(cpu, text->folded, text->bytes, text->size, keys);
+    gn_search_haystack(cpu, text->folded, text->bytes, text->size, owned);
     return GILLNET_OK;
 }
 

@@ -20,7 +20,7 @@ struct gn_isa {
     void (*shift_or_tile)(struct gn_cpu *cpu, const struct gn_tile *tile);
     /* Reports to cpu->sink the literals of one class whose keys begin in the tile. */
     void (*search_class)(struct gn_cpu *cpu, uint32_t class_number, const struct gn_tile *tile);
-    /* The same for all literals, by their tokens. False if it ran out of sink.budget. */
+    /* The same for all literals, by their tokens. False if it ran out of sink.token_budget. */
     bool (*search_tokens)(struct gn_cpu *cpu, const struct gn_tokens *tokens,
                           const struct gn_tile *tile);
     /* Reports the networks' matches among cpu->sink's starts. */

@@ -2,6 +2,7 @@
 #ifndef GILLNET_ENGINE_CPU_STATE_H
 #define GILLNET_ENGINE_CPU_STATE_H
 
+#include "lib/engine/cpu/budget.h"
 #include "lib/engine/cpu/shift_or.h"
 #include "lib/engine/cpu/tokens.h"
 #include "lib/engine/engine.h"
@@ -12,7 +13,8 @@ enum {
     GN_TILE_PADDING = 192, /* that a pass may read beyond its keys' starts */
     GN_BITMAP_WORDS = GN_TILE / 64 + 8,
     GN_KEYS_AT_ONCE = 128,
-    GN_MOST_CANDIDATE_ENTRIES = 512
+    GN_MOST_CANDIDATE_ENTRIES = 512,
+    GN_SIGHTINGS = 1024
 };
 
 /* Where keys may begin: `size` positions, which are those from `at` on in the haystack. */
@@ -38,7 +40,7 @@ struct gn_sink {
     uint64_t *open_starts;
     bool has_answered_lines;      /* some line of the tile has its match */
     struct gn_span last_answered; /* the starts in the tile that the latest match closed */
-    int64_t budget;               /* how many more patterns the tokens may lead to */
+    int64_t token_budget;         /* how many more patterns the tokens may lead to */
 };
 
 /* A filter that did not pay on one tile is left out for some more. These count them down. */
@@ -53,6 +55,21 @@ struct gn_shift_or_candidates {
     uint8_t lacking[GN_TILE + 64];
 };
 
+/* Where a long prefix of a literal last ended in the text, and a period that it has, or 0. */
+struct gn_sighting {
+    uint32_t offset, length;
+    uint32_t end, period;
+};
+
+/* For the prefix search. Each is made when it is first needed. */
+struct gn_prefix_memory {
+    uint8_t *copy;
+    uint64_t *hashes, *resumptions;
+    uint32_t *successors; /* by a literal's number: the one that was found after it last time */
+    struct gn_sighting *sightings;
+    size_t copy_capacity, resumption_capacity;
+};
+
 struct gn_cpu {
     const gillnet_dict *dict;
     const struct gn_isa *isa;
@@ -65,6 +82,8 @@ struct gn_cpu {
     struct gn_shift_or_choice choice;
     uint32_t token_budget;
     size_t token_backoff; /* the bytes to search before trying tokens again */
+    struct gn_budget budget;
+    struct gn_prefix_memory prefix_memory;
 
     /* These have a bit for each position in the tile, or for each probe. */
     uint64_t bitmap[GN_BITMAP_WORDS];
@@ -80,7 +99,7 @@ struct gn_cpu {
 };
 
 /* The rare ways of reporting a literal, kept out of the loops. */
-void gn_found_in_fully_folded(struct gn_sink *sink, struct gn_entry entry, uint32_t start);
+bool gn_found_in_fully_folded(struct gn_sink *sink, struct gn_entry entry, uint32_t start);
 /* In per-line mode: whether a hit at `start` is needed. If so, the rest of its line is closed. */
 bool gn_answer_line(struct gn_sink *sink, uint32_t start);
 
@@ -93,9 +112,14 @@ static inline void gn_add_match(struct gn_findings *found, struct gn_span match,
             (struct gn_hit){match.begin, match.end - match.begin, pattern, 0};
 }
 
-/* Runs every class over the keys that begin in `keys`. The raw class reads `raw`, or is left out
- * if that is NULL. */
+/* Finds the literals that start in `starts`, but for the raw class's. It needs cpu->budget.table,
+ * and returns about how many cycles it took. */
+uint64_t gn_search_prefixes(struct gn_cpu *cpu, const uint8_t *haystack, uint32_t size,
+                            struct gn_span starts);
+
+/* Finds the literals of the matches that start in `starts`. The raw class reads `raw`, or is left
+ * out if that is NULL. */
 void gn_search_haystack(struct gn_cpu *cpu, const uint8_t *folded, const uint8_t *raw,
-                        uint32_t size, struct gn_span keys);
+                        uint32_t size, struct gn_span starts);
 
 #endif

@@ -136,8 +136,8 @@ GN_INLINE struct gn_span items_for(const struct gn_tokens *tokens, uint32_t hash
 
 static bool spend_budget(struct gn_sink *sink, uint64_t items)
 {
-    sink->budget -= (int64_t)items;
-    return sink->budget >= 0;
+    sink->token_budget -= (int64_t)items;
+    return sink->token_budget >= 0;
 }
 
 /* One at a time, so that a hit can spare the rest of its line, and nothing is read past the end. */

@@ -7,16 +7,18 @@
 
 enum { LONGEST_RUN = 1 << 15, SHORTEST_GAP = 64 };
 
-void gn_found_in_fully_folded(struct gn_sink *sink, struct gn_entry entry, uint32_t start)
+bool gn_found_in_fully_folded(struct gn_sink *sink, struct gn_entry entry, uint32_t start)
 {
     const uint32_t base = sink->owned.begin;
     struct gn_span match = {base + sink->origins[start],
                             base + sink->origins[start + gn_literal_length(entry)]};
     const struct gn_unicode *unicode = sink->view->unicode;
-    if (gn_has_variable_fold(unicode, sink->text->bytes + match.begin, match.end - match.begin) &&
-        gn_accept(sink->view, sink->text, sink->owned, entry, &match,
-                  unicode == &gn_simple_folding ? sink->origins + start : NULL))
-        gn_add_match(sink->found, match, entry.pattern);
+    if (!gn_has_variable_fold(unicode, sink->text->bytes + match.begin, match.end - match.begin) ||
+        !gn_accept(sink->view, sink->text, sink->owned, entry, &match,
+                   unicode == &gn_simple_folding ? sink->origins + start : NULL))
+        return false;
+    gn_add_match(sink->found, match, entry.pattern);
+    return true;
 }
 
 static void search_run(struct gn_cpu *cpu, const struct gn_text *text, struct gn_span starts,
