@@ -196,36 +196,35 @@ class Bench:
         print_table(title, ["peer", "threads", "gillnet, s", "the peer, s", "times"], rows)
 
 
-def parse_arguments() -> argparse.Namespace:
+def make_parser(description: str, parts: list[str], mib_a_core: int) -> argparse.ArgumentParser:
     build = Path(__file__).resolve().parent.parent / "build"
     workloads = os.environ.get("GILLNET_WORKLOADS", build / "workloads-1")
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(description=description)
     add = parser.add_argument
-    add("parts", nargs="*", metavar="PART", help=f"some of {', '.join(PARTS)}; by default all")
+    add("parts", nargs="*", metavar="PART", help=f"some of {', '.join(parts)}; by default all")
     add("--gillnet", type=Path, default=os.environ.get("GILLNET", build / "bin/gillnet"))
     add("--workloads", type=Path, default=workloads)
     add("--only", default="", metavar="REGEX", help="just the streams so named")
-    add("--size", type=int, default=128 * len(os.sched_getaffinity(0)), metavar="MIB")
+    add("--size", type=int, default=mib_a_core * len(os.sched_getaffinity(0)), metavar="MIB")
     add("--threads", type=int, nargs="+")
     add("--runs", type=int, default=3)
+    return parser
+
+
+def run_parts(parser: argparse.ArgumentParser, kind: type[Bench], parts: list[str]) -> int:
     args = parser.parse_args()
-    if unknown := set(args.parts) - set(PARTS):
+    if unknown := set(args.parts) - set(parts):
         parser.error(f"no such part: {', '.join(unknown)}")
     args.gillnet, args.workloads = args.gillnet.resolve(), args.workloads.resolve()
     if set(LISTS) - {w.name for w in read_manifest(args.workloads)}:
         parser.error(f"{args.workloads} lacks {' or '.join(LISTS)}; bench/workloads.py writes them")
-    return args
-
-
-def main() -> int:
-    args = parse_arguments()
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)
-        bench = Bench(args)
-        for part in args.parts or PARTS:
+        bench = kind(args)
+        for part in args.parts or parts:
             getattr(bench, part)()
     return int(bench.refused)
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(run_parts(make_parser(__doc__, PARTS, 128), Bench, PARTS))

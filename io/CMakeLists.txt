@@ -1,6 +1,7 @@
 # Reading files as people keep them.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 add_library(gillnet_io STATIC ${sources})
+gillnet_embed_kernels(gillnet_io gpu/kernels.cu io_kernels)
 target_link_libraries(gillnet_io PUBLIC gillnet_static Threads::Threads)
 # Static libraries are preferred: loading shared ones would be much of the time of a small search.
 # libarchive comes first, as it needs most of the others; it decrypts with nettle.

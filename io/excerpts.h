@@ -19,8 +19,10 @@ typedef struct scan_match {
 static inline scan_match match_among(const gillnet_results *results, size_t index)
 {
     const gillnet_match *match = &results->matches[index];
+    const unsigned char *text =
+        results->bytes ? results->bytes + (match->start - results->offset) : NULL;
     return (scan_match){*match, results->forms ? results->forms[index] : 0,
-                        .text = {results->bytes + (match->start - results->offset), match->length}};
+                        .text = {text, match->length}};
 }
 
 typedef struct waiting_match {

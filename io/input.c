@@ -3,6 +3,7 @@
 
 #include "io/archive.h"
 #include "io/codecs/codecs.h"
+#include "io/gpu/stage.h"
 #include "io/stream/decode.h"
 #include "io/stream/read_ahead.h"
 #include "lib/base/transcode.h"
@@ -140,9 +141,25 @@ static void decompress(input *in, const input_options *options)
                              find_codec(in->format->name)(in->bytes, layer ? 1 : in->threads))) {
             in->compressions[layer] = in->format->name;
             in->bytes->allowance = layer || in->level ? &in->file->allowance : NULL;
+            if (options->gpus && !layer && !in->level)
+                in->bytes = add_gpu_stage(in->bytes, in->format->name, options->gpus, in->threads);
             read_head(in, options);
         }
     }
+}
+
+bool input_begin_again_on_cpu(input *in)
+{
+    stream_close_up_to(in->bytes, &in->file->base);
+    file_seek(in->file, 0);
+    in->bytes = &in->file->base;
+    in->position = in->utf8_up_to = 0;
+    *in->failure = '\0';
+    read_head(in, NULL);
+    if (!add_stage(in, find_codec(*in->compressions)(in->bytes, in->threads)))
+        return false;
+    read_head(in, NULL);
+    return true;
 }
 
 static void open_as_archive(input *in, io_stream *source, const char *format)
@@ -185,6 +202,7 @@ static void decode(input *in, const input_options *options)
 void input_unpack(input *in, const input_options *options)
 {
     in->threads = options->threads;
+    in->gpus = options->gpus;
     if (needs_more_to_tell(in->bytes, options))
         read_head(in, options);
     if (options->unpacks)

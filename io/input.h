@@ -29,6 +29,7 @@ typedef struct input_options {
     const char *encoding; /* NULL, or iconv's name for text that has no BOM */
     const char *advice; /* NULL, or what follows the message about a byte that cannot be decoded */
     size_t threads;     /* at least 1 */
+    struct gpu_pool *gpus; /* NULL, or where a large file may be unpacked */
 } input_options;
 
 typedef enum input_kind {
@@ -38,6 +39,13 @@ typedef enum input_kind {
 } input_kind;
 
 typedef enum utf8_rule { UTF8_UNCHECKED, UTF8_CHECKED, UTF8_REQUIRED } utf8_rule;
+
+/* What a scan's on_results reads of the text, which may be on a GPU. */
+typedef enum text_need {
+    NEEDS_ALL_TEXT,
+    NEEDS_MATCHING_LINES, /* and each stretch's first and last: see device_text_fetch_lines() */
+    NEEDS_NO_TEXT         /* `bytes` may be NULL */
+} text_need;
 
 typedef struct input {
     file_stream *file;    /* a member's is that of its outermost archive */
@@ -53,6 +61,7 @@ typedef struct input {
     const char *encoding;                      /* NULL, or the one that was decoded */
     bool had_bom;                              /* which decoding dropped */
     size_t threads;
+    struct gpu_pool *gpus;
     struct archive_file *archive;
     struct read_ahead *ahead; /* NULL, or it alone reads `bytes` */
     char failure[256];        /* empty, or why the input stops short */
@@ -64,6 +73,7 @@ typedef struct input {
 
     bool watches_for_nuls, nuls_end_lines;
     utf8_rule utf8;
+    text_need text_needed;
     /* Of the bytes read so far, if those above ask for them; else NOWHERE. */
     _Atomic uint64_t first_nul, first_not_utf8;
     uint64_t utf8_up_to; /* as far as input_read() has checked */
@@ -81,6 +91,9 @@ bool input_next_member(input *outer, input *member);
 void input_start_member(input *member);
 
 void input_unpack(input *in, const input_options *options);
+
+/* For text that a GPU stage has been giving. False if memory ran out. */
+bool input_begin_again_on_cpu(input *in);
 
 /* Whether the text is a file's own bytes, and those end in a zip, as a self-extracting one's do.
  * Ask before reading. Once the text has been searched, the next call makes the input an archive. */

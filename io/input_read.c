@@ -1,5 +1,6 @@
 /* Passes an input's text to the library or a reader, by the fastest way that its stages allow. */
 #include "io/input.h"
+#include "io/input_gpu.h"
 #include "io/stream/read_ahead.h"
 #include "lib/unicode/text.h"
 
@@ -13,7 +14,8 @@ enum {
     CACHED_PIECE = 256 << 10,
     LOOK_AHEAD = 2 * GN_LONGEST_CHARACTER,
     /* The library reads at most this far behind what has been delivered: an indicator's context. */
-    KEPT_BEHIND = 64
+    KEPT_BEHIND = 64,
+    USUAL_RATIO = 3 /* of text to its packed size, at least */
 };
 
 /* ---- Failures ---- */
@@ -279,7 +281,8 @@ static gillnet_status scan_in_parallel(input *in, gillnet_scanner *scanner,
                                        gillnet_error *error)
 {
     const gillnet_source source = {sizeof source, in, .read_at = source_read_at,
-                                   .expected_size = in->ahead ? 0 : in->size};
+                                   .expected_size =
+                                       in->size * (*in->compressions ? USUAL_RATIO : 1)};
     gillnet_query relayed = *query;
     relayed.context = &(relay){in->ahead, query};
     relayed.on_results = query->on_results ? relay_results : NULL;
@@ -305,13 +308,14 @@ static bool source_would_block(void *in)
     return input_would_block(in);
 }
 
-/* This is the one place that knows how a stage's bytes reach the library. A stage that unpacks into
- * the GPU's memory would be one more case here. */
+/* This is the one place that knows how a stage's bytes reach the library. */
 gillnet_status input_scan(input *in, gillnet_scanner *scanner, const gillnet_query *query,
                           uint64_t *total, gillnet_error *error)
 {
     if (in->bytes->has_ended && in->utf8 != UTF8_REQUIRED)
         return scan_buffered(in, scanner, query, total, error);
+    if (can_scan_on_device(in, query))
+        return scan_on_device(in, scanner, query, total, error);
     if (in->threads > 1 && in->bytes->ops->take)
         input_read_ahead(in);
     if (in->ahead || input_is_random_access(in))

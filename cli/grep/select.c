@@ -177,6 +177,7 @@ static bool count_without_lines(selector *state, gillnet_query query, bool *comp
         (!counts_all &&
          (options->report == PRINT_COUNTS || options->binary == BINARY_WITHOUT_MATCH)))
         return false;
+    state->job->input->text_needed = NEEDS_NO_TEXT;
     query.on_results = counts_all ? NULL : stop_at_first_match;
     query.context = &state->selected;
     *complete = job_scan(state->job, &query, counts_all ? &state->selected : NULL);
@@ -193,6 +194,8 @@ static bool scan_lines(selector *state, gillnet_query query)
     line_assembler lines = {state->job->input, options->terminator,
                             .consumer = {state, take_run, take_line,
                                          .needs_text = state->prints || matches_again(state)}};
+    if (!options->invert && !state->matcher->has_empty && !options->before && !options->after)
+        state->job->input->text_needed = NEEDS_MATCHING_LINES;
     query.on_results = assemble_lines;
     query.context = &lines;
     const bool complete = job_scan(state->job, &query, NULL) && end_last_line(&lines);

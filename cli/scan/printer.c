@@ -178,7 +178,7 @@ bool print_matches(void *context, const gillnet_results *results)
             results->count - first < LOOKUP_RUN ? results->count - first : LOOKUP_RUN;
         gillnet_bytes patterns[LOOKUP_RUN];
         for (size_t i = 0; i < count; i++) {
-            patterns[i] = printer->text_is_pattern
+            patterns[i] = printer->text_is_pattern && results->bytes
                               ? (gillnet_bytes){results->bytes + (run[i].start - results->offset),
                                                 run[i].length}
                               : gillnet_dict_pattern(dict, run[i].pattern);

@@ -132,6 +132,15 @@ static uint64_t scan_fields(search_job *job, const scan_options *options, match_
     return taker->found->fields.outcome.total;
 }
 
+static text_need text_needed(const scan_options *options, const match_taker *taker)
+{
+    if (options->report == REPORT_REPLACED || (taker->shown && taker->by_record))
+        return NEEDS_ALL_TEXT;
+    return taker->shown || (taker->printer && prints_matched_text(taker->printer))
+               ? NEEDS_MATCHING_LINES
+               : NEEDS_NO_TEXT;
+}
+
 static uint64_t scan_text(search_job *job, const scan_options *options, match_taker *taker)
 {
     gillnet_query query = {.struct_size = sizeof query,
@@ -152,6 +161,7 @@ static uint64_t scan_text(search_job *job, const scan_options *options, match_ta
         query.context = (void *)taker->printer;
         query.pattern_counts = taker->found->pattern_counts;
     }
+    job->input->text_needed = text_needed(options, taker);
     uint64_t total = 0;
     if (job_scan(job, &query, &total) && options->record_size)
         warn_of_short_record(job, options->record_size);

@@ -118,9 +118,10 @@ bool job_scan_fields(search_job *job, field_worker *worker, const record_query *
     worker->has_records |= outcome->has_records && !outcome->has_no_fields;
     worker->has_refusals |= outcome->has_no_fields;
     worker->has_stopped |= status == GILLNET_STOPPED;
-    if (outcome->cpu_bytes) {
+    if (outcome->cpu_bytes || outcome->gpu_bytes) {
         pthread_mutex_lock(&run->lock);
         run->stats.cpu_bytes += outcome->cpu_bytes;
+        run->stats.gpu_bytes += outcome->gpu_bytes;
         run->stats.match_seconds += outcome->match_seconds;
         pthread_mutex_unlock(&run->lock);
     }

@@ -5,7 +5,7 @@
 #include "cli/search/in_place.h"
 
 #include "app/mapping.h"
-#include "lib/base/bytes.h"
+#include "io/results.h"
 
 #include <string.h>
 #include <sys/mman.h>
@@ -82,15 +82,10 @@ static bool deliver_the_rest(void *context, const gillnet_results *results)
     const uint64_t seen = to->delivered - results->offset;
     if (seen >= results->size)
         return true;
-    gillnet_results rest = *results;
-    for (; rest.count && rest.matches->start < to->delivered; rest.count--)
-        rest.matches++;
-    if (rest.forms)
-        rest.forms += results->count - rest.count;
-    rest.line += rest.line ? gn_count_byte(rest.bytes, seen, '\n') : 0;
-    rest.bytes += seen;
-    rest.offset += seen;
-    rest.size -= seen;
+    size_t count = 0;
+    while (count < results->count && results->matches[count].start < to->delivered)
+        count++;
+    const gillnet_results rest = results_after(*results, seen, count, terminator_of(to->query));
     return pass_on(to, &rest);
 }
 

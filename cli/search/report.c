@@ -22,9 +22,13 @@ void add_scanner_stats(gillnet_stats *sum, const gillnet_scanner *scanner)
     sum->warning = stats.warning;
 }
 
-void print_stats(const gillnet_stats *stats, const pattern_set *patterns, uint64_t inputs,
-                 uint64_t incomplete, double seconds)
+void print_stats(gillnet_stats sum, gpu_pool_work on_gpus, const pattern_set *patterns,
+                 uint64_t inputs, uint64_t incomplete, double seconds)
 {
+    const gillnet_stats *stats = &sum;
+    sum.gpu_bytes += on_gpus.searched;
+    sum.match_seconds += on_gpus.match_seconds;
+    sum.deliver_seconds += on_gpus.deliver_seconds;
     char failures[64] = "";
     if (incomplete)
         snprintf(failures, sizeof failures, " (%" PRIu64 " not searched in full)", incomplete);
@@ -45,5 +49,7 @@ void print_stats(const gillnet_stats *stats, const pattern_set *patterns, uint64
             inputs, failures, bytes, stats->cpu_bytes, stats->gpu_bytes, patterns->read_seconds,
             patterns->compile_seconds, seconds, stats->read_seconds, stats->match_seconds,
             stats->deliver_seconds, stats->gpu_start_seconds, (double)bytes / seconds / 1e9);
+    if (on_gpus.unpacked)
+        fprintf(stderr, "unpacked  %" PRIu64 " bytes on the gpu\n", on_gpus.unpacked);
     print_stats_census(patterns);
 }

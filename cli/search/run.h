@@ -13,6 +13,7 @@ typedef struct search_run {
     size_t threads;
     struct stat output_info;
     bool in_place;
+    struct gpu_pool *gpus;
     struct output_folder *folder; /* NULL without --output-dir */
     atomic_bool searched_any;
     atomic_bool matched;

@@ -9,6 +9,7 @@
 #include "cli/search/report.h"
 #include "cli/search/rewrite.h"
 #include "cli/search/seats.h"
+#include "io/gpu/gpu_pool.h"
 #include "lib/base/threads.h"
 
 #include <errno.h>
@@ -79,7 +80,8 @@ static void search_members(worker *self, search_job *job, name_verdict verdict)
     const bool is_included =
         self->team->is_included || self->entry.kind == ENTRY_STDIN ||
         (verdict == NAME_PASSES && filter_takes_whole_archive(&plan->walk.file_filter, name));
-    team members = {job->run,    output_create(job->out),          in->threads, job,
+    const size_t size = plan->compute.engine == GILLNET_ENGINE_GPU ? 1 : in->threads;
+    team members = {job->run,    output_create(job->out),          size, job,
                     is_included, .lock = PTHREAD_MUTEX_INITIALIZER};
     if (members.output)
         members.output->is_awaited = job_is_awaited(job);
@@ -108,6 +110,7 @@ static void unpack_and_search(worker *self, search_job *job, thread_share share)
     const name_verdict verdict = self->entry.verdict;
     input_options options = plan->input;
     options.threads = share.threads;
+    options.gpus = job->run->gpus;
     input_unpack(in, &options);
     const bool ends_in_zip = options.unpacks && in->kind == INPUT_TEXT && input_ends_in_zip(in);
     if (*in->compressions || in->encoding || in->kind == INPUT_ARCHIVE || ends_in_zip)
@@ -289,7 +292,7 @@ static size_t thread_count(const search_plan *plan)
 /* The walk's team, and as many again for the archives that it meets. */
 size_t search_worker_limit(const search_plan *plan)
 {
-    return plan->compute.engine == GILLNET_ENGINE_GPU ? 1 : 2 * thread_count(plan) - 1;
+    return 2 * thread_count(plan) - 1;
 }
 
 static search_run *start_run(const search_plan *plan, const pattern_set *patterns)
@@ -302,10 +305,12 @@ static search_run *start_run(const search_plan *plan, const pattern_set *pattern
     if (run)
         memset(run, 0, offsetof(search_run, output));
     if (!run || !make_seats(run, search_worker_limit(plan)) ||
+        !(run->gpus = gpu_pool_create(patterns->dict, &options)) ||
         gillnet_scanner_create(patterns->dict, &options, &run->shared_scanner, &error) !=
             GILLNET_OK) {
         complain("%s", error.message);
         free(run ? run->seats : NULL);
+        gpu_pool_free(run ? run->gpus : NULL);
         free(run);
         return NULL;
     }
@@ -348,11 +353,15 @@ search_outcome search_all(const search_plan *plan, const pattern_set *patterns)
 
     free_seats(run);
     add_scanner_stats(&run->stats, run->shared_scanner);
+    const gpu_pool_work on_gpus = gpu_pool_finish(run->gpus);
     if (run->stats.warning)
         warn_user("%s", run->stats.warning);
+    else if (gpu_pool_failure(run->gpus) && !gpu_pool_is_required(run->gpus))
+        warn_user("%s; the CPU does the work", gpu_pool_failure(run->gpus));
     if (plan->compute.stats)
-        print_stats(&run->stats, patterns, run->inputs, run->incomplete_inputs,
+        print_stats(run->stats, on_gpus, patterns, run->inputs, run->incomplete_inputs,
                     gn_seconds() - started);
+    gpu_pool_free(run->gpus);
     gillnet_scanner_free(run->shared_scanner);
     output_folder_close(run->folder);
     walk_free(&walker);

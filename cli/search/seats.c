@@ -118,7 +118,10 @@ thread_share share_of_threads(const search_job *job, search_job *archive)
     search_run *run = job->run;
     const input *in = job->input;
     const thread_share all = {run->threads, .waits_for_turn = true};
-    if (run->seat_count == 1)
+    /* Under --engine gpu, only files that it unpacks are searched several at a time. */
+    if (run->seat_count == 1 ||
+        (gpu_pool_is_required(run->gpus) &&
+         (archive || !is_packed(job) || !gpu_pool_could_take(run->gpus, in->size))))
         return all;
     if (archive)
         return share_for_member(job, archive);
@@ -132,6 +135,8 @@ thread_share share_of_threads(const search_job *job, search_job *archive)
     if (weight < LARGE_PACKED_FILE)
         return (thread_share){.threads = 1};
     const uint64_t total = weight_of_files(run, weight * run->threads);
+    if (gpu_pool_could_take(run->gpus, in->size))
+        gpu_pool_expect(run->gpus, weight_of_files(run, GPU_POOL_MOST_EXPECTED));
     return (thread_share){threads_by_size(run->threads, weight, total),
                           .waits_for_turn = weight > total / 4 * 3};
 }
@@ -143,8 +148,9 @@ bool lend_scanner(seat *taken, search_job *job, thread_share share)
         return sink_take_turn(job->out);
     }
     gillnet_scanner **scanner = share.threads == 1 ? &taken->scanner : &job->scanner;
-    const gillnet_scanner_options options =
-        scanner_options_for(&(compute_options){GILLNET_ENGINE_CPU, .threads = share.threads});
+    gillnet_scanner_options options = scanner_options_for(&job->run->plan->compute);
+    options.engine = options.engine == GILLNET_ENGINE_GPU ? options.engine : GILLNET_ENGINE_CPU;
+    options.threads = share.threads;
     gillnet_error error;
     if (!*scanner &&
         gillnet_scanner_create(job->run->patterns->dict, &options, scanner, &error) != GILLNET_OK)

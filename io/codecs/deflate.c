@@ -13,11 +13,8 @@ enum {
     OVERRUN = 2 + 258 + 2 * COPY_STEP,
     BUFFER_SIZE = (DEFLATE_WINDOW + MOST_SYMBOLS + OVERRUN) * sizeof(uint16_t),
     /* Input made to look like headers could otherwise be decoded over and over. */
-    MOST_FAILED_GUESSES = 8,
-    TRAILER_SIZE = 8
+    MOST_FAILED_GUESSES = 8
 };
-
-enum { STORED, FIXED, DYNAMIC };
 
 typedef struct inflater {
     deflate_input in;
@@ -187,29 +184,13 @@ static bool decode_stored(inflater *self)
 
 /* ---- Blocks and members ---- */
 
-size_t gzip_header_size(deflate_input in)
-{
-    enum { FIXED_PART = 10, IS_TEXT = 1, HAS_EXTRA = 4, HAS_NAME = 8, HAS_COMMENT = 16 };
-    if (in.size < FIXED_PART + 2 || memcmp(in.bytes, "\x1F\x8B\x08", 3) != 0 ||
-        in.bytes[3] & ~(IS_TEXT | HAS_EXTRA | HAS_NAME | HAS_COMMENT))
-        return 0;
-    size_t size = FIXED_PART;
-    if (in.bytes[3] & HAS_EXTRA)
-        size += 2 + (gn_load8(in.bytes + size) & 0xFFFF);
-    for (int flag = HAS_NAME; flag <= HAS_COMMENT; flag *= 2)
-        if (in.bytes[3] & flag && size < in.size)
-            size += strnlen((const char *)in.bytes + size, in.size - size) + 1;
-    return size < in.size ? size : 0;
-}
-
 static bool start_next_member(inflater *self, deflate_output *out)
 {
-    const size_t at = (self->bit + 7) / 8 + TRAILER_SIZE;
+    const size_t at = (self->bit + 7) / 8 + GZIP_TRAILER_SIZE;
     if (at > self->in.size)
         return false;
-    const uint64_t trailer = gn_load8(self->in.bytes + at - TRAILER_SIZE);
-    const size_t header =
-        gzip_header_size((deflate_input){self->in.bytes + at, self->in.size - at});
+    const uint64_t trailer = gn_load8(self->in.bytes + at - GZIP_TRAILER_SIZE);
+    const size_t header = gzip_header_size(self->in.bytes + at, self->in.size - at);
     self->bit = 8 * (uint64_t)(at + header);
     self->oldest = self->out;
     return header &&
@@ -222,14 +203,14 @@ static bool decode_block(inflater *self, deflate_output *out, bool *has_codes)
     const uint64_t end = 8 * (uint64_t)self->in.size, header = peek_bits(self->in.bytes, self->bit);
     const unsigned type = header >> 1 & 3;
     self->bit += 3;
-    if (type == FIXED && !self->tables_are_fixed)
+    if (type == FIXED_BLOCK && !self->tables_are_fixed)
         make_fixed_tables(&self->tables);
-    if (type != STORED)
-        self->tables_are_fixed = type == FIXED;
-    *has_codes =
-        type == FIXED ||
-        (type == DYNAMIC && read_dynamic_tables(self->in.bytes, &self->bit, end, &self->tables));
-    return (type == STORED ? decode_stored(self) : *has_codes && decode_coded(self)) &&
+    if (type != STORED_BLOCK)
+        self->tables_are_fixed = type == FIXED_BLOCK;
+    *has_codes = type == FIXED_BLOCK ||
+                 (type == DYNAMIC_BLOCK &&
+                  read_dynamic_tables(self->in.bytes, &self->bit, end, &self->tables));
+    return (type == STORED_BLOCK ? decode_stored(self) : *has_codes && decode_coded(self)) &&
            self->bit <= end && (!(header & 1) || start_next_member(self, out));
 }
 

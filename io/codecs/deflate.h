@@ -1,23 +1,19 @@
 /* Decodes gzip from the start of any deflate block (RFC 1951, 1952), without the 32 KiB before it.
  *
- * The output is 16-bit symbols. One below 256 is that byte. Any other is a marker: it stands for a
- * byte of the unknown window, and is resolved once that is known. The idea is from pugz (Kerbiriou
- * and Chikhi, 2019) and rapidgzip (Knespel and Brunst, 2023).
+ * The output is symbols (gzip_format.h), whose markers are resolved once the window is known. The
+ * idea is from pugz (Kerbiriou and Chikhi, 2019) and rapidgzip (Knespel and Brunst, 2023).
  *
  * This decoder never judges a file. It takes whole blocks that are plainly right, and stops before
  * anything else. */
 #ifndef GILLNET_IO_CODECS_DEFLATE_H
 #define GILLNET_IO_CODECS_DEFLATE_H
 
+#include "io/codecs/gzip_format.h"
 #include "lib/base/vector.h"
 
 #include <stdint.h>
 
-enum {
-    DEFLATE_WINDOW = 32 << 10,
-    FIRST_MARKER = 256, /* the window's oldest byte */
-    DEFLATE_PADDING = 64
-};
+enum { DEFLATE_PADDING = 64 };
 
 /* DEFLATE_PADDING bytes past the end can be read. Places in it are counted in bits. */
 typedef struct deflate_input {
@@ -47,8 +43,5 @@ void deflate_blocks(deflate_input in, uint64_t start, uint64_t stop, deflate_out
 /* The same, from the first place before `stop` that passes for a block with its own codes. Other
  * blocks' headers are too short to be told from chance. */
 void deflate_from_guess(deflate_input in, uint64_t stop, deflate_output *out);
-
-/* The size of the member's header that starts `in`, or 0 if it is cut short or unusual. */
-size_t gzip_header_size(deflate_input in);
 
 #endif

@@ -62,6 +62,19 @@ const unsigned char *view_frame(frame_view *frame, size_t at, size_t size)
                              : NULL;
 }
 
+bool measure_frame_in_file(const file_stream *file, uint64_t offset, const frame_format *format,
+                           size_t limit, frame_size *size)
+{
+    file_stream unbuffered = {{.ops = file->base.ops},
+                              file->fd,
+                              .info = file->info,
+                              .start = file->start,
+                              .bytes_read = offset};
+    frame_view frame = {{.source = &unbuffered.base}, 0, limit};
+    return format->measure(&frame, size) && size->unpacked <= limit && size->packed <= limit &&
+           source_has(&unbuffered.base, size->packed, 0);
+}
+
 /* Returns false once the next frame is not one for a group. */
 static bool submit_group(const frame_stream *self, group *next)
 {

@@ -4,6 +4,7 @@
 #define GILLNET_IO_CODECS_FRAMES_H
 
 #include "io/codecs/decoder.h"
+#include "io/stream/file.h"
 
 /* The next frame, of which nothing may be there yet. */
 typedef struct frame_view frame_view;
@@ -13,7 +14,8 @@ const unsigned char *view_frame(frame_view *frame, size_t at, size_t size);
 
 typedef struct frame_size {
     size_t packed;
-    size_t unpacked; /* at most */
+    size_t unpacked;               /* at most */
+    bool is_skipped, has_checksum; /* set only for zstd */
 } frame_size;
 
 typedef struct frame_format {
@@ -27,6 +29,13 @@ typedef struct frame_format {
     void (*destroy)(void *state);
 } frame_format;
 
+extern const frame_format zstd_frames;
+
 io_stream *open_frames(io_stream *packed, const frame_format *format, size_t threads);
+
+/* On any thread. False unless a whole frame is there, with no more than `limit` bytes, packed or
+ * not. */
+bool measure_frame_in_file(const file_stream *file, uint64_t offset, const frame_format *format,
+                           size_t limit, frame_size *size);
 
 #endif

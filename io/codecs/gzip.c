@@ -11,8 +11,7 @@
 enum {
     /* Splitting does half as much work again as ISA-L, which on two threads overlaps the search. */
     FEWEST_THREADS_TO_SPLIT = 3,
-    BGZF_HEADER_SIZE = 18,
-    BGZF_TRAILER_SIZE = 8
+    BGZF_HEADER_SIZE = 18
 };
 
 static bool is_bgzf(const unsigned char *bytes, size_t size)
@@ -27,8 +26,8 @@ static bool measure_member(frame_view *member, frame_size *size)
     if (!bytes || !is_bgzf(bytes, BGZF_HEADER_SIZE))
         return false;
     size->packed = 1 + (bytes[16] | (size_t)bytes[17] << 8);
-    if (size->packed < BGZF_HEADER_SIZE + BGZF_TRAILER_SIZE ||
-        !(bytes = view_frame(member, size->packed - BGZF_TRAILER_SIZE, BGZF_TRAILER_SIZE)))
+    if (size->packed < BGZF_HEADER_SIZE + GZIP_TRAILER_SIZE ||
+        !(bytes = view_frame(member, size->packed - GZIP_TRAILER_SIZE, GZIP_TRAILER_SIZE)))
         return false;
     size->unpacked = gn_load8(bytes) >> 32;
     return true;

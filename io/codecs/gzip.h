@@ -5,10 +5,6 @@
 #include "io/codecs/decoder.h"
 #include "io/codecs/deflate.h"
 
-/* What a damaged match finds before its member's start; the CRC then fails. If ISA-L met such a
- * match itself, it would count bytes that it never wrote. */
-enum { BEFORE_MEMBER = ' ' };
-
 /* All that is needed to go on from the start of a block. */
 typedef struct gzip_place {
     unsigned bit;                /* of the next byte */

@@ -246,8 +246,7 @@ static void start_splitting(split_stream *self, size_t threads)
     if (!source_has(packed, LOOKAHEAD * self->largest_piece, PIPE_PATIENCE_MS) ||
         stream_fill(packed, 1, 0) <= 0)
         return;
-    const size_t header =
-        gzip_header_size((deflate_input){stream_bytes(packed), stream_size(packed)});
+    const size_t header = gzip_header_size(stream_bytes(packed), stream_size(packed));
     /* Resolving takes about a quarter of the time. */
     if (!header || !(self->guesses = pool_create(&guesses, threads)) ||
         !(self->resolutions = pool_create(&resolutions, threads < 2 ? 1 : 2 + threads / 4)))

@@ -71,10 +71,11 @@ static bool measure_frame(frame_view *frame, frame_size *size)
     if (!bytes || ZSTD_getFrameHeader(&header, bytes, ZSTD_FRAMEHEADERSIZE_MAX) != 0)
         return false;
     if (header.frameType == ZSTD_skippableFrame) {
-        *size = (frame_size){ZSTD_SKIPPABLEHEADERSIZE + header.frameContentSize, 0};
+        *size =
+            (frame_size){ZSTD_SKIPPABLEHEADERSIZE + header.frameContentSize, .is_skipped = true};
         return true;
     }
-    *size = (frame_size){header.headerSize, 0};
+    *size = (frame_size){header.headerSize, .has_checksum = header.checksumFlag};
     for (uint32_t block = 0; !(block & 1); size->unpacked += header.blockSizeMax) {
         if (!(bytes = view_frame(frame, size->packed, BLOCK_HEADER_SIZE)))
             return false;
@@ -102,9 +103,10 @@ static void destroy_context(void *state)
     ZSTD_freeDCtx(state);
 }
 
+static const decoder_ops serial = {"zstd", create_zstd, run_zstd, destroy_zstd};
+const frame_format zstd_frames = {&serial, measure_frame, unpack_frames, destroy_context};
+
 io_stream *open_zstd(io_stream *packed, size_t threads)
 {
-    static const decoder_ops serial = {"zstd", create_zstd, run_zstd, destroy_zstd};
-    static const frame_format format = {&serial, measure_frame, unpack_frames, destroy_context};
-    return open_frames(packed, &format, threads);
+    return open_frames(packed, &zstd_frames, threads);
 }

@@ -3,6 +3,7 @@
  * Lines in a plain file, and all of the parsing for a document or for rows with quotes. */
 #include "io/records/records.h"
 
+#include "io/gpu/gpu_pool.h"
 #include "io/records/delivery.h"
 #include "io/records/layout.h"
 #include "io/records/task.h"
@@ -16,18 +17,19 @@
 enum { BATCH_SIZE = 256 << 10 };
 
 /* Whether the prefilter pays depends on the list, the hits and the fields' share of the text, so
- * both ways are timed. Each is in seconds a byte, and 0 until it is known. */
-typedef struct prefilter_choice {
+ * both ways are timed. So it is with the GPU. Each is in seconds a byte, and 0 until it is known.
+ */
+typedef struct timed_choice {
     double with, without;
     uint64_t batches;
-} prefilter_choice;
+} timed_choice;
 
 struct record_scanner {
     const gillnet_dict *dict;
     gillnet_scanner_options options;
     job_pool *pool; /* between scans, only one without threads */
     gn_byte_vector window;
-    prefilter_choice choice;
+    timed_choice prefilter, gpu;
 };
 
 typedef struct record_scan {
@@ -41,6 +43,9 @@ typedef struct record_scan {
     size_t start;
     uint64_t offset;
     bool is_random_access, has_ended, has_failed;
+
+    bool may_use_gpu;
+    double task_seconds;
 
     layout_kind layout;
     table_layout table;
@@ -69,9 +74,9 @@ void record_scanner_free(record_scanner *self)
 /* ---- Choosing ---- */
 
 /* The slower way is tried again, soon at first, since first tries also pay for lazy tables. Doing
- * without the prefilter is tried less often: it can cost five times as much. The numbers are
+ * without is tried less often: it can cost five times as much. The numbers are
  * guesses. */
-static bool chooses_prefilter(prefilter_choice *choice)
+static bool chooses_with(timed_choice *choice)
 {
     const uint64_t number = choice->batches++;
     if (choice->without && choice->without < choice->with)
@@ -80,13 +85,31 @@ static bool chooses_prefilter(prefilter_choice *choice)
 }
 
 /* A slow batch may only have been interrupted, so it counts for less than a fast one. */
-static void note_time(prefilter_choice *choice, const record_task *task)
+static void note_time(timed_choice *choice, bool was_with, const record_task *task)
+{
+    double *known = was_with ? &choice->with : &choice->without;
+    const double rate = task->seconds / (double)task->batch.text.size;
+    *known = !*known || rate < *known ? rate : (7 * *known + GN_MIN(rate, 3 * *known)) / 8;
+}
+
+static bool chooses_gpu(record_scan *scan)
+{
+    gpu_pool *gpus = scan->setup.in->gpus;
+    return scan->may_use_gpu && (gpu_pool_is_required(gpus) ||
+                                 (gpu_pool_is_ready(gpus) && chooses_with(&scan->kept->gpu)));
+}
+
+/* A GPU is started for a plain file only if searching is most of the work. */
+static void learn_from(record_scan *scan, const record_task *task)
 {
     const uint64_t new_paths = task->batch.paths_seen & ~task->paths_seen;
-    double *known = task->tries_prefilter ? &choice->with : &choice->without;
-    const double rate = task->seconds / (double)task->batch.text.size;
-    if (!task->tries_prefilter || !new_paths)
-        *known = !*known || rate < *known ? rate : (7 * *known + GN_MIN(rate, 3 * *known)) / 8;
+    if (parses_json_lines(task->kind) && (!task->tries_prefilter || !new_paths))
+        note_time(&scan->kept->prefilter, task->tries_prefilter, task);
+    note_time(&scan->kept->gpu, task->tries_gpu, task);
+    scan->task_seconds += task->seconds;
+    if (scan->may_use_gpu && scan->is_random_access &&
+        2 * scan->delivery.outcome->match_seconds > scan->task_seconds)
+        gpu_pool_note_progress(scan->setup.in->gpus, task->batch.text.size);
 }
 
 /* ---- Delivering ---- */
@@ -123,12 +146,12 @@ static gillnet_status deliver_task(record_scan *scan, const record_task *task)
 
 static void count_work(record_outcome *outcome, record_task *task)
 {
-    gillnet_stats stats = {.struct_size = sizeof stats};
-    gillnet_scanner_stats(task->scanner, &stats);
-    outcome->cpu_bytes += stats.cpu_bytes - task->cpu_bytes;
-    outcome->match_seconds += stats.match_seconds - task->match_seconds;
-    task->cpu_bytes = stats.cpu_bytes;
-    task->match_seconds = stats.match_seconds;
+    gillnet_stats stats = {.struct_size = sizeof stats}, *counted = &task->counted[task->tries_gpu];
+    gillnet_scanner_stats(task->scanners[task->tries_gpu], &stats);
+    outcome->cpu_bytes += stats.cpu_bytes - counted->cpu_bytes;
+    outcome->gpu_bytes += stats.gpu_bytes - counted->gpu_bytes;
+    outcome->match_seconds += stats.match_seconds - counted->match_seconds;
+    *counted = stats;
 }
 
 static void retire_oldest(record_scan *scan, bool delivers)
@@ -139,10 +162,10 @@ static void retire_oldest(record_scan *scan, bool delivers)
         scan->status = deliver_task(scan, task);
     if (scan->delivery.is_out_of_memory)
         scan->status = gn_fail_memory(scan->delivery.error, "a match's text");
-    if (size && parses_json_lines(task->kind))
-        note_time(&scan->kept->choice, task);
-    if (task->scanner)
+    if (task->scanners[task->tries_gpu])
         count_work(scan->delivery.outcome, task);
+    if (size)
+        learn_from(scan, task);
     if (size > LARGEST_TASK)
         free_task_buffers(task);
     pool_retire(scan->kept->pool);
@@ -221,8 +244,9 @@ static record_task *start_task(record_scan *scan, task_kind kind)
     task->setup = &scan->setup;
     task->kind = kind;
     task->paths_seen = delivery->query->paths_seen | delivery->outcome->paths_seen;
-    task->tries_prefilter = parses_json_lines(kind) && scan->setup.make_outline &&
-                            chooses_prefilter(&scan->kept->choice);
+    task->tries_prefilter =
+        parses_json_lines(kind) && scan->setup.make_outline && chooses_with(&scan->kept->prefilter);
+    task->tries_gpu = chooses_gpu(scan);
     batch_start(&task->batch, pending(scan).bytes, scan->offset);
     return task;
 }
@@ -418,14 +442,23 @@ static void find_records(record_scan *scan)
     outcome->has_no_fields = layout.kind == LAYOUT_TABLE && !outcome->paths_seen;
 }
 
+/* Each task needs buffers of its own there, which a small file would not repay. */
+static bool tasks_may_use_gpu(const input *in)
+{
+    if (!in->gpus || in->threads == 1 || in->level)
+        return false;
+    gpu_pool_expect(in->gpus, in->size);
+    return gpu_pool_may_take(in->gpus, in->size);
+}
+
 static task_setup setup_for(const record_scanner *self, gillnet_scanner *scanner, input *in,
-                            const record_query *query)
+                            const record_query *query, bool may_use_gpu)
 {
     gillnet_dict_info info = {.struct_size = sizeof info};
     gillnet_dict_describe(self->dict, &info);
     gillnet_stats stats = {.struct_size = sizeof stats};
     gillnet_scanner_stats(scanner, &stats);
-    const bool searches = self->options.engine != GILLNET_ENGINE_GPU;
+    const bool searches = self->options.engine != GILLNET_ENGINE_GPU || may_use_gpu;
     const bool prefilters = searches && can_prefilter(&info);
     const size_t block_size = self->options.block_size;
     return (task_setup){
@@ -433,7 +466,7 @@ static task_setup setup_for(const record_scanner *self, gillnet_scanner *scanner
         in,
         self->dict,
         .own_scanner = in->threads == 1 ? scanner : NULL,
-        .options = {sizeof(gillnet_scanner_options), GILLNET_ENGINE_CPU, .threads = 1,
+        .options = {sizeof(gillnet_scanner_options), .device = self->options.device, .threads = 1,
                     .instruction_set = stats.instruction_set},
         .searches = searches,
         .matches_whole_lines =
@@ -458,7 +491,8 @@ gillnet_status scan_records(record_scanner *self, gillnet_scanner *scanner, inpu
         memset(scan, 0, offsetof(record_scan, reader));
         scan->kept = self;
         scan->scanner = scanner;
-        scan->setup = setup_for(self, scanner, in, query);
+        scan->may_use_gpu = tasks_may_use_gpu(in);
+        scan->setup = setup_for(self, scanner, in, query, scan->may_use_gpu);
         scan->setup.table = &scan->table;
         scan->delivery = (record_delivery){query, self->dict, outcome, .error = error};
         scan->is_random_access = input_is_random_access(in) && !in->bytes->has_ended;

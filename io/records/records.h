@@ -88,7 +88,7 @@ typedef struct record_outcome {
     bool has_no_fields;    /* it is neither JSON nor a table with one of the columns */
     uint64_t failure_line; /* 0, or the line that the error is about */
     /* The work of scanners other than the caller's. */
-    uint64_t cpu_bytes;
+    uint64_t cpu_bytes, gpu_bytes;
     double match_seconds;
 } record_outcome;
 

@@ -1,5 +1,6 @@
 #include "io/records/task.h"
 
+#include "io/gpu/gpu_pool.h"
 #include "io/records/delivery.h"
 #include "lib/base/portable.h"
 #include "lib/base/threads.h"
@@ -113,6 +114,13 @@ static bool keep_matches(void *context, const gillnet_results *results)
            (!results->forms || gn_vector_append(&self->forms, results->forms, results->count));
 }
 
+static bool went_well(const record_task *self, gillnet_status status, const gillnet_error *error)
+{
+    if (self->tries_gpu && status != GILLNET_OK && status != GILLNET_STOPPED)
+        gpu_pool_give_up(self->setup->in->gpus, error);
+    return status == GILLNET_OK;
+}
+
 /* After any failure the caller searches again, and meets it or does without it. */
 static void search_values(record_task *self, gillnet_scanner *scanner)
 {
@@ -123,17 +131,25 @@ static void search_values(record_task *self, gillnet_scanner *scanner)
     query.on_results = only_counts ? NULL : keep_matches;
     query.context = self;
     const gillnet_rows rows = rows_of(self);
-    self->is_searched = gillnet_scan_rows(scanner, &rows, &query, only_counts ? &self->total : NULL,
-                                          NULL) == GILLNET_OK;
+    gillnet_error error;
+    self->is_searched = went_well(
+        self, gillnet_scan_rows(scanner, &rows, &query, only_counts ? &self->total : NULL, &error),
+        &error);
 }
 
 /* NULL leaves the search to the caller. */
 static gillnet_scanner *scanner_for(record_task *self)
 {
     const task_setup *setup = self->setup;
-    if (setup->searches && !setup->own_scanner && !self->scanner)
-        gillnet_scanner_create(setup->dict, &setup->options, &self->scanner, NULL);
-    return !setup->searches ? NULL : setup->own_scanner ? setup->own_scanner : self->scanner;
+    if (!setup->searches || setup->own_scanner)
+        return setup->searches ? setup->own_scanner : NULL;
+    gillnet_scanner **scanner = &self->scanners[self->tries_gpu];
+    gillnet_scanner_options options = setup->options;
+    options.engine = self->tries_gpu ? GILLNET_ENGINE_GPU : GILLNET_ENGINE_CPU;
+    gillnet_error error;
+    if (!*scanner)
+        went_well(self, gillnet_scanner_create(setup->dict, &options, scanner, &error), &error);
+    return *scanner;
 }
 
 static void run_task(void *context)
@@ -175,7 +191,8 @@ static void destroy_task(void *context)
 {
     record_task *self = context;
     free_task_buffers(self);
-    gillnet_scanner_free(self->scanner);
+    gillnet_scanner_free(self->scanners[0]);
+    gillnet_scanner_free(self->scanners[1]);
 }
 
 const job_kind record_task_kind = {sizeof(record_task), run_task, destroy_task};

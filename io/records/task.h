@@ -15,7 +15,7 @@ typedef struct task_setup {
     input *in;
     const gillnet_dict *dict;
     gillnet_scanner *own_scanner;    /* the caller's, if it runs the tasks itself */
-    gillnet_scanner_options options; /* otherwise, for each task's */
+    gillnet_scanner_options options; /* otherwise, for each task's, but for the engine */
     bool searches;                   /* if not, that is left to the caller */
     bool matches_whole_lines;
     outline_maker *make_outline; /* or NULL */
@@ -36,7 +36,7 @@ typedef struct record_task {
     const task_setup *setup;
     task_kind kind;
     uint64_t range_start;
-    bool tries_prefilter;
+    bool tries_prefilter, tries_gpu;
     uint64_t paths_seen; /* by earlier batches */
 
     record_batch batch;
@@ -49,10 +49,9 @@ typedef struct record_task {
     GN_VECTOR(uint8_t) forms; /* of those, if the dictionary has any */
     uint64_t total;           /* where only that is wanted */
     double seconds;
-    uint64_t cpu_bytes; /* this and the next are sums for its scanner */
-    double match_seconds;
 
-    gillnet_scanner *scanner;
+    gillnet_scanner *scanners[2]; /* for the CPU and the GPU, made when first needed */
+    gillnet_stats counted[2];     /* what the caller has seen of their work */
     line_prefilter prefilter;
 } record_task;
 

@@ -28,7 +28,12 @@ void *stream_create(size_t size, const stream_ops *ops, io_stream *source)
 
 void stream_close(io_stream *self)
 {
-    for (io_stream *source; self; self = source) {
+    stream_close_up_to(self, NULL);
+}
+
+void stream_close_up_to(io_stream *self, const io_stream *kept)
+{
+    for (io_stream *source; self != kept; self = source) {
         source = self->source;
         if (self->ops->destroy)
             self->ops->destroy(self);

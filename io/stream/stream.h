@@ -54,6 +54,7 @@ void *stream_create(size_t size, const stream_ops *ops, io_stream *source);
 
 /* Closes its sources too. Takes NULL. */
 void stream_close(io_stream *self);
+void stream_close_up_to(io_stream *self, const io_stream *kept);
 
 /* Both return STREAM_FAILED. */
 ptrdiff_t stream_fail(io_stream *self, const char *format, ...)

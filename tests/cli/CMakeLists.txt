@@ -34,3 +34,9 @@ gillnet_add_test(json_writer SOURCES test_json_writer.c LIBRARIES gillnet_app ja
 
 gillnet_add_pytest(cli_standin test_standin.py LABELS slow)
 gillnet_use_standin(cli_standin)
+
+gillnet_add_pytest(cli_unpacking_gpu test_gpu_unpacking.py LABELS gpu)
+gillnet_add_pytest(cli_unpacking_standin test_gpu_unpacking.py LABELS slow threads)
+gillnet_use_standin(cli_unpacking_standin)
+set_property(TEST cli_unpacking_gpu cli_unpacking_standin APPEND PROPERTY ENVIRONMENT
+             GILLNET_TEST_ENGINES=gpu GILLNET_TEST_SCALE=0.1)

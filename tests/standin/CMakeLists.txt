@@ -3,6 +3,7 @@
 enable_language(CXX)
 file(GLOB kernel_files CONFIGURE_DEPENDS
      ${PROJECT_SOURCE_DIR}/lib/engine/*/*.cu
+     ${PROJECT_SOURCE_DIR}/io/gpu/*.cu
      ${PROJECT_SOURCE_DIR}/tests/*/*kernels.cu
      ${PROJECT_SOURCE_DIR}/examples/*/*kernel.cu)
 

@@ -1,0 +1,281 @@
+#include "io/gpu/gpu_pool.h"
+
+#include "io/gpu/workspace.h"
+#include "lib/base/memory.h"
+#include "lib/base/portable.h"
+#include "lib/base/threads.h"
+
+enum {
+    MOST_GPUS = 64,
+    /* Workspaces for this much text take 2.8 GiB. With the driver's own, and a long list, that
+     * leaves a GPU's use under 4 GB. */
+    TEXT_FOR_A_GPU = 640 << 20,
+    MOST_WORKSPACES = 16,
+    LEAST_TEXT = 64 << 10,
+    BLOCKS_IN_TEXT = 64,
+    /* A batch takes some 10 ms, however small. A core needs about 30 for this. */
+    SMALLEST_FILE = 4 << 20,
+    /* For each thread. Less is done within half the time that a GPU takes to start. */
+    LEAST_EXPECTED = 16 << 20,
+    GENEROUS_RATIO = 32
+};
+
+/* The CPU's work that repays starting a GPU, and how long it is timed first. */
+#define START_SECONDS 0.5
+#define SAMPLE_SECONDS 0.02
+
+struct gpu_pool {
+    const gillnet_dict *dict;
+    gillnet_scanner_options options;
+    gn_task starter;
+
+    pthread_mutex_t lock; /* guards the rest */
+    enum { UNTRIED, STARTING, READY, GIVEN_UP } state;
+    gillnet_error failure;
+    uint64_t expected, done;
+    gpu_pool_work work;
+    double first_progress;
+    gpu_device devices[MOST_GPUS];
+    size_t text_in_use[MOST_GPUS], device_count; /* idle workspaces count too */
+    gpu_workspace *idle;
+};
+
+gpu_pool *gpu_pool_create(const gillnet_dict *dict, const gillnet_scanner_options *options)
+{
+    gpu_pool *pool = calloc(1, sizeof *pool);
+    if (pool) {
+        pool->dict = dict;
+        pool->options = *options;
+        pool->options.threads = gn_thread_count(options->threads);
+        pool->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    }
+    return pool;
+}
+
+static void free_first_idle(gpu_pool *pool)
+{
+    gpu_workspace *first = pool->idle;
+    gillnet_stats stats = {.struct_size = sizeof stats};
+    gillnet_scanner_stats(first->scanner, &stats);
+    pool->work.searched += stats.gpu_bytes;
+    pool->work.match_seconds += stats.match_seconds;
+    pool->work.deliver_seconds += stats.deliver_seconds;
+    pool->text_in_use[first->unpacking.device - pool->devices] -= first->text_capacity;
+    pool->idle = first->next;
+    workspace_free(first);
+}
+
+gpu_pool_work gpu_pool_finish(gpu_pool *pool)
+{
+    gn_task_wait(&pool->starter);
+    while (pool->idle)
+        free_first_idle(pool);
+    return pool->work;
+}
+
+void gpu_pool_free(gpu_pool *pool)
+{
+    if (pool)
+        gpu_pool_finish(pool);
+    free(pool);
+}
+
+const gillnet_dict *gpu_pool_dict(const gpu_pool *pool)
+{
+    return pool->dict;
+}
+
+bool gpu_pool_is_required(const gpu_pool *pool)
+{
+    return pool->options.engine == GILLNET_ENGINE_GPU;
+}
+
+/* ---- Starting ---- */
+
+static void give_up(gpu_pool *pool, const gillnet_error *why)
+{
+    if (pool->state != GIVEN_UP)
+        pool->failure = *why;
+    pool->state = GIVEN_UP;
+}
+
+/* Nobody looks at the devices until the state says so. Making a scanner sends them the dictionary.
+ */
+static gillnet_status open_devices(gpu_pool *pool, gillnet_error *error)
+{
+    gillnet_scanner_options options = pool->options;
+    options.engine = GILLNET_ENGINE_GPU;
+    gillnet_scanner *scanner = NULL;
+    gillnet_status status = gillnet_scanner_create(pool->dict, &options, &scanner, error);
+    gillnet_scanner_free(scanner);
+    for (uint64_t left = options.devices; status == GILLNET_OK && (left || !pool->device_count);
+         left &= left - 1)
+        status = gpu_device_open(left ? (int)gn_lowest_bit(left) : options.device,
+                                 &pool->devices[pool->device_count++], error);
+    return status;
+}
+
+static void start_now(gpu_pool *pool)
+{
+    pool->state = open_devices(pool, &pool->failure) == GILLNET_OK ? READY : GIVEN_UP;
+}
+
+static void start_aside(void *context)
+{
+    gpu_pool *pool = context;
+    gillnet_error error;
+    const gillnet_status status = open_devices(pool, &error);
+    pthread_mutex_lock(&pool->lock);
+    if (status == GILLNET_OK)
+        pool->state = READY;
+    else
+        give_up(pool, &error);
+    pthread_mutex_unlock(&pool->lock);
+}
+
+void gpu_pool_expect(gpu_pool *pool, uint64_t size)
+{
+    pthread_mutex_lock(&pool->lock);
+    pool->expected = GN_MAX(pool->expected, size);
+    pthread_mutex_unlock(&pool->lock);
+}
+
+bool gpu_pool_could_take(const gpu_pool *pool, uint64_t size)
+{
+    return pool->options.engine != GILLNET_ENGINE_CPU &&
+           (size >= SMALLEST_FILE || pool->options.block_size);
+}
+
+bool gpu_pool_may_take(gpu_pool *pool, uint64_t size)
+{
+    if (!gpu_pool_could_take(pool, size))
+        return false;
+    pthread_mutex_lock(&pool->lock);
+    const bool is_enough =
+        pool->options.block_size || pool->expected / pool->options.threads >= LEAST_EXPECTED;
+    const bool may_take =
+        gpu_pool_is_required(pool) ||
+        (pool->state == UNTRIED ? is_enough && gn_driver_is_installed() : pool->state != GIVEN_UP);
+    pthread_mutex_unlock(&pool->lock);
+    return may_take;
+}
+
+void gpu_pool_note_progress(gpu_pool *pool, uint64_t size)
+{
+    pthread_mutex_lock(&pool->lock);
+    pool->first_progress = pool->done ? pool->first_progress : gn_seconds();
+    pool->done += size;
+    const double seconds = gn_seconds() - pool->first_progress;
+    const double left = (double)pool->expected - (double)pool->done;
+    const bool repays =
+        gn_gpu_is_open(pool->options.device) ||
+        (seconds > SAMPLE_SECONDS && seconds * left > START_SECONDS * (double)pool->done);
+    if (pool->state == UNTRIED && pool->options.block_size)
+        start_now(pool);
+    else if (pool->state == UNTRIED && repays && gn_task_start(&pool->starter, start_aside, pool))
+        pool->state = STARTING;
+    pthread_mutex_unlock(&pool->lock);
+}
+
+/* ---- Lending ---- */
+
+static size_t text_wanted(const gpu_pool *pool, uint64_t size, size_t threads)
+{
+    const gillnet_scanner_options *options = &pool->options;
+    const uint64_t share =
+        (uint64_t)TEXT_FOR_A_GPU * threads * pool->device_count / options->threads;
+    const uint64_t wanted =
+        options->block_size
+            ? GN_MAX(BLOCKS_IN_TEXT * options->block_size, LEAST_TEXT)
+            : GN_MAX(GN_MIN(share, GENEROUS_RATIO * size), TEXT_FOR_A_GPU / MOST_WORKSPACES);
+    return GN_MIN(wanted, TEXT_FOR_A_GPU) / 4096 * 4096;
+}
+
+static gpu_workspace *take_idle(gpu_pool *pool, size_t least_text)
+{
+    gpu_workspace **link = &pool->idle;
+    while (*link && (*link)->text_capacity < least_text)
+        link = &(*link)->next;
+    gpu_workspace *found = *link;
+    *link = found ? found->next : NULL;
+    return found;
+}
+
+/* Takes room on the GPU that has the most. Idle workspaces, which are too small, give theirs up. */
+static const gpu_device *reserve_text(gpu_pool *pool, size_t text)
+{
+    for (;; free_first_idle(pool)) {
+        size_t freest = 0;
+        for (size_t i = 1; i < pool->device_count; i++)
+            freest = pool->text_in_use[i] < pool->text_in_use[freest] ? i : freest;
+        if (pool->text_in_use[freest] + text <= TEXT_FOR_A_GPU) {
+            pool->text_in_use[freest] += text;
+            return &pool->devices[freest];
+        }
+        if (!pool->idle)
+            return NULL;
+    }
+}
+
+gpu_workspace *gpu_pool_borrow(gpu_pool *pool, uint64_t size, size_t threads)
+{
+    pthread_mutex_lock(&pool->lock);
+    if (pool->state == UNTRIED && gpu_pool_is_required(pool))
+        start_now(pool);
+    const size_t text = pool->state == READY ? text_wanted(pool, size, threads) : 0;
+    gpu_workspace *workspace = text ? take_idle(pool, text / 2) : NULL;
+    const gpu_device *device = text && !workspace ? reserve_text(pool, text) : NULL;
+    pthread_mutex_unlock(&pool->lock);
+    if (!device)
+        return workspace;
+
+    /* A GPU that others have filled may still have room for smaller batches. */
+    gillnet_error error;
+    size_t tried = text;
+    while (workspace_create(device, pool->dict, tried, &workspace, &error) ==
+               GILLNET_OUT_OF_MEMORY &&
+           tried / 2 >= TEXT_FOR_A_GPU / MOST_WORKSPACES)
+        tried = tried / 8192 * 4096;
+    pthread_mutex_lock(&pool->lock);
+    pool->text_in_use[device - pool->devices] -= text - (workspace ? tried : 0);
+    if (!workspace)
+        give_up(pool, &error);
+    pthread_mutex_unlock(&pool->lock);
+    return workspace;
+}
+
+void gpu_pool_return(gpu_pool *pool, gpu_workspace *workspace, uint64_t unpacked)
+{
+    pthread_mutex_lock(&pool->lock);
+    if (workspace->unpacking.status != GILLNET_OK)
+        give_up(pool, &workspace->unpacking.error);
+    if (workspace->searching.status != GILLNET_OK)
+        give_up(pool, &workspace->searching.error);
+    pool->work.unpacked += unpacked;
+    workspace->next = pool->idle;
+    pool->idle = workspace;
+    pthread_mutex_unlock(&pool->lock);
+}
+
+bool gpu_pool_is_ready(gpu_pool *pool)
+{
+    pthread_mutex_lock(&pool->lock);
+    const bool is_ready = pool->state == READY;
+    pthread_mutex_unlock(&pool->lock);
+    return is_ready;
+}
+
+void gpu_pool_give_up(gpu_pool *pool, const gillnet_error *why)
+{
+    pthread_mutex_lock(&pool->lock);
+    give_up(pool, why);
+    pthread_mutex_unlock(&pool->lock);
+}
+
+const char *gpu_pool_failure(gpu_pool *pool)
+{
+    pthread_mutex_lock(&pool->lock);
+    const bool has_failed = pool->state == GIVEN_UP;
+    pthread_mutex_unlock(&pool->lock);
+    return has_failed ? pool->failure.message : NULL;
+}

@@ -1,0 +1,278 @@
+/* Decodes a piece with one warp. Its first lane reads the tokens, since each begins where the last
+ * one ends. All the lanes make the tables, and copy.
+ *
+ * Each piece is decoded twice. The first time only measures it, so that the second writes its
+ * symbols in their final place, whatever their number. Like io/codecs/deflate.c, this takes whole
+ * blocks that are plainly right, and stops before anything else. */
+#ifndef GILLNET_IO_GPU_INFLATE_CUH
+#define GILLNET_IO_GPU_INFLATE_CUH
+
+#include "io/gpu/huffman.cuh"
+
+constexpr uint32_t LITLEN_BITS = 10, DISTANCE_BITS = 8;
+
+/* A warp decodes some 20 MB a second, and all others wait for it. No block is begun after the first
+ * of these, or goes on past the second. */
+constexpr uint32_t ENOUGH_BITS = 8 << 20, MOST_BITS = 24 << 20;
+
+/* A table's entry has, from its lowest bit: the code's length (4 bits), the extra bits (3 for a
+ * length, 4 for a distance), and the value. It is 0 for a longer code. */
+constexpr uint32_t IS_LENGTH = 1 << 15, NO_LENGTH = 7 /* as its extra bits */;
+
+/* A token has its offset among its warp's worth, this flag, and the literal or the distance. */
+constexpr uint32_t IS_LITERAL = 1 << 16, TOKEN_OFFSET_SHIFT = 17, NO_TOKEN = UINT32_MAX;
+
+struct inflate_tables {
+    uint16_t litlens[1 << LITLEN_BITS];
+    uint32_t distances[1 << DISTANCE_BITS];
+    canonical_code<LITLEN_SYMBOLS> litlen_code;
+    canonical_code<DISTANCE_SYMBOLS> distance_code;
+    uint8_t lengths[LITLEN_SYMBOLS + DISTANCE_SYMBOLS];
+    uint32_t tokens[WARP];
+};
+
+/* The same in every lane. */
+struct inflater {
+    deflate_piece piece; /* so far */
+    uint32_t last_bit;
+    int member_start; /* in the piece's text */
+    /* Only for writing. */
+    uint16_t *out;
+    member_trailer *members;
+    uint32_t offset;
+};
+
+GN_INLINE uint32_t litlen_entry(coded_symbol found)
+{
+    const uint32_t symbol = found.symbol, rank = symbol - 257;
+    if (symbol < END_OF_BLOCK)
+        return found.length | symbol << 7;
+    if (symbol == END_OF_BLOCK || symbol >= LITLENS_IN_USE)
+        return found.length | NO_LENGTH << 4 | (symbol - END_OF_BLOCK) << 7 | IS_LENGTH;
+    const uint32_t extra = rank < 8 || rank == 28 ? 0 : rank / 4 - 1;
+    const uint32_t past_three = rank < 8 ? rank : rank == 28 ? 255 : (4 + rank % 4) << extra;
+    return found.length | extra << 4 | past_three << 7 | IS_LENGTH;
+}
+
+GN_INLINE uint32_t distance_entry(coded_symbol found)
+{
+    const uint32_t symbol = found.symbol, extra = symbol < 4 ? 0 : symbol / 2 - 1;
+    const uint32_t base = 1 + (symbol < 4 ? symbol : (2 + symbol % 2) << extra);
+    return found.length && symbol < DISTANCES_IN_USE ? found.length | extra << 4 | base << 8 : 0;
+}
+
+/* Leaves the first lane's reader at the block's first token. */
+GN_INLINE bool make_tables(inflate_tables &t, bit_reader &in, bool is_fixed)
+{
+    for (uint32_t i = threadIdx.x; i < sizeof t.lengths; i += WARP)
+        t.lengths[i] = !is_fixed ? 0 : i < 144 ? 8 : i < 256 ? 9 : i < 280 ? 7 : i < 288 ? 8 : 5;
+    __syncwarp();
+    const bool is_valid = is_fixed || threadIdx.x != 0 || read_code_lengths(in, t.lengths);
+    __syncwarp();
+    if (!__all_sync(ALL_LANES, is_valid))
+        return false;
+    make_code(t.litlen_code, t.lengths);
+    make_code(t.distance_code, t.lengths + LITLEN_SYMBOLS);
+    for (uint32_t bits = threadIdx.x; bits < 1 << LITLEN_BITS; bits += WARP)
+        t.litlens[bits] = uint16_t(litlen_entry(find_symbol(t.litlen_code, bits, 1, LITLEN_BITS)));
+    for (uint32_t bits = threadIdx.x; bits < 1 << DISTANCE_BITS; bits += WARP)
+        t.distances[bits] = distance_entry(find_symbol(t.distance_code, bits, 1, DISTANCE_BITS));
+    __syncwarp();
+    return true;
+}
+
+enum block_state : uint32_t { BLOCK_GOES_ON, BLOCK_ENDS, BLOCK_IS_BAD };
+
+/* Reads up to a warp's worth, and adds the size of their text to `size`. */
+template <bool WRITES>
+GN_INLINE block_state read_tokens(inflate_tables &t, bit_reader &in, uint32_t &size)
+{
+    GN_NO_UNROLL
+    for (uint32_t i = 0; i < WARP; i++) {
+        uint32_t bits = peek(in);
+        uint32_t entry = t.litlens[low_bits(bits, LITLEN_BITS)];
+        if (!entry)
+            entry = litlen_entry(find_symbol(t.litlen_code, bits, LITLEN_BITS + 1, LONGEST_CODE));
+        if (!(entry & IS_LENGTH)) {
+            skip(in, entry & 15);
+            if (WRITES)
+                t.tokens[i] = size << TOKEN_OFFSET_SHIFT | IS_LITERAL | entry >> 7;
+            size++;
+            continue;
+        }
+        const uint32_t extra = entry >> 4 & 7, value = entry >> 7 & 255;
+        if (extra == NO_LENGTH) {
+            skip(in, entry & 15);
+            return value ? BLOCK_IS_BAD : BLOCK_ENDS;
+        }
+        const uint32_t length = 3 + value + low_bits(bits >> (entry & 15), extra);
+        skip(in, (entry & 15) + extra);
+
+        bits = peek(in);
+        entry = t.distances[low_bits(bits, DISTANCE_BITS)];
+        if (!entry &&
+            !(entry = distance_entry(find_symbol(t.distance_code, bits, 1, LONGEST_CODE))))
+            return BLOCK_IS_BAD;
+        skip(in, (entry & 15) + (entry >> 4 & 15));
+        if (WRITES)
+            t.tokens[i] = size << TOKEN_OFFSET_SHIFT |
+                          ((entry >> 8) + low_bits(bits >> (entry & 15), entry >> 4 & 15));
+        size += length;
+    }
+    return BLOCK_GOES_ON;
+}
+
+/* Where the symbol at `at` among the tokens comes from: a place before them, which is negative, or
+ * else it is that literal. Matches among the tokens are followed back, so no lane waits for
+ * another's copy. */
+GN_INLINE int trace_back(const uint32_t *tokens, int at)
+{
+    do {
+        const uint32_t beyond = uint32_t(at + 1) << TOKEN_OFFSET_SHIFT;
+        uint32_t index = 0;
+#pragma unroll
+        for (uint32_t step = WARP / 2; step; step /= 2)
+            index += tokens[index + step] < beyond ? step : 0;
+        const uint32_t token = tokens[index], value = token & 0xFFFF;
+        if (token & IS_LITERAL)
+            return int(value);
+        const uint32_t start = token >> TOKEN_OFFSET_SHIFT, within = at - start;
+        at = int(start - value + (within < value ? within : within % value));
+    } while (at >= 0);
+    return at;
+}
+
+GN_INLINE void copy_tokens(const inflater &self, const uint32_t *tokens, uint32_t size)
+{
+    constexpr uint32_t AT_ONCE = 4; /* loads that a lane has in flight */
+    const int done = int(self.piece.size);
+    for (uint32_t first = threadIdx.x; first < size; first += AT_ONCE * WARP) {
+        uint16_t symbols[AT_ONCE];
+#pragma unroll
+        for (uint32_t i = 0; i < AT_ONCE; i++) {
+            const uint32_t at = first + i * WARP;
+            const int source = at < size ? trace_back(tokens, int(at)) : 0, from = done + source;
+            symbols[i] = source >= 0                ? source
+                         : from < self.member_start ? BEFORE_MEMBER
+                         : from < 0                 ? FIRST_MARKER + DEFLATE_WINDOW + from
+                                                    : self.out[from];
+        }
+#pragma unroll
+        for (uint32_t i = 0; i < AT_ONCE; i++)
+            if (first + i * WARP < size)
+                self.out[done + first + i * WARP] = symbols[i];
+    }
+}
+
+template <bool WRITES>
+GN_INLINE bool decode_coded(const gzip_arguments &a, inflater &self, inflate_tables &t,
+                            bit_reader &in)
+{
+    for (uint32_t state = BLOCK_GOES_ON; state != BLOCK_ENDS;) {
+        self.piece.end = __shfl_sync(ALL_LANES, position_of(in), 0);
+        if (self.piece.end > self.last_bit || self.piece.size > a.most_text)
+            return false;
+        if (WRITES) {
+            t.tokens[threadIdx.x] = NO_TOKEN;
+            __syncwarp();
+        }
+        uint32_t size = 0;
+        if (threadIdx.x == 0)
+            state = read_tokens<WRITES>(t, in, size);
+        __syncwarp();
+        size = __shfl_sync(ALL_LANES, size << 2 | state, 0);
+        state = size & 3;
+        size >>= 2;
+        if (state == BLOCK_IS_BAD)
+            return false;
+        if (WRITES) {
+            copy_tokens(self, t.tokens, size);
+            __syncwarp();
+        }
+        self.piece.size += size;
+    }
+    self.piece.end = __shfl_sync(ALL_LANES, position_of(in), 0);
+    return true;
+}
+
+template <bool WRITES> GN_INLINE bool decode_stored(const gzip_arguments &a, inflater &self)
+{
+    const uint32_t at = (self.piece.end + 3 + 7) / 8;
+    const uint32_t lengths = peek(read_from(a.packed, 8 * at)), length = lengths & 0xFFFF;
+    const uint8_t *bytes = (const uint8_t *)a.packed + at + 4;
+    if (WRITES) {
+#pragma unroll 8
+        for (uint32_t i = threadIdx.x; i < length; i += WARP)
+            self.out[self.piece.size + i] = __ldg(bytes + i);
+        __syncwarp();
+    }
+    self.piece.size += length;
+    self.piece.end = 8 * (at + 4 + length);
+    return length == ~lengths >> 16;
+}
+
+/* Passes a member's trailer, and the next one's header unless the file ends. */
+template <bool WRITES> GN_INLINE bool end_member(const gzip_arguments &a, inflater &self)
+{
+    const uint8_t *bytes = (const uint8_t *)a.packed;
+    const uint32_t next = (self.piece.end + 7) / 8 + GZIP_TRAILER_SIZE;
+    if (next > a.packed_size)
+        return false;
+    const uint64_t trailer = gn_load8(bytes + next - GZIP_TRAILER_SIZE);
+    if (WRITES && threadIdx.x == 0)
+        self.members[self.piece.members] = {self.offset + self.piece.size, uint32_t(trailer),
+                                            uint32_t(trailer >> 32), 0};
+    const uint32_t header =
+        uint32_t(gzip_header_size(bytes + next, min(a.packed_size - next, ENOUGH_BITS / 8)));
+    self.piece.members++;
+    self.piece.end = 8 * (next + header);
+    self.piece.ends_file = a.is_last && next == a.packed_size;
+    self.member_start = int(self.piece.size);
+    return header || self.piece.ends_file;
+}
+
+template <bool WRITES> GN_INLINE bool decode_block(const gzip_arguments &a, inflater &self)
+{
+    __shared__ inflate_tables tables;
+    bit_reader in = read_from(a.packed, self.piece.end);
+    const uint32_t is_last = take(in, 1), type = take(in, 2);
+    const bool is_whole = type == STORED_BLOCK ? decode_stored<WRITES>(a, self)
+                                               : type <= DYNAMIC_BLOCK &&
+                                                     make_tables(tables, in, type == FIXED_BLOCK) &&
+                                                     decode_coded<WRITES>(a, self, tables, in);
+    return is_whole && self.piece.end <= self.last_bit && self.piece.size <= a.most_text &&
+           (!is_last || end_member<WRITES>(a, self));
+}
+
+GN_INLINE void measure_piece(const gzip_arguments &a, uint32_t cell)
+{
+    const uint32_t start = a.starts[cell];
+    inflater self = {{start, start}, min(start + MOST_BITS, 8 * a.packed_size)};
+    deflate_piece whole = self.piece;
+    while (start != NO_START && decode_block<false>(a, self)) {
+        whole = self.piece;
+        whole.open_size = whole.size - self.member_start;
+        if (whole.ends_file || a.starts[whole.end / a.cell_bits] == whole.end ||
+            whole.end - start >= ENOUGH_BITS || whole.size >= a.most_text / 4 ||
+            whole.members == a.most_members)
+            break;
+    }
+    if (threadIdx.x == 0)
+        a.pieces[cell] = whole;
+}
+
+/* The blocks are those that measure_piece() took, so they fit. */
+GN_INLINE void inflate_piece(const gzip_arguments &a, uint32_t index)
+{
+    const placed_piece placed = a.placed[index];
+    inflater self = {{placed.start, placed.start},
+                     placed.end,
+                     -int(placed.history),
+                     a.symbols + placed.offset,
+                     a.members + placed.first_member,
+                     placed.offset};
+    while (self.piece.end < placed.end && decode_block<true>(a, self))
+        continue;
+}
+
+#endif

@@ -1,0 +1,66 @@
+/* The kernels that unpack input and look at it, which are loaded as one module. */
+#include "io/gpu/checksums.cuh"
+#include "io/gpu/guess.cuh"
+#include "io/gpu/inflate.cuh"
+#include "io/gpu/resolve.cuh"
+#include "io/gpu/text.cuh"
+
+extern "C" __global__ void __launch_bounds__(WARP)
+    io_guess_starts(const __grid_constant__ gzip_arguments arguments)
+{
+    guess_start(arguments, blockIdx.x);
+}
+
+extern "C" __global__ void __launch_bounds__(WARP)
+    io_measure_pieces(const __grid_constant__ gzip_arguments arguments)
+{
+    measure_piece(arguments, blockIdx.x);
+}
+
+extern "C" __global__ void __launch_bounds__(WARP)
+    io_inflate_pieces(const __grid_constant__ gzip_arguments arguments)
+{
+    inflate_piece(arguments, blockIdx.x);
+}
+
+extern "C" __global__ void __launch_bounds__(WIDE_THREADS)
+    io_link_windows(const __grid_constant__ gzip_arguments arguments)
+{
+    link_windows(arguments, blockIdx.x);
+}
+
+extern "C" __global__ void __launch_bounds__(WIDE_THREADS)
+    io_resolve_windows(const __grid_constant__ gzip_arguments arguments)
+{
+    resolve_windows(arguments);
+}
+
+extern "C" __global__ void __launch_bounds__(WIDE_THREADS)
+    io_resolve_pieces(const __grid_constant__ gzip_arguments arguments)
+{
+    resolve_piece(arguments, blockIdx.x);
+}
+
+extern "C" __global__ void __launch_bounds__(PLAIN_THREADS)
+    io_take_crcs(const __grid_constant__ gzip_arguments arguments)
+{
+    take_crcs(arguments, blockIdx.x * blockDim.x + threadIdx.x);
+}
+
+extern "C" __global__ void __launch_bounds__(WARP)
+    io_check_frames(const __grid_constant__ frame_arguments arguments)
+{
+    check_frame(arguments, blockIdx.x);
+}
+
+extern "C" __global__ void __launch_bounds__(PLAIN_THREADS)
+    io_check_text(const __grid_constant__ check_arguments arguments)
+{
+    check_chunk(arguments, blockIdx.x * blockDim.x + threadIdx.x);
+}
+
+extern "C" __global__ void __launch_bounds__(WARP)
+    io_gather_lines(const __grid_constant__ line_arguments arguments)
+{
+    gather_lines(arguments, blockIdx.x);
+}

@@ -1,0 +1,204 @@
+"""Files that the GPU unpacks give what their plain text gives on the CPU, or zlib where they are
+damaged. A block size makes the batches small, and sends any file to the GPU."""
+
+import os
+import re
+import subprocess
+import zlib
+
+import pytest
+from packing import flip, log, pack
+from support import ENGINE, rounds, run, write
+
+ON_STANDIN = "GILLNET_STANDIN" in os.environ
+pytestmark = pytest.mark.skipif(not ENGINE.startswith("gpu"), reason="this needs a GPU's driver")
+
+SMALL = {"GILLNET_BLOCK_SIZE": "1024"}  # batches of 64 KiB
+SIZE = 220_000 if ON_STANDIN else 2_000_000
+TEXT = log(SIZE)
+
+
+def deflated(text, level=6, memory=1, strategy=zlib.Z_DEFAULT_STRATEGY):
+    """The least memory gives blocks of about 128 tokens."""
+    packer = zlib.compressobj(level, zlib.DEFLATED, 31, memory, strategy)
+    return packer.compress(text) + packer.flush()
+
+
+def unpacked_on_gpu(done):
+    found = re.search(rb"unpacked  (\d+) bytes on the gpu", done.stderr)
+    return int(found[1]) if found else 0
+
+
+def messages(done):
+    return [line for line in done.stderr.splitlines() if line.startswith(b"gillnet")]
+
+
+def on_both(arguments, packed, reference, env=SMALL):
+    """The same name holds each in turn, so that the outputs can be equal."""
+    write("sea", reference)
+    cpu = run(*arguments, "--engine", "cpu", "sea")
+    write("sea", packed)
+    gpu = run(*arguments, "--stats", "sea", env=env)
+    assert (gpu.returncode, messages(gpu)) == (cpu.returncode, messages(cpu))
+    assert gpu.stdout == cpu.stdout
+    return gpu
+
+
+COPY = ["scan", "--encoding", "bytes", "-e", "not there", "--replace", "x"]
+
+
+def random_text(rng, size):
+    """Prose, noise, runs, and copies from as far back as deflate reaches."""
+    text = bytearray(b"\n" * 8)
+    while len(text) < size:
+        length, kind = rng.choice([3, 300, 9000]), rng.randrange(5)
+        start = rng.randrange(max(0, len(text) - 32768), len(text))
+        text += [
+            TEXT[start % 100_000 :][:length],
+            rng.randbytes(length),
+            rng.randbytes(rng.randint(1, 5)) * length,
+            text[start : start + length],
+            bytes(min(255, int(rng.expovariate(0.3))) for _ in range(length // 4)),
+        ][kind]
+    return bytes(text)
+
+
+def random_gzip(rng, text):
+    strategies = [zlib.Z_FILTERED, zlib.Z_HUFFMAN_ONLY, zlib.Z_RLE, zlib.Z_FIXED, 0, 0, 0]
+    packed, at = b"", 0
+    while at < len(text):
+        end = at + rng.choice([0, 50, 20_000, len(text)])
+        packer = zlib.compressobj(
+            rng.randint(1, 9), 8, 31, rng.randint(1, 2), rng.choice(strategies)
+        )
+        while at < min(end, len(text)):
+            step = min(end - at, rng.choice([1, 700, 15_000]))
+            packed += packer.compress(text[at : at + step])
+            packed += packer.flush(rng.choice([zlib.Z_BLOCK, zlib.Z_SYNC_FLUSH, zlib.Z_FULL_FLUSH]))
+            at += step
+        packed += packer.flush()
+    return packed
+
+
+def test_any_stream_of_zlib_s_is_unpacked_whole():
+    for number, rng in rounds(30 if ON_STANDIN else 100):
+        text = random_text(rng, SIZE // 2)
+        done = run(*COPY, "--stats", write("sea", random_gzip(rng, text)), env=SMALL)
+        assert (done.stdout == text, unpacked_on_gpu(done)) == (True, len(text)), number
+
+
+@pytest.mark.parametrize("writer", ["gzip", "pigz", "bgzip", "igzip"])
+def test_the_usual_tools_files_are_unpacked_whole(writer):
+    packed = subprocess.run([writer, "-c"], input=TEXT, capture_output=True, check=True).stdout
+    done = run(*COPY, "--stats", write("sea", packed), env={"GILLNET_BLOCK_SIZE": "65536"})
+    assert (done.stdout == TEXT, unpacked_on_gpu(done)) == (True, len(TEXT))
+
+
+def test_what_looks_like_a_block_inside_a_stored_one_is_passed_over():
+    text = deflated(TEXT)[10:60_000]
+    packer = zlib.compressobj(0, zlib.DEFLATED, 31)
+    parts = (
+        packer.compress(text[at : at + 5000]) + packer.flush(2) for at in range(0, 60_000, 5000)
+    )
+    done = run(*COPY, "--stats", write("sea", b"".join(parts) + packer.flush()), env=SMALL)
+    assert (done.stdout == text, unpacked_on_gpu(done)) == (True, len(text))
+
+
+def sparse_text():
+    """Few matches, on short and long lines, and characters that batches cut."""
+    line = "мачта и парус 0123456789\n".encode()
+    rare = [b"a Cod.com eel\n", b"x" * 5000 + b" eel\n", b"eel " + b"y" * 70_000 + b"\n"]
+    return b"".join(line * (SIZE // 250) + each for each in [*rare, *rare[:2], b"cod.com"])
+
+
+SEARCHES = [
+    "scan --json -i -e cod -e eel -e щука",
+    "scan --boundary indicator --json --show-line -e cod.com -e eel",
+    "scan --per-pattern -e eel -e 9",
+    "grep --decompress -nb -w -e eel -e com",
+    "grep --decompress -on -e eel",
+    "grep --decompress -c -e eel",
+    "grep --decompress -C1 -e Cod",
+]
+
+
+@pytest.mark.parametrize("search", SEARCHES)
+def test_all_that_is_printed_is_as_from_plain_text(search):
+    text = sparse_text()
+    assert unpacked_on_gpu(on_both(search.split(), deflated(text), text)) == len(text)
+
+
+def test_fields_are_searched():
+    text = b"".join(b'{"a":"%d eel","b":"eel"}\n' % i for i in range(SIZE // 50))
+    done = on_both(["scan", "--field", "a", "-e", "7 eel"], deflated(text), text)
+    assert unpacked_on_gpu(done) == len(text)
+
+
+@pytest.mark.parametrize(
+    ("search", "byte"), [("grep --decompress -n -e eel", b"\0"), ("scan -e eel -e щука", b"\xd1 ")]
+)
+def test_a_nul_or_a_stray_byte_far_into_the_text_is_noticed(search, byte):
+    text = sparse_text()
+    at = text.rindex(b"0123")
+    text = text[:at] + byte + text[at:] + b"\neel\n"
+    assert messages(on_both(search.split(), deflated(text), text))
+
+
+def test_damage_gives_what_it_gives_on_the_cpu():
+    packed = deflated(TEXT[: SIZE * 3 // 4]) + deflated(TEXT[SIZE * 3 // 4 :])
+    for number, rng in rounds(40 if ON_STANDIN else 160):
+        at = rng.randrange(len(packed) // 2, len(packed))
+        damaged = [
+            flip(packed, at, rng.randrange(8)),
+            packed[:at],
+            packed[:at] + rng.randbytes(500) + packed[at + 500 :],
+            flip(packed, len(packed) - rng.randint(1, 8)) if number % 8 == 3 else packed + b"\0x",
+        ][number % 4]
+        search = rng.choice(["scan", "scan --per-pattern", "grep --decompress -an", "scan -c"])
+        done = on_both([*search.split(), "-e", "herring"], damaged, damaged)
+        assert done.returncode == 2 and unpacked_on_gpu(done), number
+
+
+def test_many_files_keep_their_order():
+    texts = [log(SIZE // 2, seed) for seed in range(3)]
+    names = [write(f"{i}.log", text) for i, text in enumerate(texts)]
+    expected = run("scan", "--engine", "cpu", "-e", "herring", *names).stdout
+    for name, text in zip(names, texts, strict=True):
+        write(name, deflated(text))
+    env = SMALL | {"GILLNET_STANDIN": "devices=2,leaks=1"}
+    done = run("scan", "--engine=gpu:all", "--threads=3", "--stats", "-eherring", *names, env=env)
+    assert (done.stdout, unpacked_on_gpu(done)) == (expected, sum(map(len, texts)))
+
+
+@pytest.mark.skipif(not ON_STANDIN, reason="only the stand-in can fail on purpose")
+@pytest.mark.parametrize(
+    "search", ["grep --decompress -n", "scan --per-pattern", "scan --replace x"]
+)
+def test_under_auto_a_lost_gpu_loses_nothing(search):
+    arguments = [*search.split(), "-e", "herring", "--threads", "1"]
+    text = log(400_000)
+    expected = run(*arguments, "--engine", "cpu", write("sea", text)).stdout
+    write("sea", deflated(text))
+    for _, rng in rounds(30):
+        env = {"GILLNET_BLOCK_SIZE": "1024", "GILLNET_STANDIN": f"lose_launch={rng.randint(1, 48)}"}
+        done = run(*arguments, "--engine", "auto", "sea", env=env)
+        assert (done.returncode, done.stdout) == (0, expected)
+        assert done.stderr.count(b"the CPU does the work") == 1
+
+
+def zstd_frames(text):
+    """Read from a pipe, so they do not state their size."""
+    step = 140_000
+    return b"".join(pack("zstd", text[at : at + step]) for at in range(0, len(text), step))
+
+
+@pytest.mark.skipif(ON_STANDIN, reason="nvCOMP needs a real GPU")
+def test_zstd_frames_are_unpacked_by_nvcomp():
+    env = {"GILLNET_BLOCK_SIZE": "16384"}
+    packed = zstd_frames(TEXT)
+    done = on_both(["grep", "--decompress", "-n", "-e", "herring"], packed, TEXT, env)
+    if not unpacked_on_gpu(done):
+        pytest.skip("nvCOMP is not installed")
+    assert unpacked_on_gpu(done) == len(TEXT)
+    for damaged in packed[:-100], flip(packed, len(packed) - 1):
+        assert on_both(["scan", "-e", "herring"], damaged, damaged, env).returncode == 2
