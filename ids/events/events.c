@@ -3,11 +3,12 @@
 const char *const event_names[EVENT_KIND_COUNT] = {
     "alert", "dns", "http", "tls", "quic", "ssh", "smb", "krb5", "fileinfo", "flow", "stats"};
 
-static const tx_logger *const loggers[PROTOCOL_COUNT] = {[PROTOCOL_DNS] = &dns_logger,
-                                                         [PROTOCOL_HTTP] = &http_logger,
-                                                         [PROTOCOL_TLS] = &tls_logger,
-                                                         [PROTOCOL_SSH] = &ssh_logger,
-                                                         [PROTOCOL_SMTP] = &smtp_logger};
+static const tx_logger *const loggers[PROTOCOL_COUNT] = {
+    [PROTOCOL_DNS] = &dns_logger,    [PROTOCOL_HTTP] = &http_logger,
+    [PROTOCOL_TLS] = &tls_logger,    [PROTOCOL_SSH] = &ssh_logger,
+    [PROTOCOL_SMTP] = &smtp_logger,  [PROTOCOL_HTTP2] = &http2_logger,
+    [PROTOCOL_DOH2] = &http2_logger, [PROTOCOL_QUIC] = &quic_logger,
+    [PROTOCOL_SMB] = &smb_logger,    [PROTOCOL_KRB5] = &kerberos_logger};
 
 const tx_logger *logger_of(protocol app_proto)
 {

@@ -68,7 +68,8 @@ typedef struct tx_logger {
     bool (*is_event)(const tx_view *tx);               /* optional: false to leave it out */
 } tx_logger;
 
-extern const tx_logger dns_logger, http_logger, tls_logger, ssh_logger, smtp_logger;
+extern const tx_logger dns_logger, http_logger, tls_logger, ssh_logger, smtp_logger, http2_logger,
+    quic_logger, smb_logger, kerberos_logger;
 
 /* NULL for a protocol that has none. */
 const tx_logger *logger_of(protocol app_proto);

@@ -2,7 +2,7 @@
 
 #include "ids/protocols/parser.h"
 
-enum { FIRST_FRAGMENT = 1, LAST_FRAGMENT = 2, HAS_OBJECT = 0x80 };
+enum { FIRST_FRAGMENT = 1, LAST_FRAGMENT = 2 };
 enum { MOST_CALLS = 256, MOST_CONTEXTS = 1024 }; /* guesses, far above what clients use */
 
 /* An interface that the client has offered under a number. */
@@ -41,7 +41,7 @@ rpc_interface take_interface(cursor *in, bool is_little_endian)
     static const uint8_t plain[] = {0,  1,  2,  3,  4,  5,  6,  7,  8,  9,
                                     10, 11, 12, 13, 14, 15, 18, 19, 16, 17};
     rpc_interface taken = {0};
-    const span bytes = take_bytes(in, sizeof taken);
+    const span bytes = take_bytes(in, RPC_SYNTAX_SIZE);
     for (size_t i = 0; i < bytes.size; i++)
         ((uint8_t *)&taken)[i] = bytes.bytes[is_little_endian ? swapped[i] : plain[i]];
     return taken;
@@ -71,9 +71,10 @@ static void take_offers(field_sink to, rpc_channel *self, pdu *bind)
         const uint32_t syntaxes = take_value(bind, 1);
         take_bytes(&bind->body, 1);
         offer.interface = take_interface(&bind->body, bind->is_little_endian);
+        offer.interface.is_from_later_fragment = !(bind->flags & FIRST_FRAGMENT) && !self->describe;
         if (bind->body.failed)
             return;
-        take_bytes(&bind->body, syntaxes * sizeof(rpc_interface));
+        take_bytes(&bind->body, (size_t)syntaxes * RPC_SYNTAX_SIZE);
         if (self->contexts.count == MOST_CONTEXTS) {
             to.owner->shared->counts->of[COUNT_PARSER_LIMIT]++;
             drop_context(self, 0);
@@ -95,7 +96,7 @@ static void take_results(field_sink to, rpc_channel *self, pdu *answer)
         for (uint32_t i = 0; i < count && !answer->body.failed; i++) {
             const uint32_t result = take_value(answer, 2), reason = take_value(answer, 2);
             is_accepted[i] = result == 0 && !answer->body.failed;
-            take_bytes(&answer->body, sizeof(rpc_interface));
+            take_bytes(&answer->body, RPC_SYNTAX_SIZE);
             publish_number(to, FIELD_DCERPC_RESULT, result << 16 | reason);
         }
     }
@@ -192,11 +193,13 @@ static void begin_half(field_sink to, const rpc_channel *self, rpc_call *call, p
         self->describe(to);
 }
 
-/* As in Suricata, a fragment's signature counts as stub data. */
-static void take_stub(session *owner, struct rpc_half *half, const pdu *fragment)
+/* Rules count on where Suricata's stub data starts: at a request's object, and outside SMB at a
+ * response's first byte after the common header. It takes in a fragment's signature too. */
+static void take_stub(session *owner, const rpc_channel *self, struct rpc_half *half,
+                      const pdu *fragment)
 {
-    const bool has_object = fragment->type == RPC_REQUEST && (fragment->flags & HAS_OBJECT);
-    const span stub = span_after(fragment->body.rest, has_object ? 24 : 8);
+    const bool is_bare_response = fragment->type == RPC_RESPONSE && !self->describe;
+    const span stub = span_after(fragment->body.rest, is_bare_response ? 0 : 8);
     half->message.fragments++;
     half->message.stub_size += (uint32_t)stub.size;
     if (is_wanted(owner, FIELD_DCERPC_STUB) && !half->is_cut)
@@ -210,7 +213,7 @@ static void take_pdu(session *owner, rpc_channel *self, direction dir, pdu next)
                            next.type == RPC_ALTER_CONTEXT_RESPONSE;
     const bool asks = is_offer || next.type == RPC_REQUEST;
     const bool answers = is_result || next.type == RPC_RESPONSE || next.type == RPC_FAULT;
-    owner->message_ended[dir] = true;
+    owner->message_ended[dir] |= !self->describe;
     if (!(dir == TO_SERVER ? asks : answers))
         return;
     rpc_call *call = call_for(owner, self, dir, &next);
@@ -223,7 +226,7 @@ static void take_pdu(session *owner, rpc_channel *self, direction dir, pdu next)
     else if (is_result)
         take_results(to, self, &next);
     else if (next.type != RPC_FAULT)
-        take_stub(owner, half, &next);
+        take_stub(owner, self, half, &next);
     if (!(next.flags & LAST_FRAGMENT) && next.type <= RPC_RESPONSE)
         return;
     if (dir == TO_SERVER)

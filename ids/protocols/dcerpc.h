@@ -20,6 +20,7 @@ enum {
 /* The value of FIELD_DCERPC_INTERFACE and FIELD_DCERPC_OFFER. All of it is big-endian. */
 typedef struct rpc_interface {
     uint8_t uuid[16], major[2], minor[2];
+    bool is_from_later_fragment; /* of a bind; only `any_frag` matches it */
 } rpc_interface;
 
 /* The value of FIELD_DCERPC_MESSAGE. */
@@ -28,6 +29,7 @@ typedef struct rpc_message {
 } rpc_message;
 
 /* Takes a UUID and its version, in the sender's order of bytes. */
+enum { RPC_SYNTAX_SIZE = 20 };
 rpc_interface take_interface(cursor *in, bool is_little_endian);
 
 static inline uint32_t take_ordered(cursor *in, size_t size, bool is_little_endian)

@@ -103,7 +103,7 @@ void rpc_parse_datagram(session *owner, rpc_activities *self, span datagram, dir
     call_name name;
     memcpy(name.bytes, header + 40, 16);
     memcpy(name.bytes + 16, header + 64, 4);
-    uint8_t syntax[sizeof(rpc_interface)];
+    uint8_t syntax[RPC_SYNTAX_SIZE];
     memcpy(syntax, header + 24, 16);
     memcpy(syntax + 16, header + 60, 4);
     const rpc_interface interface = take_interface(&(cursor){.rest = KEY_OF(syntax)}, is_little);

@@ -1,4 +1,5 @@
-/* Cuts a stream into SMB's messages, each of which follows NetBIOS's header (RFC 1002). */
+/* Cuts a stream into SMB's messages, each of which follows NetBIOS's header (RFC 1002).
+ * As in Suricata, the end of a message does not end a chunk of the raw stream. */
 #include "ids/protocols/smb.h"
 
 #include "ids/protocols/anomalies.h"
@@ -85,7 +86,6 @@ static size_t parse_smb(session *owner, direction dir, span data)
         else if (!(used = take_message(owner, dir, rest)))
             break;
         rest = span_after(rest, used);
-        owner->message_ended[dir] |= side->left == 0 && !side->is_lost;
     }
     return data.size - rest.size;
 }

@@ -177,8 +177,7 @@ static bool parse_setting(draft *self, span value, int id)
            (size == value.size || require_value(self, span_after(value, size), sizeof key, 4));
 }
 
-/* Snort 2 has `UUID, >1, any_frag` and Snort 3 `uuid UUID, version >1, any_frag`. The last changes
- * nothing, since a call's fragments are put together. */
+/* Snort 2 has `UUID, >1, any_frag` and Snort 3 `uuid UUID, version >1, any_frag`. */
 static bool parse_interface(draft *self, span value, int id)
 {
     static const size_t group_sizes[] = {4, 2, 2, 2, 6};
@@ -196,13 +195,14 @@ static bool parse_interface(draft *self, span value, int id)
         for (size_t left = group_sizes[i]; left-- > 0;)
             *next++ = (uint8_t)(group >> 8 * left);
     }
-    bool ok = require_key(self, id, KEY_OF(uuid));
+    bool ok = require_key(self, id, KEY_OF(uuid)), takes_any = false;
     while (ok && value.size) {
         span argument = next_argument(&value);
         take_prefix(&argument, "version");
+        takes_any |= span_is_like(argument, "any_frag");
         ok = span_is_like(argument, "any_frag") || require_value(self, argument, sizeof uuid, 2);
     }
-    return ok;
+    return ok && (takes_any || require_value(self, span_of("0"), RPC_SYNTAX_SIZE, 1));
 }
 
 static bool parse_anomaly(draft *self, span value, int id)
