@@ -23,8 +23,6 @@ const char *const anomaly_names[ANOMALY_COUNT] = {
     [SMB_REQUEST_TO_CLIENT] = "smb.request_to_client",
     [SMB_RESPONSE_TO_SERVER] = "smb.response_to_server",
     [TLS_INVALID_RECORD_TYPE] = "tls.invalid_record_type",
-    [TLS_INVALID_RECORD_VERSION] = "tls.invalid_record_version",
-    [TLS_HEARTBEAT_MESSAGE] = "tls.heartbeat_message",
     [TLS_OVERFLOW_HEARTBEAT_MESSAGE] = "tls.overflow_heartbeat_message",
     [TLS_INVALID_HEARTBEAT_MESSAGE] = "tls.invalid_heartbeat_message",
 };

@@ -1,6 +1,7 @@
 /* DNS over UDP and TCP. Each message is a transaction. */
 #include "ids/protocols/dns.h"
 
+#include "ids/protocols/anomalies.h"
 #include "ids/protocols/parser.h"
 
 enum { MOST_POINTERS = 255 };
@@ -118,10 +119,22 @@ bool is_dns_message(span message, bool strictly)
     return !all.failed && all.rest.size == 0 && load16(question.rest.bytes - 2) == 1;
 }
 
+static void publish_anomalies(field_sink to, uint32_t flags)
+{
+    enum { IS_RESPONSE = 0x8000, RESERVED = 0x40, LAST_OPCODE = 6 };
+    if ((flags >= IS_RESPONSE) != (to.direction == TO_CLIENT))
+        publish_anomaly(to, flags >= IS_RESPONSE ? DNS_NOT_REQUEST : DNS_NOT_RESPONSE);
+    if (flags & RESERVED)
+        publish_anomaly(to, DNS_Z_FLAG_SET);
+    if ((flags >> 11 & 15) > LAST_OPCODE)
+        publish_anomaly(to, DNS_INVALID_OPCODE);
+}
+
 void publish_dns_message(field_sink to, span message)
 {
     session *owner = to.owner;
     publish(to, FIELD_DNS_MESSAGE, message);
+    publish_anomalies(to, load16(message.bytes + 2));
     publish_number(to, FIELD_DNS_OPCODE, message.bytes[2] >> 3 & 15);
     publish_number(to, FIELD_DNS_RCODE, message.bytes[3] & 15);
     bool needs_records = to.direction == TO_CLIENT && is_wanted(owner, FIELD_DNS_RRTYPE);

@@ -1,5 +1,6 @@
 /* HTTP/1: where messages begin and end, and which response answers which request. Nothing is an
  * error: after bytes that make no sense, or a gap, it looks for the next message. */
+#include "ids/protocols/anomalies.h"
 #include "ids/protocols/body.h"
 #include "ids/protocols/http_fields.h"
 #include "ids/protocols/parser.h"
@@ -197,6 +198,8 @@ static void open_response(reader *in, bool is_final)
     in->side->current = open_exchange(in->owner, (span){0});
     leave_out_half(in->owner, in->side->current, TO_SERVER);
     state->early_responses += is_final;
+    if (is_final)
+        publish_anomaly(sink_of(in), HTTP_UNMATCHED_RESPONSE);
 }
 
 /* ---- Bodies ---- */

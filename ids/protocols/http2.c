@@ -110,6 +110,16 @@ static void add_to_block(session *owner, http2_side *side, span piece)
 
 /* ---- Frames ---- */
 
+/* Once for a stream, which may be NULL. */
+static void publish_type(field_sink to, http2_stream *stream, uint8_t type)
+{
+    const uint16_t bit = stream && type <= CONTINUATION ? (uint16_t)(1 << type) : 0;
+    if (!bit || !(stream->messages[to.direction].frame_types & bit))
+        publish_number(to, FIELD_HTTP2_FRAME_TYPE, type);
+    if (bit)
+        stream->messages[to.direction].frame_types |= bit;
+}
+
 static void publish_control(field_sink to, frame_header header, cursor in)
 {
     if (!has_right_size(header)) {
@@ -133,7 +143,7 @@ static void take_control(session *owner, direction dir, frame_header header, spa
     stream_set *streams = &((http2_state *)owner->state)->streams;
     http2_stream *stream = header.stream ? find_stream(streams, header.stream) : NULL;
     const field_sink to = stream ? sink_of_stream(owner, stream, dir) : open_message(owner, dir);
-    publish_number(to, FIELD_HTTP2_FRAME_TYPE, header.type);
+    publish_type(to, stream, header.type);
     publish_control(to, header, (cursor){.rest = content});
     if (header.type == DATA)
         publish_anomaly(to, HTTP2_DATA_STREAM_ZERO);
@@ -186,11 +196,8 @@ static void start_frame(session *owner, direction dir, frame_header header, curs
         header.stream = side->opening.stream;
     state->highest_stream = MAX(state->highest_stream, header.stream);
     http2_stream *stream = get_stream(owner, &state->streams, header.stream);
-    struct http2_message *message = &stream->messages[dir];
     const field_sink to = sink_of_stream(owner, stream, dir);
-    if (!(message->frame_types >> header.type & 1))
-        publish_number(to, FIELD_HTTP2_FRAME_TYPE, header.type);
-    message->frame_types |= (uint16_t)(1 << header.type);
+    publish_type(to, stream, header.type);
     if (header.type == HEADERS && start.rest.size == 5)
         publish_number(to, FIELD_HTTP2_PRIORITY, start.rest.bytes[4]);
     if (header.type == DATA) {
@@ -300,6 +307,7 @@ static size_t parse_http2(session *owner, direction dir, span data)
     if (!side->has_begun && dir == TO_SERVER && !take_preface(owner, side, &rest))
         return 0;
     side->has_begun = true;
+    owner->detected[dir] = owner->app_proto; /* a server's first frame has no mark of its own */
     while (rest.size) {
         if (side->left || side->padding) {
             rest = span_after(rest, take_content(owner, dir, rest));

@@ -1,5 +1,7 @@
 #include "ids/protocols/http_fields.h"
 
+#include "ids/protocols/anomalies.h"
+
 enum { MOST_HEADERS = 1024 }; /* as in Suricata */
 
 static const struct named_header {
@@ -300,6 +302,21 @@ static void publish_host(field_sink to, span first_line, span header)
         publish(to, FIELD_HTTP_HOST_RAW, in_target.size ? buffer_span(host) : header);
 }
 
+static void publish_anomalies(field_sink to, span first_line, span header)
+{
+    const request_line line = split_request_line(first_line);
+    const bool has_authority =
+        !span_starts(line.target, "/") && !span_is_like(line.method, "CONNECT");
+    const span in_target = has_authority ? host_of(split_uri(line.target).authority) : (span){0};
+    const span named = host_of(header);
+    if (!header.bytes && span_is_like(line.version, "HTTP/1.1"))
+        publish_anomaly(to, HTTP_MISSING_HOST_HEADER);
+    if (in_target.size && named.size &&
+        (in_target.size != named.size ||
+         !equal_ignoring_case(in_target.bytes, named.bytes, named.size)))
+        publish_anomaly(to, HTTP_HOST_HEADER_AMBIGUOUS);
+}
+
 void publish_head(field_sink to, span first_line, span lines, const header_list *headers,
                   bool is_whole)
 {
@@ -309,6 +326,8 @@ void publish_head(field_sink to, span first_line, span lines, const header_list 
         publish_host(to, first_line, header_value(headers, "host"));
     else
         publish_status_line(to, first_line);
+    if (to.direction == TO_SERVER && is_whole && is_wanted(to.owner, FIELD_ANOMALY))
+        publish_anomalies(to, first_line, header_value(headers, "host"));
     publish_if_any(to, FIELD_HTTP_HEADERS_RAW, lines);
     if (is_whole) {
         publish_header_block(to, without_line_end(first_line), headers, FIELD_HTTP_START);

@@ -84,15 +84,6 @@ void connect_share(const smb_command *in, smb_request *request, bool is_pipe)
 
 /* ---- Transfers ---- */
 
-static void publish_transfer(field_sink to, const smb_file *file, span bytes)
-{
-    if (bytes.size == 0)
-        return;
-    if (file->name.size)
-        publish(to, FIELD_FILE_NAME, buffer_span(&file->name));
-    publish(to, FIELD_FILE_DATA, bytes);
-}
-
 static void end_transfer(session *owner, smb_file *file, direction dir, bool is_whole)
 {
     transfer *current = &file->transfers[dir];
@@ -101,7 +92,9 @@ static void end_transfer(session *owner, smb_file *file, direction dir, bool is_
     const field_sink to = {owner, current->published, dir, false};
     current->published->halves[dir].is_truncated = !is_whole || current->is_cut;
     current->published->halves[dir].has_gaps = current->missing || current->has_gap;
-    publish_transfer(to, file, keep_body(to, &current->bytes));
+    const span bytes = keep_body(to, &current->bytes);
+    if (bytes.size)
+        publish(to, FIELD_FILE_DATA, bytes);
     set_progress(to, PROGRESS_DONE);
     *current = (transfer){.is_full = current->is_cut};
 }
@@ -115,6 +108,8 @@ static void begin_transfer(session *owner, smb_file *file, direction dir)
     file->transfers[dir] = (transfer){.published = to.transaction};
     header->has_status = false; /* it is that of one read among many */
     describe_smb(to);
+    if (file->name.size)
+        publish(to, FIELD_FILE_NAME, buffer_span(&file->name));
     publish(to, FIELD_SMB_PATH, buffer_span(&file->name));
     publish(to, FIELD_SMB_SHARE_OF_FILE, share ? buffer_span(&share->name) : span_of(""));
     publish(to, FIELD_SMB_FILE_ID,
@@ -141,9 +136,13 @@ static void add_to_transfer(session *owner, smb_file *file, direction dir, uint6
     const size_t limit = owner->shared->body_limit;
     if (!current->published && current->is_full && offset >= limit)
         return;
+    if (is_overfull(owner)) {
+        end_transfer(owner, file, dir, false);
+        return;
+    }
     if (!current->published)
         begin_transfer(owner, file, dir);
-    if (!is_wanted(owner, FIELD_FILE_DATA) && !is_wanted(owner, FIELD_FILE_NAME))
+    if (!is_wanted(owner, FIELD_FILE_DATA))
         return;
     const span kept = span_first(data, limit - MIN(offset, limit));
     size_t filled = 0;
@@ -153,7 +152,7 @@ static void add_to_transfer(session *owner, smb_file *file, direction dir, uint6
         begin_transfer(owner, file, dir);
         filled = 0;
     }
-    if (kept.size && !is_overfull(owner)) {
+    if (kept.size) {
         const size_t size = current->bytes.size;
         current->missing -= MIN(filled, current->missing);
         current->missing += offset - MIN(offset, size);
@@ -318,8 +317,8 @@ void publish_files_early(session *owner)
             if (current->bytes.size - current->missing == current->published_early)
                 continue;
             current->published_early = current->bytes.size - current->missing;
-            publish_transfer(start_provisional((field_sink){owner, current->published, dir, false}),
-                             file, buffer_span(&current->bytes));
+            publish(start_provisional((field_sink){owner, current->published, dir, false}),
+                    FIELD_FILE_DATA, buffer_span(&current->bytes));
         }
     }
 }

@@ -5,6 +5,7 @@
 
 #include <stdio.h>
 
+enum { LONGEST_NAME = 4096 };
 enum { MOST_REQUESTS = 768 }; /* Windows' clients leave 512 unanswered at most */
 
 void describe_smb(field_sink to)
@@ -134,6 +135,8 @@ void keep_name(session *owner, buffer *name, span text, bool is_wide)
 {
     release_body(owner, name);
     append_smb_text(name, text, is_wide);
+    owner->shared->counts->of[COUNT_PARSER_LIMIT] += name->size > LONGEST_NAME;
+    name->size = MIN(name->size, LONGEST_NAME);
     owner->parser_memory += name->capacity;
 }
 

@@ -1,4 +1,5 @@
 /* The part of a TLS connection that is in the clear. The handshake is one transaction. */
+#include "ids/protocols/anomalies.h"
 #include "ids/protocols/parser.h"
 
 enum { CHANGE_CIPHER = 20, HANDSHAKE = 22, APPLICATION_DATA = 23, HEARTBEAT = 24 };
@@ -160,11 +161,25 @@ static void parse_ssl2_record(field_sink to, struct tls_half *half, span record)
     set_progress(to, PROGRESS_START);
 }
 
+/* One that asks for more than it holds is Heartbleed. */
+static void check_heartbeat(field_sink to, cursor in)
+{
+    enum { REQUEST = 1, RESPONSE = 2, LEAST_PADDING = 16 };
+    const uint32_t type = take_number(&in, 1), size = take_number(&in, 2);
+    if (type != REQUEST && type != RESPONSE)
+        publish_anomaly(to, TLS_INVALID_HEARTBEAT_MESSAGE);
+    else if (type == REQUEST && size + LEAST_PADDING > in.rest.size)
+        publish_anomaly(to, size > in.rest.size ? TLS_OVERFLOW_HEARTBEAT_MESSAGE
+                                                : TLS_INVALID_HEARTBEAT_MESSAGE);
+}
+
 static bool parse_record(field_sink to, tls_state *state, uint32_t type, span record)
 {
     struct tls_half *half = &state->halves[to.direction];
     if (type == HANDSHAKE && !half->ciphered)
         return parse_handshake(to, half, record);
+    if (type == HEARTBEAT && !half->ciphered)
+        check_heartbeat(to, (cursor){.rest = record});
     /* Early data comes before the server's hello, which is still to be read. */
     const bool awaits_server = state->halves[TO_SERVER].said_hello &&
                                !state->halves[TO_CLIENT].said_hello &&
@@ -207,7 +222,10 @@ static size_t parse_records(session *owner, direction dir, span data)
                 parse_ssl2_record(to, &state->halves[dir], record);
         } else {
             const uint32_t version = take_number(&in, 2);
-            if (type < CHANGE_CIPHER || type > HEARTBEAT || (!in.failed && version >> 8 != 3))
+            const bool is_known = type >= CHANGE_CIPHER && type <= HEARTBEAT;
+            if (!is_known && !state->halves[dir].has_gap)
+                publish_anomaly(to, TLS_INVALID_RECORD_TYPE);
+            if (!is_known || (!in.failed && version >> 8 != 3))
                 return PARSE_FAILED;
             const cursor record = take_counted(&in, 2);
             if (!in.failed && !parse_record(to, state, type, record.rest))

@@ -47,6 +47,7 @@ from messages import (
     server_hello,
     tls_record,
 )
+from protocol_scenarios import anomalies, domain, fingerprints, http2, quic  # noqa: F401
 
 BACKWARDS = {"src": SERVER, "dst": CLIENT}
 SUBJECT = [("550406", "NL"), ("550408", "Utrecht"), ("550407", "Zeist"), ("55040a", "Nets, Ltd")]

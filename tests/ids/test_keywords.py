@@ -17,6 +17,8 @@ TIMED_DIFFERENTLY = {
     "midstream": ENDED_AT_THE_SECOND_FIN | {("20>80", "86")},  # a response without its request
     "oddities": {("12>80", "86"), ("23>80", "220"), ("20>80", "177")},  # not HTTP; after CONNECT
     "transfers": {("1>21", "32")},  # the end of an FTP command
+    "http2": {("2>80", "24")},  # the request that asked for the upgrade
+    "domain": {("445>2", "115")},  # a file is inspected when it is closed
     "web": {("80>9", "172")},  # a long body
 }
 

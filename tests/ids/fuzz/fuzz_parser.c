@@ -1,6 +1,19 @@
 /* Feeds the parser of FUZZED_PROTOCOL. Each piece follows two bytes: its direction, whether it is
- * a gap, and its length. */
+ * a gap, and its length. The pieces of an input of odd size are datagrams, if the protocol has
+ * those. */
 #include "harness.h"
+#include "ids/events/events.h"
+
+/* Each record is made, and thrown away. */
+static void make_record(const transaction *done)
+{
+    const tx_logger *logger = logger_of(done->app_proto);
+    const tx_view whole = {done, {done->halves[0].fields.count, done->halves[1].fields.count}};
+    json_text text = {0};
+    if (logger)
+        logger->put(json_text_start(&text), &whole);
+    json_text_free(&text);
+}
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
@@ -9,7 +22,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     memset(wanted, true, sizeof wanted);
     counters counts = {0};
     parser_context shared = {wanted, 500, &counts, .now = 0};
-    session app = {&shared, .ends.protocol = IPPROTO_TCP};
+    const bool is_udp =
+        FUZZED_PROTOCOL == PROTOCOL_QUIC || (UDP_PROTOCOLS >> FUZZED_PROTOCOL & size & 1);
+    session app = {&shared,
+                   .ends = {.ports = {443, 88}, .protocol = is_udp ? IPPROTO_UDP : IPPROTO_TCP}};
     session_start(&app, FUZZED_PROTOCOL);
     buffer held[2] = {0};
     for (cursor in = {.rest = {data, size}}; in.rest.size;) {
@@ -29,7 +45,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         uint8_t *exact = memcpy(allocated(malloc(offered)), held[dir].bytes, offered);
         session_recognize(&app, dir, (span){exact, offered}, false);
         const size_t used = session_parse(&app, dir, (span){exact, offered});
-        if (used > offered)
+        if (used > offered || app.parser_memory > SIZE_MAX / 2)
             abort();
         held[dir].size = 0;
         append_span(&held[dir], (span){exact + used, offered - used});
@@ -38,6 +54,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     session_finish(&app);
     for (transaction *open = app.first, *next; open; open = next) {
         next = open->next;
+        make_record(open);
         transaction_free(open);
     }
     buffer_free(&held[TO_SERVER]);
