@@ -13,8 +13,8 @@ enum {
     /* A piece that is still in the core's own cache when it is checked. */
     CACHED_PIECE = 256 << 10,
     LOOK_AHEAD = 2 * GN_LONGEST_CHARACTER,
-    /* The library reads at most this far behind what has been delivered: an indicator's context. */
-    KEPT_BEHIND = 64,
+    /* The library reads at most this far behind what has been delivered. */
+    KEPT_BEHIND = 64 << 10,
     USUAL_RATIO = 3 /* of text to its packed size, at least */
 };
 

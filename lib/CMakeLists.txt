@@ -7,8 +7,10 @@ gillnet_embed_kernels(gillnet_objects engine/cuda/kernels.cu gn_engine_kernels)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
     set(avx2 -mavx2 -mbmi -mbmi2 -mpopcnt)
     set(avx512 ${avx2} -mavx512f -mavx512bw -mavx512dq -mavx512vl -mavx512vbmi -mavx512vbmi2)
-    set_source_files_properties(engine/cpu/avx2.c PROPERTIES COMPILE_OPTIONS "${avx2}")
-    set_source_files_properties(engine/cpu/avx512.c PROPERTIES COMPILE_OPTIONS "${avx512}")
+    set_source_files_properties(engine/cpu/avx2.c engine/cpu/classes_avx2.c
+                                PROPERTIES COMPILE_OPTIONS "${avx2}")
+    set_source_files_properties(engine/cpu/avx512.c engine/cpu/classes_avx512.c
+                                PROPERTIES COMPILE_OPTIONS "${avx512}")
 endif()
 
 add_library(gillnet SHARED $<TARGET_OBJECTS:gillnet_objects>)

@@ -418,7 +418,8 @@ typedef struct gillnet_source {
      * arrived is answered first, as for a pipe. */
     bool (*would_block)(void *context);
     /* Called from several threads at once, for ranges that may overlap or lie past
-     * the end. A stretch has been read in full before it is delivered. */
+     * the end. A stretch has been read in full before it is delivered, and no later call
+     * begins more than 64 KiB before its end. */
     ptrdiff_t (*read_at)(void *context, void *buffer, size_t size, uint64_t offset);
     uint64_t expected_size; /* 0 if unknown; only guides the use of threads and the GPU */
 } gillnet_source;

@@ -22,11 +22,12 @@ enum chunk {
     LISTING_LABEL_OFFSETS,
     LISTING_LABELS,
     NORMALIZATION,
+    CHARACTERS,
     CHUNKS
 };
 static const char tags[CHUNKS][5] = {"OPTS", "POFF", "PATS", "CASE", "LOFF", "LABS",
                                      "META", "KIND", "FORM", "IDNS", "FOFF", "FEDS",
-                                     "FRST", "LIST", "SOFF", "SLAB", "NORM"};
+                                     "FRST", "LIST", "SOFF", "SLAB", "NORM", "CHAR"};
 
 enum { CHUNK_ALIGNMENT = 8 };
 

@@ -72,13 +72,16 @@ static gillnet_status check_options(const gillnet_bytes *patterns, size_t count,
     uint64_t highest = options->kinds ? 0 : options->kind;
     for (size_t i = 0; options->kinds && i < count; i++)
         highest = GN_MAX(highest, options->kinds[i]);
-    if (highest > GILLNET_PATTERN_ALLOW)
+    if (highest > GILLNET_PATTERN_POSIX_BASIC)
         return gn_fail(error, GILLNET_INVALID_ARGUMENT, "a kind is not a gillnet_pattern_kind");
     if (options->forms > (GILLNET_FORM_UTF16 | GILLNET_FORM_BASE64))
         return gn_fail(error, GILLNET_INVALID_ARGUMENT, "the forms are not gillnet_forms");
     if (options->normalization > GN_ALL_NORMALIZATIONS)
         return gn_fail(error, GILLNET_INVALID_ARGUMENT,
                        "the normalization is not a gillnet_normalization");
+    if (options->characters > GILLNET_CHARACTERS_STRICT_UTF8)
+        return gn_fail(error, GILLNET_INVALID_ARGUMENT,
+                       "the characters are not a gillnet_characters");
     if (options->metadata.length > GILLNET_MAX_TOTAL_LENGTH)
         return gn_fail(error, GILLNET_LIMIT, "the metadata is past the length limit of %zu bytes",
                        GILLNET_MAX_TOTAL_LENGTH);
@@ -184,6 +187,7 @@ static gillnet_status measure(const gillnet_bytes *patterns, size_t count,
     sizes[KINDS] = options->kinds ? count : has_kinds ? 1 : ABSENT;
     sizes[FORMS] = options->forms ? 1 : ABSENT;
     sizes[NORMALIZATION] = options->normalization ? 1 : ABSENT;
+    sizes[CHARACTERS] = options->characters ? 1 : ABSENT;
     sizes[FEED_OFFSETS] = offsets_size(options->feed_count, options->feed_count);
     sizes[FIRST_LISTINGS] = offsets_size(options->feed_count, count);
     sizes[LISTINGS] = options->feed_count ? options->listing_count * sizeof(uint32_t) : ABSENT;
@@ -217,6 +221,8 @@ static void fill(const gillnet_bytes *patterns, size_t count,
         *(uint8_t *)chunks[FORMS] = (uint8_t)options->forms;
     if (chunks[NORMALIZATION])
         *(uint8_t *)chunks[NORMALIZATION] = (uint8_t)options->normalization;
+    if (chunks[CHARACTERS])
+        *(uint8_t *)chunks[CHARACTERS] = (uint8_t)options->characters;
     if (chunks[FEEDS]) {
         copy_strings(options->feeds, options->feed_count, chunks[FEED_OFFSETS], chunks[FEEDS], 1);
         copy_listings(options, count, chunks);

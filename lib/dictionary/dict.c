@@ -3,6 +3,7 @@
 #include "lib/base/memory.h"
 #include "lib/base/status.h"
 #include "lib/base/threads.h"
+#include "lib/dictionary/expressions.h"
 #include "lib/dictionary/networks.h"
 
 #include <stdlib.h>
@@ -61,6 +62,8 @@ gillnet_status gillnet_dict_compile(const gillnet_bytes *patterns, size_t count,
     if (!dict)
         return gn_fail_memory(error, "a dictionary");
     status = gn_patterns_copy(&dict->patterns, patterns, count, &ours, error);
+    if (status == GILLNET_OK)
+        status = gn_compile_expressions(dict, &ours, error);
     if (status == GILLNET_OK && ours.on_copied)
         ours.on_copied(ours.context);
     if (status == GILLNET_OK)
@@ -80,6 +83,7 @@ void gillnet_dict_free(gillnet_dict *dict)
         next = table->next;
         table->free(table);
     }
+    gn_expressions_free(dict->expressions);
     gn_patterns_free(&dict->patterns);
     gn_pages_free(dict->tables, dict->tables_size);
     free(dict);
@@ -112,7 +116,9 @@ void gillnet_dict_describe(const gillnet_dict *dict, gillnet_dict_info *info)
         .allow_count = patterns->allow_count,
         .forms = patterns->forms,
         .feed_count = patterns->listings.feed_count,
-        .normalization = patterns->normalization};
+        .normalization = patterns->normalization,
+        .has_expressions = patterns->has_expressions,
+        .characters = patterns->characters};
     gn_export_struct(info, &ours, sizeof ours);
 }
 

@@ -43,6 +43,7 @@ struct gillnet_dict {
     struct gn_tables *tables;
     size_t tables_size;
     struct gn_view view;
+    struct gn_expressions *expressions; /* NULL if it has none; the tables are for the rest */
     uint32_t format_version;
     struct gn_overrides overrides;
     _Atomic(struct gn_lazy_table *) lazy_tables;

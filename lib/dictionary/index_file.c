@@ -3,7 +3,7 @@
 #include "lib/base/new_file.h"
 #include "lib/base/status.h"
 #include "lib/base/threads.h"
-#include "lib/dictionary/dict.h"
+#include "lib/dictionary/expressions.h"
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
@@ -257,6 +257,8 @@ static gillnet_status load(struct loader *loader, gillnet_dict **out, gillnet_er
         return status;
     gillnet_dict *dict = calloc(1, sizeof *dict);
     status = dict ? load_sections(loader, dict, error) : gn_fail_memory(error, "a dictionary");
+    if (status == GILLNET_OK)
+        status = gn_compile_expressions(dict, NULL, error);
     if (status == GILLNET_OK)
         *out = dict;
     else

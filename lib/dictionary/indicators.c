@@ -7,15 +7,16 @@ gillnet_pattern_kind gn_given_kind(const gillnet_compile_options *options, size_
 {
     const gillnet_pattern_kind kind =
         (gillnet_pattern_kind)(options->kinds ? options->kinds[id] : options->kind);
-    return options->boundary == GILLNET_BOUNDARY_INDICATOR && kind != GILLNET_PATTERN_ALLOW
+    return options->boundary == GILLNET_BOUNDARY_INDICATOR && kind < GILLNET_PATTERN_ALLOW
                ? GILLNET_PATTERN_INDICATOR
                : kind;
 }
 
 static bool is_indicator(const gillnet_compile_options *options, size_t id)
 {
-    return options->boundary == GILLNET_BOUNDARY_INDICATOR ||
-           gn_given_kind(options, id) == GILLNET_PATTERN_INDICATOR;
+    const gillnet_pattern_kind kind = gn_given_kind(options, id);
+    return kind == GILLNET_PATTERN_INDICATOR ||
+           (kind == GILLNET_PATTERN_ALLOW && options->boundary == GILLNET_BOUNDARY_INDICATOR);
 }
 
 static bool refang(struct gn_prepared *out, const gillnet_bytes *patterns, size_t count,

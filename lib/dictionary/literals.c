@@ -283,7 +283,8 @@ static gillnet_status spell_patterns(struct maker *m)
     struct gn_traits *traits = &literals->traits;
     gillnet_status status = gn_allowlist_make(&m->allowlist, patterns, m->error);
     for (uint32_t id = 0; id < patterns->count && status == GILLNET_OK; id++)
-        status = add_pattern(m, id);
+        if (!gn_is_expression(gn_pattern_kind(patterns, id)))
+            status = add_pattern(m, id);
     if (status != GILLNET_OK)
         return status;
     /* The raw class is slow, and is needed only if the text is folded. */
@@ -315,12 +316,13 @@ static void borrow_literals(struct gn_literals *literals, const struct gn_patter
 {
     const uint32_t *offsets = patterns->strings.offsets;
     for (uint32_t id = 0; id < patterns->count; id++) {
+        if (patterns->has_expressions && gn_is_expression(gn_pattern_kind(patterns, id)))
+            continue;
         const uint32_t traits = case_trait(patterns, id);
-        literals->entries[id] =
+        literals->entries[literals->count++] =
             (struct gn_entry){offsets[id], (offsets[id + 1] - offsets[id]) | traits, id, 0};
         literals->traits.has_caseless |= traits != 0;
     }
-    literals->count = patterns->count;
 }
 
 gillnet_status gn_literals_make(struct gn_literals *out, const struct gn_patterns *patterns,

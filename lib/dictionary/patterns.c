@@ -65,9 +65,10 @@ static const char *parse_kinds(struct gn_patterns *patterns, gillnet_bytes chunk
     if (chunk.bytes && chunk.length != 1 && chunk.length != patterns->count)
         return "its patterns' kinds are wrong";
     for (size_t id = 0; chunk.bytes && id < chunk.length; id++) {
-        if (patterns->kinds[id] > GILLNET_PATTERN_ALLOW)
+        if (patterns->kinds[id] > GILLNET_PATTERN_POSIX_BASIC)
             return "it has a kind of pattern that this release of gillnet does not know";
         patterns->has_indicators |= gn_is_indicator(patterns, id);
+        patterns->has_expressions |= gn_is_expression(patterns->kinds[id]);
         if (patterns->kinds[id] == GILLNET_PATTERN_ALLOW)
             patterns->allow_count += chunk.length == 1 ? patterns->count : 1;
     }
@@ -138,6 +139,10 @@ const char *gn_patterns_parse(struct gn_patterns *patterns)
         chunks[NORMALIZATION].length ? *(const uint8_t *)chunks[NORMALIZATION].bytes : 0;
     if (patterns->normalization > GN_ALL_NORMALIZATIONS)
         return "it has a normalization that this release of gillnet does not know";
+    patterns->characters =
+        chunks[CHARACTERS].length ? *(const uint8_t *)chunks[CHARACTERS].bytes : 0;
+    if (patterns->characters > GILLNET_CHARACTERS_STRICT_UTF8)
+        return "it has a kind of characters that this release of gillnet does not know";
     patterns->respellings = chunks[RESPELLINGS];
     struct gn_respelling respelling;
     for (gillnet_bytes rest = patterns->respellings; rest.length;)

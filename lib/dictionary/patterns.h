@@ -38,7 +38,8 @@ struct gn_patterns {
     uint32_t forms;
     uint32_t normalization;
     size_t allow_count;
-    bool has_indicators;
+    bool has_indicators, has_expressions;
+    gillnet_characters characters;
     gillnet_bytes respellings; /* of international names; see indicators.h */
     struct gn_listings listings;
 };
@@ -48,6 +49,11 @@ static inline gillnet_pattern_kind gn_pattern_kind(const struct gn_patterns *pat
     return patterns->kind_count
                ? (gillnet_pattern_kind)patterns->kinds[patterns->kind_count > 1 ? id : 0]
                : GILLNET_PATTERN_BYTES;
+}
+
+static inline bool gn_is_expression(gillnet_pattern_kind kind)
+{
+    return kind >= GILLNET_PATTERN_REGEX;
 }
 
 static inline bool gn_is_indicator(const struct gn_patterns *patterns, size_t id)

@@ -24,6 +24,7 @@ struct gn_block {
     bool is_last;
     int read_error; /* an errno that follows its results, or 0 */
 
+    gillnet_selection selection;
     struct gn_findings found;
     size_t most_hits; /* to hold at once, unless one start has more */
     bool on_gpu;

@@ -6,7 +6,8 @@
 
 enum {
     KNOWN_FLAGS = GILLNET_LINE_NUMBERS | GILLNET_NUL_ENDS_LINES | GILLNET_CR_IS_TEXT |
-                  GILLNET_ASCII_WORDS | GILLNET_ANY_IN_LINE | GILLNET_KEEP_LINES,
+                  GILLNET_ASCII_WORDS | GILLNET_ANY_IN_LINE | GILLNET_KEEP_LINES |
+                  GILLNET_EMPTY_MATCHES,
     MATCHES_PER_CALL = 512
 };
 
@@ -78,7 +79,7 @@ static size_t drop_allowed(struct gn_delivery *delivery, const struct gn_block *
                 delivery->allowed_until =
                     GN_MAX(delivery->allowed_until, offset + hits[end].start + hits[end].length);
         for (size_t i = first; i < end; i++)
-            if (offset + hits[i].start + hits[i].length > delivery->allowed_until)
+            if (offset + hits[i].start + GN_MAX(hits[i].length, 1u) > delivery->allowed_until)
                 hits[kept++] = hits[i];
     }
     return kept;
@@ -107,10 +108,13 @@ static const struct gn_hit *select_next(struct gn_delivery *delivery, const stru
         for (; selection != GILLNET_MATCH_FIRST && *next < end && (*next)->start == hit->start;
              ++*next)
             hit = (*next)->length > hit->length ? *next : hit;
-        if (start + hit->length <= delivery->free_from)
+        /* An expression's empty match is not reported, but those after it in order yield to it. */
+        const uint64_t reach = start + GN_MAX(hit->length, 1u);
+        if (reach <= delivery->free_from)
             continue;
-        delivery->free_from = start + hit->length;
-        return hit;
+        delivery->free_from = reach;
+        if (hit->length)
+            return hit;
     }
     return NULL;
 }

@@ -2,11 +2,15 @@
 
 #include "lib/base/memory.h"
 #include "lib/base/status.h"
+#include "lib/scan/units.h"
 
 #include <errno.h>
 
 /* Empty rows take no bytes, but their offsets go to the GPU. */
 enum { MOST_ROWS = 1 << 17 };
+
+/* A block's first unit is sought in so many bytes before it, and then in steps back from there. */
+enum { USUAL_UNIT = 1 << 10, BACKWARD_STEP = 1 << 15 };
 
 struct gn_input gn_input_in_memory(const void *bytes, uint64_t origin, size_t size, uint64_t begin,
                                    uint64_t end)
@@ -32,12 +36,14 @@ static enum gn_needed hits_needed(const struct gn_patterns *patterns, const gill
     if (selection == GILLNET_MATCH_PER_LINE || selection == GILLNET_MATCH_FIRST) {
         if (patterns->allow_count)
             return GN_EVERY_HIT;
-        return selection == GILLNET_MATCH_FIRST && !patterns->normalization ? GN_LEFTMOST_FIRST
-                                                                            : GN_LOWEST_AT_START;
+        return selection == GILLNET_MATCH_FIRST && !patterns->normalization &&
+                       !patterns->has_expressions
+                   ? GN_LEFTMOST_FIRST
+                   : GN_LOWEST_AT_START;
     }
     if (patterns->normalization)
         return GN_EVERY_HIT;
-    if (patterns->allow_count)
+    if (patterns->allow_count || patterns->has_expressions)
         return GN_LONGEST_AT_START;
     return selection == GILLNET_MATCH_COVER ? GN_COVERING : GN_LEFTMOST_LONGEST;
 }
@@ -51,6 +57,7 @@ static void begin_block(const struct gn_input *input, struct gn_block *block)
                                    .record_size = input->query->record_size};
     block->owned = (struct gn_span){context, context};
     block->found.needed = hits_needed(&input->dict->patterns, input->query);
+    block->selection = input->query->selection;
     block->is_last = false;
     block->read_error = 0;
     block->status = GILLNET_OK;
@@ -79,10 +86,41 @@ static void own_starts(struct gn_input *input, struct gn_block *block, uint64_t 
     input->next = end;
 }
 
+/* Moves the end of a block of memory to that of a unit: back, or if that leaves nothing, on. */
+static uint64_t end_at_unit(const struct gn_input *input, struct gn_block *block, uint64_t end)
+{
+    const gillnet_rows *rows = input->rows;
+    const uint64_t begin = input->next, limit = GN_MIN(input->end, begin + GN_LONGEST_UNIT);
+    uint64_t start = GN_NO_UNIT;
+    if (rows) {
+        const uint32_t width = (uint32_t)rows->offset_size;
+        const uint64_t row = gn_row_holding(rows->offsets, width, 0, rows->count, end);
+        start = gn_row_offset(rows->offsets, width, row);
+        start = start > begin ? start : gn_row_offset(rows->offsets, width, row + 1);
+        start = start <= GN_MAX(limit, end) ? start - begin : GN_NO_UNIT;
+    } else {
+        const struct gn_unit_source source = {input->bytes + (begin - input->origin),
+                                              begin,
+                                              input->query->flags,
+                                              input->query->record_size,
+                                              input->gpu,
+                                              input->cuda_stream};
+        block->status = gn_find_unit_start(&source, 0, end - begin, true, &start, &block->error);
+        if (block->status == GILLNET_OK && start == GN_NO_UNIT)
+            block->status = gn_find_unit_start(&source, end - begin, limit - begin, false, &start,
+                                               &block->error);
+    }
+    if (block->status == GILLNET_OK && start == GN_NO_UNIT && limit < input->end)
+        block->status = gn_fail_long_unit(&block->error, begin, GN_LONGEST_UNIT);
+    return start == GN_NO_UNIT ? limit : begin + start;
+}
+
 static void cut_memory(struct gn_input *input, struct gn_block *block, size_t size)
 {
     begin_block(input, block);
     uint64_t end = GN_MIN(input->next + size, input->end);
+    if (input->dict->expressions && end < input->end)
+        end = end_at_unit(input, block, end);
     if (input->rows)
         end = take_rows(input->rows, &block->text, input->next, end);
     block->text.bytes = input->bytes + (block->text.offset - input->origin);
@@ -98,6 +136,9 @@ static void cut_positioned(struct gn_input *input, struct gn_block *block, size_
     if (input->next && input->next + gn_margin(input->dict) > input->end)
         input->end = 0; /* the guess was too low */
     begin_block(input, block);
+    const uint32_t more = input->dict->expressions ? GN_MIN(block->text.offset, USUAL_UNIT) : 0;
+    block->text.offset -= more;
+    block->owned.begin += more;
     own_starts(input, block, input->next + size, UINT64_MAX);
 }
 
@@ -116,12 +157,15 @@ static void end_input(const struct gn_input *input, struct gn_block *block, ptrd
     }
 }
 
-static gillnet_status fill_positioned(const struct gn_input *input, struct gn_block *block,
-                                      const struct gn_engine *engine)
+static gillnet_status read_block(const struct gn_input *input, struct gn_block *block,
+                                 const struct gn_engine *engine)
 {
     struct gn_text *text = &block->text;
     const uint32_t wanted = text->size;
-    if (!gn_block_reserve(block, wanted - block->owned.begin + gn_context(input->dict), engine))
+    if (!gn_block_reserve(block,
+                          wanted - block->owned.begin + gn_context(input->dict) +
+                              (input->dict->expressions ? USUAL_UNIT : 0),
+                          engine))
         return gn_fail_memory(&block->error, "a block of input");
     for (text->size = 0; text->size < wanted;) {
         errno = 0;
@@ -145,6 +189,100 @@ static gillnet_status fill_positioned(const struct gn_input *input, struct gn_bl
     return GILLNET_OK;
 }
 
+/* For bytes that have been read before, or lie before those. */
+static bool read_again(const struct gn_input *input, struct gn_block *block, uint8_t *to,
+                       size_t size, uint64_t offset)
+{
+    for (size_t done = 0; done < size;) {
+        errno = 0;
+        const ptrdiff_t got =
+            input->source.read_at(input->source.context, to + done, size - done, offset + done);
+        if (got <= 0) {
+            block->is_last = true;
+            block->read_error = got == 0 ? GN_INPUT_SHRANK : errno ? errno : EIO;
+            block->owned.end = block->owned.begin;
+            return false;
+        }
+        done += (size_t)got;
+    }
+    return true;
+}
+
+/* Where the unit that holds the block's first start begins, in the input. GN_NO_UNIT if that is too
+ * far back, or a read fails. */
+static uint64_t find_first_unit(const struct gn_input *input, struct gn_block *block)
+{
+    uint8_t earlier[BACKWARD_STEP];
+    struct gn_text text = block->text;
+    const uint64_t first = text.offset + block->owned.begin, limit = gn_longest_unit(input->query);
+    if (text.record_size)
+        return first % text.record_size <= limit ? first - first % text.record_size : GN_NO_UNIT;
+    for (uint32_t size = block->owned.begin;;) {
+        const uint32_t start = gn_last_unit_start(&text, 0, size);
+        if (first - (text.offset + start) > limit)
+            return GN_NO_UNIT;
+        if (start || !text.offset)
+            return text.offset + start;
+        size = (uint32_t)GN_MIN(text.offset, sizeof earlier);
+        text.offset -= size;
+        text.bytes = earlier;
+        if (!read_again(input, block, earlier, size, text.offset))
+            return GN_NO_UNIT;
+    }
+}
+
+/* Gives a block that has been read the units that end among its starts. */
+static gillnet_status own_units(const struct gn_input *input, struct gn_block *block,
+                                const struct gn_engine *engine)
+{
+    struct gn_text *text = &block->text;
+    const uint64_t limit = gn_longest_unit(input->query), first = text->offset + block->owned.begin;
+    /* A line that never ends must fail too, so now and then a block within it looks back. */
+    const bool checks = first / limit != (text->offset + block->owned.end) / limit;
+    if (!block->is_last || block->read_error)
+        block->owned.end = gn_last_unit_start(text, block->owned.begin, block->owned.end);
+    const bool is_empty = block->owned.end == block->owned.begin;
+    if (is_empty && (!checks || block->read_error))
+        return GILLNET_OK;
+    const uint64_t start = find_first_unit(input, block);
+    if (start == GN_NO_UNIT)
+        return block->read_error && block->owned.end == block->owned.begin
+                   ? GILLNET_OK
+                   : gn_fail_long_unit(&block->error, first, limit);
+    if (is_empty)
+        return GILLNET_OK;
+    const uint64_t offset = GN_MIN(text->offset, start - GN_MIN(start, gn_context(input->dict)));
+    const uint32_t more = (uint32_t)(text->offset - offset);
+    text->offset = offset;
+    text->size += more;
+    block->owned = (struct gn_span){(uint32_t)(start - offset), block->owned.end + more};
+    if (more && !gn_block_reserve(block, text->size, engine))
+        return gn_fail_memory(&block->error, "a long line");
+    if (more)
+        read_again(input, block, block->buffer, text->size, offset);
+    return GILLNET_OK;
+}
+
+static gillnet_status fill_positioned(const struct gn_input *input, struct gn_block *block,
+                                      const struct gn_engine *engine)
+{
+    const gillnet_status status = read_block(input, block, engine);
+    return status == GILLNET_OK && input->dict->expressions ? own_units(input, block, engine)
+                                                            : status;
+}
+
+/* The end of the starts that can be answered. No unit begins after the first and up to *seen. */
+static uint32_t decided_end(const struct gn_input *input, const struct gn_block *block,
+                            uint32_t *seen)
+{
+    const uint32_t end = gn_first_undecided_roughly(input->dict, &block->text, block->owned.begin);
+    if (!input->dict->expressions)
+        return end;
+    const uint32_t low = *seen, start = gn_last_unit_start(&block->text, low, end);
+    *seen = GN_MAX(low, end);
+    return start > low ? start : block->owned.end;
+}
+
 static gillnet_status read_sequential(struct gn_input *input, struct gn_block *block, size_t size,
                                       const struct gn_engine *engine, bool owes_results,
                                       bool *paused)
@@ -153,6 +291,11 @@ static gillnet_status read_sequential(struct gn_input *input, struct gn_block *b
     struct gn_text *text = &block->text;
     struct gn_span *owned = &block->owned;
     begin_block(input, block);
+    /* A unit that is longer than a block is held, and the block doubled until it fits. */
+    const uint64_t limit = gn_longest_unit(input->query);
+    if (input->dict->expressions)
+        size = GN_MAX(size, GN_MIN(2 * input->held_size, GN_MAX(limit, input->held_size) + 1));
+    uint32_t seen = owned->begin;
     const size_t margin = gn_margin(input->dict), wanted = owned->begin + size + margin;
     if (!gn_block_reserve(block, gn_context(input->dict) + size + margin, engine))
         return gn_fail_memory(&block->error, "a block of input");
@@ -163,7 +306,7 @@ static gillnet_status read_sequential(struct gn_input *input, struct gn_block *b
     *paused = false;
     while (text->size < wanted) {
         if (source->would_block) {
-            owned->end = gn_first_undecided_roughly(input->dict, text, owned->begin);
+            owned->end = decided_end(input, block, &seen);
             *paused =
                 (owes_results || owned->end > owned->begin) && source->would_block(source->context);
             if (*paused)
@@ -174,11 +317,15 @@ static gillnet_status read_sequential(struct gn_input *input, struct gn_block *b
             source->read(source->context, block->buffer + text->size, wanted - text->size);
         if (got <= 0) {
             end_input(input, block, got);
+            if (input->dict->expressions && block->read_error)
+                owned->end = gn_last_unit_start(text, owned->begin, owned->end);
             return GILLNET_OK;
         }
         text->size += (uint32_t)got;
     }
-    owned->end = gn_first_undecided_roughly(input->dict, text, owned->begin);
+    owned->end = decided_end(input, block, &seen);
+    if (input->dict->expressions && owned->end == owned->begin && seen - owned->begin > limit)
+        return gn_fail_long_unit(&block->error, text->offset + owned->begin, limit);
 
     input->next = text->offset + owned->end;
     const uint32_t first_held = owned->end - GN_MIN(owned->end, gn_context(input->dict));

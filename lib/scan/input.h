@@ -37,6 +37,7 @@ struct gn_input {
     const uint8_t *bytes;
     uint64_t origin, limit;
     enum gn_text_memory memory_kind;
+    const struct gn_engine *gpu; /* that has the bytes, if they are on a device */
     void *cuda_stream;
     const gillnet_rows *rows;
 

@@ -128,6 +128,8 @@ static gillnet_status run_alone(gillnet_scanner *scanner, struct gn_input *input
     gillnet_status status = GILLNET_OK;
     while (status == GILLNET_OK && input->next < input->end) {
         input->ops->cut(input, block, gn_scanner_block_size(scanner, input, engine));
+        if (block->status != GILLNET_OK)
+            return gn_scanner_deliver(scanner, delivery, block, error);
         const bool is_timed = block->text.size >= UNTIMED;
         for (uint32_t from = block->owned.begin; status == GILLNET_OK && from < block->owned.end;
              from = block->found.searched.end) {
@@ -161,6 +163,7 @@ static gillnet_status run_on_device(gillnet_scanner *scanner, struct gn_input *i
     const struct gn_engine *gpu = NULL;
     const gillnet_status status =
         gn_scanner_check_device(scanner, input->bytes, input->limit - input->origin, &gpu, error);
+    input->gpu = gpu;
     return status == GILLNET_OK && gpu ? run_alone(scanner, input, delivery, gpu, error) : status;
 }
 

@@ -2,10 +2,14 @@
 
 #include "lib/base/status.h"
 #include "lib/match/accept.h"
+#include "lib/scan/units.h"
+
+#include <inttypes.h>
 
 enum {
     /* On the CPU, a step's text and hits stay in the cache for the stages that follow. */
     CPU_STEP = 1 << 16,
+    MOST_UNIT_HITS = 1 << 25,     /* a unit's hits are all held at once */
     NESTED_HITS = 2,              /* for each start. Of more, a selection keeps few. */
     NORMALIZED_GPU_STEP = 1 << 21 /* each byte then takes five on the host; the size is a guess */
 };
@@ -39,6 +43,9 @@ static gillnet_status load(struct gn_worker *worker, struct gn_block *block,
     if (status == GILLNET_OK && block->on_gpu && !worker->gpu_context)
         status =
             engine->ops->create_context(worker->gpu = engine, &worker->gpu_context, &block->error);
+    if (status == GILLNET_OK && engine->dict->expressions && !worker->expressions)
+        status = gn_expression_search_create((const struct gn_cpu_engine *)worker->cpu,
+                                             &worker->expressions, &block->error);
     /* What is normalized is loaded a step at a time. */
     const bool is_needed =
         !engine->dict->patterns.normalization || block->memory_kind == GN_ON_DEVICE;
@@ -176,6 +183,55 @@ static gillnet_status find_normalized(struct gn_worker *worker, struct gn_block 
                                 : gn_fail(&block->error, status, "%s", inner.error.message);
 }
 
+static gillnet_status find_with_expressions(struct gn_worker *worker, struct gn_block *block,
+                                            struct gn_span units)
+{
+    const struct gn_traits *traits = &worker->cpu->dict->view.traits;
+    struct gn_findings *found = &block->found;
+    struct gn_text text = block->text;
+    gillnet_status status =
+        traits->class_count || traits->network_count ? find(worker, block, units) : GILLNET_OK;
+    if (status != GILLNET_OK || found->room != GN_HAS_ROOM)
+        return status;
+    if ((status = fetch_part(worker, block, units, &text)) != GILLNET_OK)
+        return status;
+    const uint32_t shift = (uint32_t)(text.offset - block->text.offset);
+    const uint64_t before = found->count;
+    status = gn_find_expressions(worker->expressions, &text,
+                                 (struct gn_span){units.begin - shift, units.end - shift},
+                                 block->selection, found, &block->error);
+    for (uint64_t i = before; found->detail != GN_COUNT && i < found->count; i++)
+        found->hits[i].start += shift;
+    return status;
+}
+
+/* Moves the end of `starts` back to that of a unit, or if that leaves nothing, on. */
+static gillnet_status end_at_unit(const struct gn_worker *worker, struct gn_block *block,
+                                  struct gn_span *starts, bool *is_one_unit)
+{
+    const struct gn_text *text = &block->text;
+    const struct gn_unit_source source = {text->bytes,
+                                          text->offset,
+                                          text->flags,
+                                          text->record_size,
+                                          block->memory_kind == GN_ON_DEVICE ? worker->gpu : NULL,
+                                          block->cuda_stream};
+    uint64_t end = starts->end;
+    gillnet_status status = GILLNET_OK;
+    if (end < block->owned.end && text->row_offsets)
+        end = gn_row_around(text, starts->end).begin;
+    else if (end < block->owned.end)
+        status = gn_find_unit_start(&source, starts->begin, end, true, &end, &block->error);
+    *is_one_unit = end == starts->begin || end == GN_NO_UNIT || starts->end - starts->begin == 1;
+    if (*is_one_unit && text->row_offsets)
+        end = gn_row_around(text, starts->begin).end;
+    else if (status == GILLNET_OK && end == GN_NO_UNIT)
+        status =
+            gn_find_unit_start(&source, starts->end, block->owned.end, false, &end, &block->error);
+    starts->end = (uint32_t)GN_MIN(end, block->owned.end);
+    return status;
+}
+
 /* Several places in what one character became, such as both letters of ﬀ, are one in the input. */
 static uint64_t drop_repeats(struct gn_hit *hits, uint64_t count)
 {
@@ -201,14 +257,15 @@ static uint32_t next_step(const struct gn_worker *worker, const struct gn_block 
                           uint32_t from)
 {
     const uint32_t step = full_step(worker, block, from);
-    return worker->step && block->found.detail != GN_COUNT ? GN_MIN(worker->step, step) : step;
+    const bool holds_hits = block->found.detail != GN_COUNT || worker->expressions;
+    return worker->step && holds_hits ? GN_MIN(worker->step, step) : step;
 }
 
 gillnet_status gn_worker_send(struct gn_worker *worker, struct gn_block *block,
                               const struct gn_engine *engine)
 {
     const gillnet_status status = load(worker, block, engine);
-    if (status != GILLNET_OK || engine->dict->patterns.normalization)
+    if (status != GILLNET_OK || engine->dict->patterns.normalization || engine->dict->expressions)
         return status;
     const uint32_t from = block->owned.begin;
     return engine->ops->begin(worker->gpu_context,
@@ -236,14 +293,25 @@ static gillnet_status take_step(struct gn_worker *worker, struct gn_block *block
     struct gn_findings *found = &block->found;
     const uint32_t step = next_step(worker, block, found->searched.end);
     const bool is_shortened = step < full_step(worker, block, found->searched.end);
-    const struct gn_span starts = {found->searched.end, found->searched.end + step};
+    struct gn_span starts = {found->searched.end, found->searched.end + step};
     const uint64_t before = found->count;
+    bool is_one_unit = false;
+    gillnet_status status =
+        worker->expressions ? end_at_unit(worker, block, &starts, &is_one_unit) : GILLNET_OK;
     /* One start's hits cannot be divided, and number no more than the patterns. */
-    found->limit = step == 1 ? SIZE_MAX : block->most_hits;
+    found->limit = is_one_unit ? MOST_UNIT_HITS : step == 1 ? SIZE_MAX : block->most_hits;
     found->room = GN_HAS_ROOM;
 
     const bool normalizes = worker->cpu->dict->patterns.normalization;
-    const gillnet_status status = (normalizes ? find_normalized : find)(worker, block, starts);
+    if (status == GILLNET_OK)
+        status = (worker->expressions ? find_with_expressions
+                  : normalizes        ? find_normalized
+                                      : find)(worker, block, starts);
+    if (status == GILLNET_OK && is_one_unit && found->room == GN_AT_LIMIT)
+        status = gn_fail(&block->error, GILLNET_LIMIT,
+                         "the line or record at byte %" PRIu64
+                         " has matches past the limit of %d for expressions",
+                         block->text.offset + starts.begin, MOST_UNIT_HITS);
     if (status != GILLNET_OK)
         return status;
     const uint64_t added = found->count - before;
@@ -262,7 +330,7 @@ static gillnet_status take_step(struct gn_worker *worker, struct gn_block *block
     if (is_shortened && added < block->most_hits / 8)
         worker->step = 2 * step;
     found->searched.end = starts.end;
-    if (added && found->detail >= GN_LIST_FIRST_IN_LINE && !block->on_gpu)
+    if (added && found->detail >= GN_LIST_FIRST_IN_LINE && !block->on_gpu && !worker->expressions)
         pass_answered_line(block);
     return GILLNET_OK;
 }
@@ -294,6 +362,7 @@ void gn_worker_release(struct gn_worker *worker)
         worker->cpu->ops->free_context(worker->cpu_context);
     if (worker->gpu_context)
         worker->gpu->ops->free_context(worker->gpu_context);
+    gn_expression_search_free(worker->expressions);
     gn_sorter_free(&worker->sorter);
     gn_normalized_free(&worker->normalized);
 }

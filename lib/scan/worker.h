@@ -2,6 +2,7 @@
 #ifndef GILLNET_SCAN_WORKER_H
 #define GILLNET_SCAN_WORKER_H
 
+#include "lib/engine/expressions.h"
 #include "lib/scan/block.h"
 #include "lib/scan/normalized.h"
 
@@ -10,6 +11,7 @@ struct gn_worker {
     const struct gn_engine *cpu, *gpu;
     size_t number;                   /* among its scanner's, from 0 */
     void *cpu_context, *gpu_context; /* made when first needed */
+    struct gn_expression_search *expressions;
     struct gn_sorter sorter;
     struct gn_normalized normalized;
     uint32_t step; /* how many starts are thought to fit the limit on hits; 0 if all do */

@@ -138,6 +138,49 @@ def loose_tables(folder: Path, rows: dict[int, list[str]], joining: set[int]) ->
     )
 
 
+def runs(name: str, values: dict[int, int]) -> str:
+    """Each run of characters with one value, as its first code and then a byte for the value."""
+    edges = sorted({0} | set(values) | {code + 1 for code in values})
+    starts = (code for code in edges if not code or values.get(code, 0) != values.get(code - 1, 0))
+    packed = (code << 8 | values.get(code, 0) for code in starts)
+    return f"static const uint32_t {name}[] = {initializer(packed)};\n"
+
+
+def named_properties(folder: Path) -> str:
+    """What properties.c needs: categories, scripts and a few other properties, by name."""
+    aliases = list(records(folder / "PropertyValueAliases.txt"))
+
+    def numbered(path: Path, names: list[str]) -> dict[int, int]:
+        return {code: i for i, name in enumerate(names) if i for code in having(path, {name})}
+
+    def quoted(prefix: str, rows: list[list[str]]) -> str:
+        pairs = (f'{{"{row[1]}","{row[2]}"}}' for row in rows)
+        return f"static const struct name {prefix}_names[] = {initializer(pairs)};\n"
+
+    categories = [row for row in aliases if row[0] == "gc"]
+    categories.sort(key=lambda row: row[1] != "Cn")
+    scripts = sorted((row for row in aliases if row[0] == "sc"), key=lambda row: row[1] != "Zzzz")
+    binary = [
+        having(folder / "DerivedCoreProperties.txt", {"Alphabetic"}),
+        having(folder / "DerivedCoreProperties.txt", {"Lowercase"}),
+        having(folder / "DerivedCoreProperties.txt", {"Uppercase"}),
+        having(folder / "PropList.txt", {"White_Space"}),
+        having(folder / "PropList.txt", {"Join_Control"}),
+    ]
+    flags = {
+        code: sum((code in codes) << bit for bit, codes in enumerate(binary))
+        for code in set().union(*binary)
+    }
+    by_category = folder / "extracted/DerivedGeneralCategory.txt"
+    return (
+        quoted("category", categories)
+        + runs("category_runs", numbered(by_category, [row[1] for row in categories]))
+        + quoted("script", scripts)
+        + runs("script_runs", numbered(folder / "Scripts.txt", [row[2] for row in scripts]))
+        + runs("flag_runs", flags)
+    )
+
+
 def main() -> None:
     folder = Path(sys.argv[1])
     rows = {int(row[0], 16): row for row in records(folder / "UnicodeData.txt")}
@@ -210,6 +253,7 @@ def main() -> None:
     )
     seconds = {second for _, second in composites.values()} | HANGUL_VOWELS_AND_FINALS
     (here / "loose.inc").write_text(heading + loose_tables(folder, rows, set(combining) | seconds))
+    (here / "properties.inc").write_text(heading + named_properties(folder))
 
 
 if __name__ == "__main__":

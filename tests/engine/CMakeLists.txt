@@ -6,7 +6,13 @@ target_link_libraries(engine_oracle PUBLIC gillnet_static Threads::Threads)
 add_library(engine_trials STATIC trial.c shrink.c)
 target_link_libraries(engine_trials PUBLIC engine_oracle cmocka)
 
-foreach(suite differential contract indicator_contract loose)
+set(suites differential contract indicator_contract loose)
+# Only the machine's own architecture has PCRE2.
+if(NOT CMAKE_CROSSCOMPILING)
+    list(APPEND suites expressions)
+endif()
+
+foreach(suite ${suites})
     gillnet_add_test(${suite} SOURCES test_${suite}.c LIBRARIES engine_trials LABELS engine threads)
     set_tests_properties(${suite} PROPERTIES ENVIRONMENT GILLNET_TEST_ENGINES=cpu,auto)
 
@@ -27,6 +33,8 @@ set_property(TEST loose_standin APPEND PROPERTY ENVIRONMENT GILLNET_TEST_SCALE=0
 
 gillnet_add_test(plans SOURCES test_plans.c LIBRARIES engine_trials)
 if(NOT CMAKE_CROSSCOMPILING)
+    target_sources(test_expressions PRIVATE expression_cases.c expression_oracle.c)
+    target_link_libraries(test_expressions PRIVATE pcre2-8)
     gillnet_add_gpu_test(saved_tables SOURCES test_saved_tables.c LIBRARIES engine_trials z)
 endif()
 

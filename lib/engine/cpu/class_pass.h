@@ -1,0 +1,50 @@
+/* The class filters, written once. Each instruction set first defines classify(), which gives a
+ * bit for each of 64 * `words` bytes that is in a set. */
+#include "lib/engine/cpu/classes.h"
+
+GN_INLINE uint64_t keep_shifted(uint64_t *restrict starts, const uint64_t *restrict mask,
+                                uint32_t shift, uint32_t words)
+{
+    uint64_t any = 0;
+    for (size_t i = 0; i < words; i++)
+        any |= starts[i] &= mask[i] >> shift | mask[i + 1] << 1 << (63 - shift);
+    return any;
+}
+
+static bool narrow(const struct gn_class_tile *tile, const struct gn_term *terms, uint32_t count,
+                   const uint64_t *closed, uint64_t *starts)
+{
+    for (size_t i = 0; i < tile->words; i++)
+        starts[i] = closed ? ~closed[i] : UINT64_MAX;
+    for (const struct gn_term *term = terms; term < terms + count; term++) {
+        struct gn_class_mask *mask = &tile->masks[term->byte_set];
+        if (mask->tile != tile->number)
+            classify(&tile->sets[term->byte_set], tile->bytes, tile->words + 1, mask->words);
+        mask->tile = tile->number;
+        if (!(tile->words == GN_CLASS_WORDS
+                  ? keep_shifted(starts, mask->words, term->offset, GN_CLASS_WORDS)
+                  : keep_shifted(starts, mask->words, term->offset, tile->words)))
+            return false;
+    }
+    return true;
+}
+
+static void find_starters(const struct gn_regexes *regexes, const uint8_t *bytes, uint32_t size,
+                          uint32_t first, uint32_t count, uint64_t *out)
+{
+    typedef uint64_t lanes __attribute__((vector_size(GN_START_LANES * sizeof(uint64_t))));
+    const uint32_t places = GN_MIN(size, (uint32_t)GN_START_PLACES);
+    for (uint32_t word = 0; word < count; word += GN_START_LANES) {
+        lanes all = ~(lanes){0}, row;
+        for (size_t place = 0; place < places; place++) {
+            memcpy(&row,
+                   regexes->start_table + (256 * place + bytes[place]) * regexes->starter_words +
+                       first + word,
+                   sizeof row);
+            all &= row;
+        }
+        memcpy(out + word, &all, sizeof all);
+    }
+    if (first + count == regexes->starter_words)
+        out[count - 1] &= UINT64_MAX >> (0 - regexes->starters.count) % 64;
+}
