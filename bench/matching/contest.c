@@ -120,6 +120,7 @@ gillnet_scanner *open_scanner(const workload *w, gillnet_engine engine, size_t t
 uint64_t count_buffer(contender *self)
 {
     uint64_t total;
-    MUST(gillnet_scan_buffer(self->scanner, self->input, self->bytes, NULL, &total, &error));
+    MUST(gillnet_scan_buffer(self->scanner, self->input, self->bytes, &self->workload->query,
+                             &total, &error));
     return total;
 }

@@ -14,6 +14,7 @@ typedef struct workload {
     const gillnet_bytes *patterns;
     size_t count;
     gillnet_compile_options options;
+    gillnet_query query;
     gillnet_dict *dict;
     unsigned char *haystack;
     size_t size;
@@ -58,6 +59,11 @@ void hold_contest(contest *c);
 void print_heading(void);
 
 double wall_seconds(void);
+
+static inline bool has_expressions(const workload *w)
+{
+    return w->options.kind >= GILLNET_PATTERN_REGEX;
+}
 
 static inline uint64_t matches_in_copies(const workload *w, size_t copies)
 {

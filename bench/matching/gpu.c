@@ -63,7 +63,8 @@ static int repeated_file(const workload *w, size_t copies)
 static uint64_t count_device(contender *self)
 {
     uint64_t total;
-    MUST(gillnet_scan_device(self->scanner, self->input, self->bytes, NULL, NULL, &total, &error));
+    MUST(gillnet_scan_device(self->scanner, self->input, self->bytes, NULL, &self->workload->query,
+                             &total, &error));
     return total;
 }
 
@@ -134,7 +135,7 @@ static uint64_t copy_pinned(contender *self)
 static uint64_t count_file(contender *self)
 {
     uint64_t total;
-    MUST(gillnet_scan_fd(self->scanner, self->fd, NULL, &total, &error));
+    MUST(gillnet_scan_fd(self->scanner, self->fd, &self->workload->query, &total, &error));
     return total;
 }
 
@@ -233,7 +234,7 @@ void measure_file(contest *c, const workload *w, size_t bytes, size_t threads)
 static uint64_t count_rows(contender *self)
 {
     uint64_t total;
-    MUST(gillnet_scan_rows(self->scanner, self->input, NULL, &total, &error));
+    MUST(gillnet_scan_rows(self->scanner, self->input, &self->workload->query, &total, &error));
     return total;
 }
 

@@ -23,10 +23,13 @@ static const char usage[] =
     "  --raw-patterns      split the list at LF and change nothing\n"
     "  --indicators        as --boundary indicator\n"
     "  --also              as --also utf16,base64\n"
+    "  --regex, --glob     as --syntax, with --encoding bytes and --match line\n"
+    "  --lines             as --match line\n"
     "  -m, --measure LIST  some of these, with commas; by default all but the last two:\n"
     "      compile         compiling the list, on all threads\n"
     "      core            one core, with each instruction set; or name one, such as avx2\n"
     "      hyperscan       one core\n"
+    "      multiline       with that, for expressions: one call for the haystack, not one a line\n"
     "      threads         all threads, with a copy of the haystack for each; and those apart\n"
     "      device          GPU, data in its memory\n"
     "      file            GPU, a file in the page cache, beside the pinned copy rate\n"
@@ -64,19 +67,15 @@ static size_t number(const char *text, size_t most)
 
 static void read_options(int argc, char **argv, settings *s, workload *w, contest *c)
 {
-    static const struct option options[] = {{"measure", required_argument, NULL, 'm'},
-                                            {"size", required_argument, NULL, 's'},
-                                            {"runs", required_argument, NULL, 'r'},
-                                            {"budget", required_argument, NULL, 'b'},
-                                            {"threads", required_argument, NULL, 't'},
-                                            {"cache", required_argument, NULL, 'c'},
-                                            {"name", required_argument, NULL, 'n'},
-                                            {"escapes", no_argument, NULL, 'e'},
-                                            {"indicators", no_argument, NULL, 'I'},
-                                            {"also", no_argument, NULL, 'A'},
-                                            {"raw-patterns", no_argument, NULL, 'R'},
-                                            {"help", no_argument, NULL, 'h'},
-                                            {0}};
+    static const struct option options[] = {
+        {"measure", required_argument, NULL, 'm'}, {"size", required_argument, NULL, 's'},
+        {"runs", required_argument, NULL, 'r'},    {"budget", required_argument, NULL, 'b'},
+        {"threads", required_argument, NULL, 't'}, {"cache", required_argument, NULL, 'c'},
+        {"name", required_argument, NULL, 'n'},    {"escapes", no_argument, NULL, 'e'},
+        {"indicators", no_argument, NULL, 'I'},    {"also", no_argument, NULL, 'A'},
+        {"raw-patterns", no_argument, NULL, 'R'},  {"regex", no_argument, NULL, 'E'},
+        {"glob", no_argument, NULL, 'G'},          {"lines", no_argument, NULL, 'L'},
+        {"help", no_argument, NULL, 'h'},          {0}};
     for (int option;
          (option = getopt_long(argc, argv, "iwm:s:r:b:t:c:n:h", options, NULL)) != -1;) {
         if (option == 'i')
@@ -91,6 +90,10 @@ static void read_options(int argc, char **argv, settings *s, workload *w, contes
             s->list_flags = GILLNET_LIST_ESCAPES;
         else if (option == 'R')
             s->list_flags = GILLNET_LIST_RAW;
+        else if (option == 'E' || option == 'G')
+            w->options.kind = option == 'E' ? GILLNET_PATTERN_REGEX : GILLNET_PATTERN_GLOB;
+        else if (option == 'L')
+            w->query.selection = GILLNET_MATCH_PER_LINE;
         else if (option == 'm')
             s->measures = optarg;
         else if (option == 's')
@@ -143,10 +146,16 @@ static void find_answers(workload *w)
 {
     gillnet_dict_info info = {.struct_size = sizeof info};
     gillnet_dict_describe(w->dict, &info);
-    contender c = {.scanner = open_scanner(w, GILLNET_ENGINE_CPU, 0, NULL)};
+    contender c = {.workload = w, .scanner = open_scanner(w, GILLNET_ENGINE_CPU, 0, NULL)};
     c.input = w->haystack;
     c.bytes = w->size;
     w->matches = count_buffer(&c);
+    if (w->query.selection == GILLNET_MATCH_PER_LINE) {
+        if (w->haystack[w->size - 1] != '\n')
+            errx(2, "to count lines, the haystack must end with one");
+        gillnet_scanner_free(c.scanner);
+        return;
+    }
 
     const size_t reach = info.longest_match + info.context,
                  side = reach < w->size ? reach : w->size;
@@ -197,7 +206,8 @@ static void count_own_copy(void *context, size_t index)
 {
     crowd *scans = context;
     const workload *w = scans->all->workload;
-    contender one = {.scanner = open_scanner(w, GILLNET_ENGINE_CPU, 1, NULL),
+    contender one = {.workload = w,
+                     .scanner = open_scanner(w, GILLNET_ENGINE_CPU, 1, NULL),
                      .input = (const unsigned char *)scans->all->input + index * w->size,
                      .bytes = w->size};
     const double start = wall_seconds();
@@ -230,7 +240,7 @@ static void measure_cpu(contest *c, const workload *w, const settings *s)
         if (wants(s, "core") || wants(s, name))
             enter(c, name, scan)->scanner = open_scanner(w, GILLNET_ENGINE_CPU, 1, name);
     if (wants(s, "hyperscan"))
-        enter_hyperscan(c, w, s->cache);
+        enter_hyperscan(c, w, s->cache, wants(s, "multiline"));
 
     unsigned char *copies = wants(s, "threads") ? repeat_haystack(w, s->threads) : NULL;
     if (copies) {
@@ -269,15 +279,23 @@ static void measure_gpu(contest *c, const workload *w, const settings *s)
 int main(int argc, char **argv)
 {
     static contest c = {.runs = 5, .budget = 5};
-    settings s = {.measures = "compile,core,hyperscan,threads,device,file,rows",
+    settings s = {.measures = "compile,core,hyperscan,multiline,threads,device,file,rows",
                   .gpu_bytes = (size_t)4 << 30,
                   .threads = gn_thread_count(0)};
-    workload w = {.options = {.struct_size = sizeof w.options}};
+    workload w = {.options = {.struct_size = sizeof w.options},
+                  .query = {.struct_size = sizeof w.query}};
     setlocale(LC_CTYPE, "C.UTF-8");
     read_options(argc, argv, &s, &w, &c);
     w.name = w.name ? w.name : basename(argv[optind]);
     w.options.threads = s.threads;
-    w.options.kind = s.list_flags ? GILLNET_PATTERN_BYTES : GILLNET_PATTERN_TEXT;
+    if (has_expressions(&w)) {
+        s.list_flags = GILLNET_LIST_RAW;
+        w.options.characters = GILLNET_CHARACTERS_BYTES;
+        w.query.selection = GILLNET_MATCH_PER_LINE;
+        w.query.flags = GILLNET_CR_IS_TEXT | GILLNET_EMPTY_MATCHES;
+    } else {
+        w.options.kind = s.list_flags ? GILLNET_PATTERN_BYTES : GILLNET_PATTERN_TEXT;
+    }
     gillnet_list *list = read_list(&w, argv[optind], s.list_flags);
     read_haystack(&w, argv[optind + 1]);
     MUST(gillnet_dict_compile(w.patterns, w.count, &w.options, &w.dict, &error));
