@@ -1,6 +1,7 @@
 """Files that the GPU unpacks give what their plain text gives on the CPU, or zlib where they are
 damaged. A block size makes the batches small, and sends any file to the GPU."""
 
+import math
 import os
 import re
 import subprocess
@@ -8,7 +9,7 @@ import zlib
 
 import pytest
 from packing import flip, log, pack
-from support import ENGINE, rounds, run, write
+from support import ENGINE, GILLNET, SCALE, rounds, run, until_clean, write
 
 ON_STANDIN = "GILLNET_STANDIN" in os.environ
 pytestmark = pytest.mark.skipif(not ENGINE.startswith("gpu"), reason="this needs a GPU's driver")
@@ -184,6 +185,27 @@ def test_under_auto_a_lost_gpu_loses_nothing(search):
         done = run(*arguments, "--engine", "auto", "sea", env=env)
         assert (done.returncode, done.stdout) == (0, expected)
         assert done.stderr.count(b"the CPU does the work") == 1
+
+
+@pytest.mark.skipif(not ON_STANDIN, reason="only the stand-in can fail on purpose")
+@pytest.mark.parametrize("kind", ["allocation", "driver call"])
+def test_any_call_may_fail(kind):
+    arguments = ["grep", "--decompress", "-n", "--threads", "1", "-e", "herring", "sea"]
+    text = b"x\n" * 60_000 + b"a herring\n"
+    write("sea", deflated(text))
+    step = math.ceil((1.1 if kind == "allocation" else 4.1) / SCALE)  # every call, at a scale of 5
+
+    def strikes(turn):
+        fault = {"GILLNET_STANDIN": f"leaks=1,announce=1,fail={turn * step}"}
+        fault = {"GILLNET_FAIL_CALL": str(turn * step)} if kind == "allocation" else fault
+        done = run(*arguments, program=f"{GILLNET}-faulty", env=SMALL | fault)
+        if done.returncode == 2:
+            assert re.search(b"gillnet: .*(CUDA_ERROR|memory)", done.stderr), done.stderr
+        else:
+            assert (done.returncode, done.stdout) == (0, b"60001:a herring\n"), done.stderr
+        return b"injected fault" in done.stderr
+
+    assert until_clean(strikes) > 2
 
 
 def zstd_frames(text):

@@ -99,3 +99,21 @@ def test_auto_finishes_on_the_cpu_with_one_warning(setting):
     done = run(*search, env={"GILLNET_STANDIN": setting, "GILLNET_INSTRUCTION_SET": "portable"})
     assert (done.returncode, done.stdout) == (0, run(*search, "--engine", "cpu").stdout)
     assert re.fullmatch(b"gillnet: warning: .*; the CPU does the work\n", done.stderr)
+
+
+@pytest.mark.parametrize(
+    ("engine", "used"), [("gpu:all", "012"), ("gpu:2,0", "02"), ("gpu:1", "1")]
+)
+def test_the_gpus_that_are_named_share_a_file(engine, used):
+    arguments = ["scan", *ON_GPU, "--threads", "3", write("sea", TEXT * 20)]
+    env = SMALL_BLOCKS | {"GILLNET_STANDIN": "devices=3,announce=2,leaks=1"}
+    done = run(*arguments, "--engine", engine, env=env)
+    assert (done.returncode, done.stdout) == (0, run(*arguments, "--engine", "cpu").stdout)
+    assert set(re.findall(r"GPU (\d): gn_fetch", done.stderr.decode())) == set(used)
+
+
+@pytest.mark.parametrize("engine", ["gpu:0,3", "gpu:0,", "gpu:0,64", "gpu:every"])
+def test_a_gpu_that_is_not_there_is_an_error(engine):
+    done = run("scan", "-e", "a", "--engine", engine, env={"GILLNET_STANDIN": "devices=3"})
+    assert (done.returncode, done.stdout) == (2, b"")
+    assert re.search(b"GPU 3|--engine gpu", done.stderr)

@@ -208,6 +208,25 @@ static gillnet_status scan_stream(scan *s)
     return status;
 }
 
+/* A few pieces, most of them from the device's copy. */
+static gillnet_status feed_from_device(scan *s, const unsigned char *copy, CUstream cuda_stream)
+{
+    gillnet_stream *stream;
+    gillnet_status status = gillnet_stream_create(s->dict, s->query, &stream, s->error);
+    for (size_t at = 0, piece; status == GILLNET_OK && at < s->problem->size; at += piece) {
+        const size_t left = s->problem->size - at;
+        piece = one_in(&s->random, 4) ? left : below(&s->random, left + 1);
+        status = one_in(&s->random, 4) ? gillnet_stream_feed(stream, s->scanner,
+                                                             s->problem->text + at, piece, s->error)
+                                       : gillnet_stream_feed_device(stream, s->scanner, copy + at,
+                                                                    piece, cuda_stream, s->error);
+    }
+    if (status == GILLNET_OK)
+        status = gillnet_stream_finish(stream, s->scanner, s->total, s->error);
+    gillnet_stream_free(stream);
+    return status;
+}
+
 /* The copy is queued on the same stream as the scan, which must wait for it. The text ends with
  * its allocation, so that compute-sanitizer sees any read past it. */
 static gillnet_status scan_device(scan *s)
@@ -231,9 +250,11 @@ static gillnet_status scan_device(scan *s)
     status = gn_gpu_check(gpu, result, s->error, "copying the test's input");
     gillnet_gpu_pop(gpu);
 
+    const void *there = (const void *)(uintptr_t)(copy + lead);
     if (status == GILLNET_OK)
-        status = gillnet_scan_device(s->scanner, (const void *)(uintptr_t)(copy + lead),
-                                     s->problem->size, stream, s->query, s->total, s->error);
+        status = s->plan->piece ? feed_from_device(s, there, stream)
+                                : gillnet_scan_device(s->scanner, there, s->problem->size, stream,
+                                                      s->query, s->total, s->error);
     if (gn_gpu_push_to_free(gpu)) {
         gpu->cu->stream_synchronize(stream);
         if (stream)

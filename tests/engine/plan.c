@@ -123,11 +123,11 @@ static bool check_stretch(watcher *w, const gillnet_results *results)
         return false;
 
     const unsigned char *text = w->problem->text + w->covered;
-    if (w->plan->form == FORM_DEVICE) {
-        if (results->bytes)
-            return complain(w, "a stretch of GPU memory has bytes");
-    } else if (reach > w->covered &&
-               (!results->bytes || memcmp(results->bytes, text, reach - w->covered) != 0)) {
+    const bool is_on_device = w->plan->form == FORM_DEVICE;
+    if (is_on_device && !w->plan->piece && results->bytes)
+        return complain(w, "a stretch of GPU memory has bytes");
+    if (reach > w->covered &&
+        (results->bytes ? memcmp(results->bytes, text, reach - w->covered) != 0 : !is_on_device)) {
         return complain(w, "the stretch at %" PRIu64 " has other bytes than the input", offset);
     }
     if (w->plan->flags & GILLNET_LINE_NUMBERS)

@@ -229,6 +229,9 @@ CUresult launch(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned 
     if (code->parameter_sizes != function->parameter_sizes)
         misuse("%s has other parameters in PTX than on the host", code->name);
 
+    if (config.announce == 2)
+        fprintf(stderr, "launch on GPU %d: %s\n", current_device(), code->name);
+
     std::vector<std::vector<char>> copies;
     for (size_t i = 0; i < code->parameter_sizes.size(); i++) {
         const char *bytes = static_cast<const char *>(arguments[i]);
