@@ -8,6 +8,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+enum { STATS_SECONDS = 8 }; /* as in Suricata */
+
 static atomic_bool wants_reopening, wants_reloading;
 
 static void note_signal(int number)
@@ -64,6 +66,7 @@ static bool is_an_input(const ids_options *options, const char *path)
            (lists_file(&options->captures, &file) || lists_file(&options->rule_files, &file) ||
             lists_file(&options->disable_files, &file) ||
             lists_file(&options->threshold_files, &file) ||
+            lists_file(&options->reputation_files, &file) ||
             patterns_come_from_file(&options->lists, path));
 }
 
@@ -127,7 +130,9 @@ static void end_reloading(controller *self)
     if (self->is_sound &&
         pipeline_reload(self->running, &settings, &self->next->index, self->next->words.dict)) {
         unused = self->current;
+        pass_datasets(&unused->rules.datasets, &self->next->rules.datasets);
         self->current = self->next;
+        count_signatures(self->current, self->counts);
         complain("reloaded; rules: %zu, list entries: %zu", self->current->rules.rules.count,
                  self->current->words.reported_count);
     } else {
@@ -151,7 +156,11 @@ bool control_attend(void *context)
         start_reloading(self);
     if (self->next && self->has_loaded)
         end_reloading(self);
-    return true;
+    if (!is_logged(self->options->pipeline.flows.events, EVENT_STATS) ||
+        gn_seconds() < self->stats_logged_at + STATS_SECONDS)
+        return true;
+    self->stats_logged_at = gn_seconds();
+    return pipeline_log_stats(self->running);
 }
 
 void control_finish(controller *self)

@@ -9,6 +9,8 @@
 typedef struct controller {
     ids_options *options;
     pipeline *running;
+    counters *counts;
+    double stats_logged_at;
     signatures *current;
     signatures *next; /* NULL unless a reload is under way */
     gn_task loader;
@@ -19,8 +21,8 @@ typedef struct controller {
 /* Makes the file that -o names standard output, and catches the signals. Complains on failure. */
 bool control_start(const ids_options *options);
 
-/* Acts on the signals that have come. Call it between frames. False once the pipeline has failed.
- */
+/* Acts on the signals that have come, and logs `stats` when they are due. Call it between frames.
+ * False once the pipeline has failed. */
 bool control_attend(void *context);
 
 /* Abandons a reload that is under way. */

@@ -3,20 +3,20 @@
 #include "app/messages.h"
 #include "app/writer.h"
 
-static void warn_of_skip(const char *file, uint32_t line, const char *reason, bool is_replaced)
+static void warn_of_skip(const char *file, uint32_t line, const char *reason, bool is_harmless)
 {
-    (void)is_replaced;
+    (void)is_harmless;
     warn_user("%s:%u: rule skipped: %s", file, line, reason);
 }
 
-static void complain_of_skip(const char *file, uint32_t line, const char *reason, bool is_replaced)
+static void complain_of_skip(const char *file, uint32_t line, const char *reason, bool is_harmless)
 {
-    (is_replaced ? warn_user : complain)("%s:%u: rule skipped: %s", file, line, reason);
+    (is_harmless ? warn_user : complain)("%s:%u: rule skipped: %s", file, line, reason);
 }
 
-static void list_skip(const char *file, uint32_t line, const char *reason, bool is_replaced)
+static void list_skip(const char *file, uint32_t line, const char *reason, bool is_harmless)
 {
-    (void)is_replaced;
+    (void)is_harmless;
     print_as_text(stdout, file, strlen(file), KEEP_BACKSLASHES);
     printf(":%u: ", line);
     print_as_text(stdout, reason, strlen(reason), KEEP_BACKSLASHES);
@@ -85,6 +85,8 @@ bool load_rules(const ids_options *options, signatures *self)
         ok = check_value(&set->catalog, variables->items[i]);
     for (size_t i = 0; ok && i < options->disable_files.count; i++)
         ok = ruleset_add_disable_file(set, options->disable_files.items[i]);
+    for (size_t i = 0; ok && i < options->reputation_files.count; i++)
+        ok = ruleset_add_reputation_file(set, options->reputation_files.items[i]);
     for (size_t i = 0; ok && i < options->rule_files.count; i++) {
         if (self->is_first)
             name_memory_use("the rules in %s", options->rule_files.items[i]);
@@ -127,6 +129,10 @@ static bool load_words(const pattern_options *lists, size_t threads, pattern_set
 bool compile_signatures(const ids_options *options, signatures *self)
 {
     const size_t threads = options->pipeline.compute.threads;
+    bool *wanted = self->rules.wanted;
+    for (field_id id = FIELD_FILE_MD5; id <= FIELD_FILE_SIZE; id++)
+        wanted[FIELD_FILE_DATA] |= wanted[id];
+    want_logged_fields(options->pipeline.flows.events, wanted);
     return check_for_rules(options, &self->rules) &&
            (!patterns_given(&options->lists) ||
             load_words(&options->lists, threads, &self->words)) &&
@@ -135,7 +141,7 @@ bool compile_signatures(const ids_options *options, signatures *self)
 
 bool check_skipped_rules(const ids_options *options, const signatures *self)
 {
-    const size_t count = self->rules.skipped - self->rules.replaced;
+    const size_t count = self->rules.skipped - self->rules.harmless;
     if (count == 0 || options->lists.skip_unsupported)
         return true;
     complain("%zu %s cannot run; --skip-unsupported makes that only a warning", count,
@@ -147,8 +153,19 @@ pipeline_settings settings_with(const ids_options *options, const signatures *se
 {
     pipeline_settings settings = options->pipeline;
     settings.flows.words_lack_lf_and_nul = !(self->words.traits & PATTERNS_HAVE_LF_OR_NUL);
+    settings.interface = options->interface;
+    if (events_need_parsers(settings.flows.events))
+        settings.flows.wanted = self->rules.wanted;
     settings.thresholds = self->rules.thresholds.count ? &self->rules.thresholds : NULL;
     return settings;
+}
+
+void count_signatures(const signatures *self, counters *counts)
+{
+    counts->of[COUNT_RULES] = self->rules.rules.count;
+    counts->of[COUNT_SKIPPED_RULES] = self->rules.skipped;
+    counts->of[COUNT_DISABLED_RULES] = self->rules.disabled_count;
+    counts->of[COUNT_WORDS] = self->words.reported_count;
 }
 
 void signatures_free(signatures *self)

@@ -25,6 +25,8 @@ bool check_skipped_rules(const ids_options *options, const signatures *self);
 /* The options' settings, with those that follow from the signatures. */
 pipeline_settings settings_with(const ids_options *options, const signatures *self);
 
+void count_signatures(const signatures *self, counters *counts);
+
 /* Accepts NULL. */
 void signatures_free(signatures *self);
 

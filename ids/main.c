@@ -28,7 +28,10 @@ static bool inspect(controller *control, double started)
     const signatures *first = control->current;
     const pipeline_settings settings = settings_with(options, first);
     counters counts = {0};
+    control->counts = &counts;
+    count_signatures(first, &counts);
     name_memory_use("this traffic (a lower --max-memory, or fewer --threads, would take less)");
+    control->stats_logged_at = gn_seconds();
     control->running = pipeline_start(&settings, &first->index, first->words.dict, &counts);
     if (!control->running)
         return false;
@@ -37,15 +40,12 @@ static bool inspect(controller *control, double started)
     ok &= pipeline_finish(control->running);
     const double seconds = gn_seconds() - loaded;
     const signatures *last = control->current;
+    ok &= save_datasets(&last->rules.datasets);
     if (settings.compute.stats)
         complain("loaded in %.3f s; inspected in %.3f s, at %.2f Gbit/s", loaded - started, seconds,
                  8e-9 * (double)counts.of[COUNT_BYTES] / seconds);
     if (settings.compute.stats && last->words.dict)
         ok &= print_stats_census(&last->words);
-    counts.of[COUNT_RULES] = last->rules.rules.count;
-    counts.of[COUNT_SKIPPED_RULES] = last->rules.skipped;
-    counts.of[COUNT_DISABLED_RULES] = last->rules.disabled_count;
-    counts.of[COUNT_WORDS] = last->words.reported_count;
     print_summary(&counts);
     /* A sensor must outlast a flood, and its status says only whether it stopped cleanly. */
     return (options->interface || check_limits(&counts)) && ok;

@@ -125,6 +125,26 @@ static bool take_variable(const option_use *use)
     return (strchr(use->value, '=') && *use->value != '=') || refuse("--var takes NAME=VALUE");
 }
 
+static bool take_events_option(const option_use *use)
+{
+    uint16_t *kinds = use->place;
+    span rest = span_of(use->value);
+    do {
+        const span name = span_trim(span_split(&rest, ','));
+        unsigned named = span_is_like(name, "all") ? (1U << EVENT_KIND_COUNT) - 1 : 0;
+        for (event_kind kind = 0; kind < EVENT_KIND_COUNT; kind++)
+            named |= (unsigned)span_is_like(name, event_names[kind]) << kind;
+        if (!named) {
+            usage_error("--events takes all, or some of alert,dns,http,tls,quic,ssh,smb,krb5,"
+                        "fileinfo,flow,stats; not '%.*s'",
+                        (int)name.size, name.bytes);
+            return false;
+        }
+        *kinds |= named;
+    } while (rest.size);
+    return true;
+}
+
 static void add_options(option_table *rows, ids_options *self)
 {
     pipeline_settings *settings = &self->pipeline;
@@ -150,6 +170,8 @@ static void add_options(option_table *rows, ids_options *self)
         {"--threshold-file FILE",
          "threshold and suppress alerts, as Suricata's threshold.config does",
          CALLS(take_path, self->threshold_files)},
+        {"--iprep FILE", "Suricata's categories, or its reputations, for iprep; may repeat",
+         CALLS(take_path, self->reputation_files)},
         {"--check", "list the rules that cannot run, and count those that can",
          FLAG(self->only_checks)},
         {"--keywords", "list the supported keywords", FLAG(self->lists_keywords)},
@@ -174,6 +196,10 @@ static void add_options(option_table *rows, ids_options *self)
          SIZE(settings->limit.memory, 1 << 20, UINT64_MAX)},
         HEADING("Output"),
         {"-o, --output FILE", "append the alerts there; SIGHUP reopens it", TEXT(self->output)},
+        {"--events KINDS", "all, or some of alert (default),dns,http,tls,fileinfo,flow,stats...",
+         CALLS(take_events_option, settings->flows.events.kinds)},
+        {"--payload", "give each alert its bytes, as payload and payload_printable",
+         FLAG(settings->flows.events.has_payload)},
         {"--format FORMAT", "eve (default) for Suricata's JSON, or fast for fast.log lines",
          CHOICE(settings->format, "eve", "fast")});
     add_compute_options(rows, &settings->compute);
@@ -183,7 +209,13 @@ static bool check_combination(ids_options *self)
 {
     if (self->only_checks)
         return self->rule_files.count || refuse("--check needs rules: -S RULES");
-    if (!self->rule_files.count && !patterns_given(&self->lists))
+    event_settings *events = &self->pipeline.flows.events;
+    const bool logs_more = events->kinds & ~(1 << EVENT_ALERT);
+    if (self->pipeline.format == FORMAT_FAST && (logs_more || events->has_payload))
+        return refuse("--events and --payload need --format eve");
+    if (!logs_more)
+        events->kinds = self->pipeline.format == FORMAT_EVE ? 1 << EVENT_ALERT : 0;
+    if (!self->rule_files.count && !patterns_given(&self->lists) && !logs_more)
         return refuse("give rules with -S, or a list with -f");
     if ((self->lists.case_given || self->lists.boundary_given) && !patterns_given(&self->lists))
         return refuse("--ignore-case and --boundary apply to lists; a rule has nocase");
@@ -228,6 +260,7 @@ void ids_options_free(ids_options *self)
     free(self->rule_files.items);
     free(self->disable_files.items);
     free(self->threshold_files.items);
+    free(self->reputation_files.items);
     free(self->variables.items);
     pattern_options_free(&self->lists);
     arena_free(&self->paths);

@@ -1,4 +1,4 @@
-/* Thresholds and hosts' bits. */
+/* Thresholds, hosts' bits, and the sets that rules change. */
 #include "ids/alerts/alerts.h"
 
 /* A backoff count has no period, so it is kept for longer than its flow can be idle.
@@ -72,6 +72,40 @@ static bool bits_hold(const host_records *self, const finding *found)
     return true;
 }
 
+/* A field that repeats has a lookup for each of its values, and any one will do. */
+static bool step_holds(host_records *self, const step *asked, span lookups)
+{
+    bool holding = false;
+    for (postponed_lookup next; lookups.size; lookups = span_after(lookups, next.size)) {
+        memcpy(&next, lookups.bytes, sizeof next);
+        lookups = span_after(lookups, sizeof next);
+        const span value = span_first(lookups, next.size);
+        if (next.asked != asked)
+            continue;
+        holding |= !asked->lookup.changes ? lookup_holds(asked, value)
+                   : asked->negated
+                       ? dataset_add(asked->lookup.set, value, &self->counts->of[COUNT_HOST_LIMIT])
+                       : dataset_remove(asked->lookup.set, value);
+    }
+    return holding;
+}
+
+/* Sets are changed only after all the tests of them have held. */
+static bool lookups_hold(host_records *self, const finding *found, bool that_change)
+{
+    const rule *matched = found->rule;
+    const span lookups = {found->match, found->match_size};
+    for (const clause *part = matched->clauses; part < matched->clauses + matched->clause_count;
+         part++) {
+        for (const step *next = part->steps; next < part->steps + part->step_count; next++) {
+            if (next->kind == STEP_LOOKUP && next->lookup.set->is_changed &&
+                next->lookup.changes == that_change && !step_holds(self, next, lookups))
+                return false;
+        }
+    }
+    return true;
+}
+
 static void change_bits(host_records *self, const finding *found)
 {
     for (size_t i = 0; i < found->rule->effect_count; i++) {
@@ -122,6 +156,9 @@ bool host_records_admit(host_records *self, const finding *found)
 {
     const rule *matched = found->rule;
     if (matched && !bits_hold(self, found))
+        return false;
+    if (matched && found->match &&
+        !(lookups_hold(self, found, false) && lookups_hold(self, found, true)))
         return false;
     if (matched)
         change_bits(self, found);

@@ -34,7 +34,7 @@ static const char *const descriptions[COUNTER_COUNT] = {
         "messages, streams or files cut at a parser's limit on their size or number",
     [COUNT_REGEX_LIMIT] = "searches given up at the limit on regular-expression work",
     [COUNT_MATCH_LIMIT] = "evaluations given up at the limit on backtracking",
-    [COUNT_HOST_LIMIT] = "thresholds and host bits not kept, at the limit on their number"};
+    [COUNT_HOST_LIMIT] = "thresholds, host bits and dataset values not kept, at a limit"};
 
 void print_summary(const counters *counts)
 {

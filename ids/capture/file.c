@@ -159,6 +159,7 @@ static bool read_pcapng(capture_reader *self, FILE *stream)
 static bool read_frames(capture_reader *self, const char *name)
 {
     self->name = name;
+    pipeline_name_capture(self->owner->destination, name);
     self->packets_before = self->owner->counts->of[COUNT_PACKETS];
     FILE *stream = allocated(fopencookie(self, "r", (cookie_io_functions_t){.read = read_some}));
     setvbuf(stream, self->buffered, _IOFBF, sizeof self->buffered);

@@ -45,6 +45,13 @@ static pcap_t *open_interface(const char *name)
     return NULL;
 }
 
+static void count_drops(capture *self, pcap_t *source)
+{
+    struct pcap_stat stats;
+    if (pcap_stats(source, &stats) == 0)
+        self->counts->of[COUNT_DROPPED] = (uint64_t)stats.ps_drop + stats.ps_ifdrop;
+}
+
 static bool listen_to(capture *self, pcap_t *source, const char *name)
 {
     /* A second signal is left to end the program at once. */
@@ -69,6 +76,7 @@ static bool listen_to(capture *self, pcap_t *source, const char *name)
             return true;
         if (now - flushed_at >= FLUSH_MS / 1000.0) {
             flushed_at = now;
+            count_drops(self, source);
             self->is_refused |= !pipeline_flush(self->destination, true);
         }
         if (status == 0)
@@ -83,9 +91,7 @@ bool capture_interface(capture *self, const char *name)
     if (!source)
         return false;
     const bool ok = capture_prepare(self, source, name) && listen_to(self, source, name);
-    struct pcap_stat stats;
-    if (pcap_stats(source, &stats) == 0)
-        self->counts->of[COUNT_DROPPED] += (uint64_t)stats.ps_drop + stats.ps_ifdrop;
+    count_drops(self, source);
     pcap_close(source);
     return ok;
 }

@@ -4,30 +4,12 @@
 enum { VXLAN_PORT = 4789, GENEVE_PORT = 6081, TEREDO_PORT = 3544 };
 enum { HIP_HEADER = 139, SHIM6_HEADER = 140, ESP_HEADER_SIZE = 8 };
 
-static uint64_t sum_words(span data)
-{
-    uint64_t sum = data.size % 2 ? (uint64_t)data.bytes[data.size - 1] << 8 : 0;
-    for (size_t i = 0; i + 1 < data.size; i += 2)
-        sum += load16(data.bytes + i);
-    return sum;
-}
-
 static bool checksums_hold(const decoding *state, const packet *decoded)
 {
-    const endpoints *ends = &decoded->ends;
-    const span header = decoded->network_header;
-    const span transport = decoded->transport_header;
-    const bool is_ipv4 = ends->ip_version == 4;
-    if (is_ipv4 && !state->reassembled && sum_words(header) % 0xffff != 0)
-        return false;
-    if (!transport.bytes || !has_ports(ends) || ends->protocol == IPPROTO_SCTP ||
-        state->captured->bytes.size < state->captured->original_size ||
-        (ends->protocol == IPPROTO_UDP && load16(transport.bytes + 6) == 0))
-        return true;
-    const span addresses = is_ipv4 ? (span){header.bytes + 12, 8} : (span){header.bytes + 8, 32};
-    const uint64_t sum = sum_words(addresses) + ends->protocol + transport.size +
-                         decoded->payload.size + sum_words(transport) + sum_words(decoded->payload);
-    return sum % 0xffff == 0;
+    return ip_checksum_holds(decoded) &&
+           (!has_ports(&decoded->ends) || decoded->ends.protocol == IPPROTO_SCTP ||
+            state->captured->bytes.size < state->captured->original_size ||
+            transport_checksum_holds(decoded));
 }
 
 static size_t icmp_header_size(const endpoints *ends, uint8_t type)
@@ -152,6 +134,13 @@ static bool read_ipv6(span data, packet *decoded, fragment *part)
     return size <= data.size;
 }
 
+/* The packets of one frame may go to different workers, so the inner ones share a copy. */
+static const endpoints *keep_outermost(const decoding *state, const packet *before)
+{
+    return before->tunnel ? before->tunnel
+                          : arena_copy(state->pool, &before->ends, sizeof before->ends);
+}
+
 layer decode_ip(decoding *state)
 {
     const span data = state->data.rest;
@@ -169,6 +158,7 @@ layer decode_ip(decoding *state)
         (uint32_t)(state->outer.tunnel_depth || state->reassembled ? data.size
                                                                    : state->captured->bytes.size);
     decoded->is_reassembled = state->reassembled;
+    decoded->tunnel = state->outer.tunnel_depth ? keep_outermost(state, decoded - 1) : NULL;
     fragment part = {0};
     if (!(version == 4 && read_ipv4(data, decoded, &part)) &&
         !(version == 6 && read_ipv6(data, decoded, &part)))

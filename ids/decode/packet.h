@@ -38,6 +38,7 @@ typedef struct packet {
     span network_header;   /* with IPv6's extension headers */
     span transport_header;
     span payload;
+    const endpoints *tunnel; /* NULL, or those of the outermost packet */
     uint32_t frame_size;
     uint16_t fragment_field; /* as IPv4 has it: three flags and the offset */
     bool is_fragment;
@@ -85,6 +86,10 @@ endpoints order_endpoints(const endpoints *ends);
 
 /* The type that answers, or is answered by, this ICMP type; -1 if there is none. */
 int icmp_counterpart(const endpoints *ends);
+
+/* The second is for TCP, UDP and ICMP. */
+bool ip_checksum_holds(const packet *decoded);
+bool transport_checksum_holds(const packet *decoded);
 
 /* Finds an option in a list laid out as IPv4's and TCP's are, and gives its data. */
 bool find_option(span options, uint8_t kind, span *value);

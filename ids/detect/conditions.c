@@ -32,6 +32,11 @@ span packet_field(const packet *subject, field_id id)
     const bool is_ipv4 = ends->ip_version == 4;
     if (id == (is_ipv4 ? FIELD_IPV4_HEADER : FIELD_IPV6_HEADER))
         return subject->network_header;
+    if (id == FIELD_SOURCE_ADDRESS || id == FIELD_DESTINATION_ADDRESS) {
+        const size_t size = is_ipv4 ? 4 : 16, source_at = is_ipv4 ? 12 : 8;
+        return (span){
+            subject->network_header.bytes + source_at + (id - FIELD_SOURCE_ADDRESS) * size, size};
+    }
     const bool is_present = is_icmp(ends)
                                 ? id == (is_ipv4 ? FIELD_ICMPV4_HEADER : FIELD_ICMPV6_HEADER)
                                 : (id == FIELD_TCP_HEADER && ends->protocol == IPPROTO_TCP) ||
@@ -53,6 +58,10 @@ static bool icmp_test_holds(const test *asked, const packet *subject)
         return false;
     if (asked->quantity <= ICMP_CODE)
         return holds(&asked->comparison, ends->ports[asked->quantity == ICMP_CODE]);
+    enum { PACKET_TOO_BIG = 2 };
+    if (asked->quantity == ICMP_MTU)
+        return ends->ip_version == 6 && ends->ports[0] == PACKET_TOO_BIG && ends->ports[1] == 0 &&
+               holds(&asked->comparison, load32(subject->transport_header.bytes + 4));
     const uint8_t *bytes = subject->transport_header.bytes + (asked->quantity == ICMP_ID ? 4 : 6);
     return has_echo_fields(ends) && holds(&asked->comparison, load16(bytes));
 }
@@ -90,6 +99,24 @@ static bool vlan_test_holds(const test *asked, const endpoints *ends)
     return holding && (layer != ALL_LAYERS || holding == ends->vlan_count);
 }
 
+static bool checksum_test_holds(const test *asked, const packet *subject)
+{
+    const endpoints *ends = &subject->ends;
+    if (asked->which == CHECKSUM_KIND(4, 0))
+        return ends->ip_version == 4 && holds(&asked->comparison, ip_checksum_holds(subject));
+    return ends->has_transport && asked->which == CHECKSUM_KIND(ends->ip_version, ends->protocol) &&
+           holds(&asked->comparison, transport_checksum_holds(subject));
+}
+
+static bool rpc_test_holds(const test *asked, const packet *subject)
+{
+    enum { RECORD_MARK_SIZE = 4, TYPE_AT = 4, CALL = 0, CALL_SIZE = 24 };
+    const span call = span_after(subject->payload, is_tcp(&subject->ends) ? RECORD_MARK_SIZE : 0);
+    return (is_tcp(&subject->ends) || subject->ends.protocol == IPPROTO_UDP) &&
+           call.size >= CALL_SIZE && load32(call.bytes + TYPE_AT) == CALL &&
+           holds(&asked->comparison, load32(call.bytes + asked->which));
+}
+
 static bool packet_test_holds(const test *asked, const inspection *subject)
 {
     const packet *tested = subject->packet;
@@ -120,6 +147,12 @@ static bool packet_test_holds(const test *asked, const inspection *subject)
                                            : find_option(options, (uint8_t)asked->which, &options));
     case SAME_ADDRESS:
         return ends->addresses[0] == ends->addresses[1];
+    case IP_VERSION:
+        return holds(expected, ends->ip_version);
+    case HAS_CHECKSUM:
+        return checksum_test_holds(asked, tested);
+    case RPC_CALL:
+        return rpc_test_holds(asked, tested);
     case VLAN_COUNT:
         return holds(expected, ends->vlan_count);
     case VLAN_ID:
@@ -139,6 +172,17 @@ static bool part_holds(const test *asked, const uint64_t by_direction[2])
            : asked->which == PART_EITHER ? to_server || to_client
            : asked->which == TO_SERVER   ? to_server
                                          : to_client;
+}
+
+static bool reputation_holds(const test *asked, const reputations *known, const endpoints *ends)
+{
+    uint64_t scores[2];
+    for (int i = 0; i < 2; i++) /* no score becomes UINT64_MAX */
+        scores[i] =
+            (uint64_t)reputation_of(known, asked->which / REPUTATION_SIDES, ends->addresses[i]);
+    test of_side = *asked;
+    of_side.which %= REPUTATION_SIDES;
+    return part_holds(&of_side, scores);
 }
 
 /* A protocol that is not known yet is neither the one asked for nor another. */
@@ -199,6 +243,8 @@ bool tests_hold(const rule *candidate, const inspection *subject)
         const test *asked = &candidate->tests[i];
         if (asked->quantity < IS_ESTABLISHED)
             holding |= subject->packet && packet_test_holds(asked, subject);
+        else if (asked->quantity == REPUTATION)
+            holding |= reputation_holds(asked, candidate->reputations, &subject->ends);
         else
             holding |=
                 asked->quantity == HOST_BIT || (subject->vars && flow_test_holds(asked, subject));

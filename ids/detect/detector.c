@@ -1,11 +1,12 @@
 #include "ids/detect/detector.h"
 
 #include "ids/detect/evaluate.h"
+#include "ids/detect/evidence.h"
 
 void detector_init(detector *self, const literal_index *index, scanner_set *scanners,
-                   counters *counts)
+                   event_settings events, counters *counts)
 {
-    *self = (detector){.index = index};
+    *self = (detector){.index = index, .events = events};
     selector_init(&self->selector, index, scanners);
     step_runner_init(&self->runner, counts);
 }
@@ -19,6 +20,7 @@ void detector_free(detector *self)
     free(self->candidates.items);
     free(self->by_header.items);
     free(self->by_payload.items);
+    json_text_free(&self->evidence);
 }
 
 size_t detector_backlog(const detector *self)
@@ -133,6 +135,9 @@ void detector_queue(detector *self, const inspection *subject)
         text->size = (uint32_t)subject->text_to;
     }
     queued->subject = *subject;
+    if (self->events.has_payload && subject->text.size) /* the stream's bytes will move */
+        queued->subject.text.bytes =
+            arena_copy(&self->texts, subject->text.bytes, subject->text.size);
     queued->first_update = self->updates.count;
     for (size_t i = 0; i < subject->update_count; i++) {
         self->slot++;
@@ -149,10 +154,11 @@ enum { LOOKAHEAD = 4 };
 typedef struct evaluation {
     detector *owner;
     const inspection *subject;
+    const update *tx_update; /* NULL, or the transaction that a match belongs to */
     finding_list *out;
     const selection *selected, *selected_end;
     uint32_t slot;
-    bool is_passed;
+    bool is_passed, was_dropped;
 } evaluation;
 
 static void add_finding(evaluation *now, const rule *matched, uint32_t word, protocol app_proto)
@@ -163,24 +169,74 @@ static void add_finding(evaluation *now, const rule *matched, uint32_t word, pro
                               subject->direction, .match = NULL});
 }
 
+/* These two add to the last finding. */
+static void keep_match(evaluation *now, span bytes)
+{
+    finding *added = &now->out->items[now->out->count - 1];
+    added->match_size = (uint32_t)bytes.size;
+    if (bytes.size)
+        added->match = memcpy(allocate_zeroed(bytes.size), bytes.bytes, bytes.size);
+}
+
+static void add_evidence(evaluation *now, span payload)
+{
+    detector *self = now->owner;
+    if (now->subject->vars)
+        now->subject->vars->has_alerted = true;
+    if (!is_logged(self->events, EVENT_ALERT))
+        return;
+    put_evidence(json_text_start(&self->evidence), now->subject, now->tx_update,
+                 span_first(payload, self->events.has_payload ? SIZE_MAX : 0));
+    now->out->items[now->out->count - 1].members = json_text_copy(&self->evidence);
+}
+
+/* The bytes that the rule read, or from which its fields were parsed. */
+static span payload_for(const rule *matched, const inspection *subject)
+{
+    const span own = subject->packet ? subject->packet->payload : (span){0};
+    const bool reads_stream = matched->type == ON_TRANSACTION || matched->on_stream;
+    return subject->chunk.size && reads_stream && !(matched->on_segments && own.size)
+               ? span_after(subject->chunk, subject->follows_message ? subject->lookback : 0)
+               : own;
+}
+
 static void add_word_finding(evaluation *now, uint32_t slot, uint32_t number)
 {
     add_finding(now, NULL, number - (uint32_t)now->owner->index->rule_count,
                 now->subject->flow.app_proto);
-    const word_hit *hit = selector_word_hit(&now->owner->selector, (selection)slot << 32 | number);
+    const detector *self = now->owner;
+    add_evidence(now, now->subject->text);
+    const word_hit *hit = selector_word_hit(&self->selector, (selection)slot << 32 | number);
     if (!hit)
         return;
-    finding *added = &now->out->items[now->out->count - 1];
-    added->form = hit->form;
-    added->match_size = (uint32_t)hit->text.size;
-    added->match = memcpy(allocate_zeroed(hit->text.size), hit->text.bytes, hit->text.size);
+    now->out->items[now->out->count - 1].form = hit->form;
+    keep_match(now, hit->text);
 }
 
 void clear_findings(finding_list *list)
 {
-    for (size_t i = 0; i < list->count; i++)
+    for (size_t i = 0; i < list->count; i++) {
         free(list->items[i].match);
+        free(list->items[i].members);
+    }
     list->count = 0;
+}
+
+void take_events(finding_list *out, event_list *events)
+{
+    for (size_t i = 0; i < events->count; i++) {
+        const logged_event *each = &events->items[i];
+        /* When a flow is logged depends on the batches, so it has a rank of its own. */
+        const size_t rank = each->kind == EVENT_FLOW ? SIZE_MAX / 4 * 3 : SIZE_MAX / 2;
+        PUSH(*out, (finding){.position = each->position,
+                             .order = rank + i,
+                             .time = each->time,
+                             .frame_number = each->frame_number,
+                             .flow_id = each->flow_id,
+                             .event = each->kind,
+                             .members = each->members});
+    }
+    events->count = 0;
 }
 
 static void note_giving_up(evaluation *now, const rule *tried)
@@ -197,15 +253,21 @@ static void take_match(evaluation *now, const rule *matched, protocol app_proto)
     const inspection *subject = now->subject;
     if (subject->vars)
         apply_flow_effects(matched, subject->vars);
-    if (matched->is_pass) {
-        now->is_passed = true;
-        if (subject->vars)
-            subject->vars->is_passed |=
-                matched->type != ON_PACKET || matched->protocols ||
-                (matched->has_payload && matched->on_stream && subject->chunk.size);
+    now->is_passed |= matched->is_pass;
+    /* Either action can settle a whole flow. Suricata then runs no more rules on it, even where it
+     * only listens and drops nothing. */
+    if (subject->vars && (matched->type != ON_PACKET || matched->protocols ||
+                          (matched->has_payload && matched->on_stream && subject->chunk.size))) {
+        subject->vars->is_passed |= matched->is_pass;
+        subject->vars->is_dropped |= matched->is_drop && !now->is_passed &&
+                                     !matched->touches_hosts && matched->rate.kind != RATE_FILTER;
     }
-    if (!matched->is_silent || matched->touches_hosts)
-        add_finding(now, matched, 0, app_proto);
+    if (matched->is_silent && !matched->touches_hosts)
+        return;
+    add_finding(now, matched, 0, app_proto);
+    keep_match(now, buffer_span(&now->owner->runner.postponed));
+    if (!matched->is_silent && !now->is_passed)
+        add_evidence(now, payload_for(matched, subject));
 }
 
 static int compare_ids(const void *left, const void *right)
@@ -300,6 +362,8 @@ static void run_packet_rules(evaluation *now)
             add_word_finding(now, slot, number);
             continue;
         }
+        if (now->was_dropped)
+            continue;
         const rule *candidate = &index->rules[number];
         if (candidate->type == ON_TRANSACTION) {
             PUSH(self->by_payload, number);
@@ -320,6 +384,8 @@ static void run_transaction_rules(evaluation *now, const update *tx_update)
     const protocol app_proto = tx_update->transaction->app_proto;
     struct transaction_half *half = &tx_update->transaction->halves[dir];
     id_list *candidates = take_selected(now, 1);
+    if (now->was_dropped)
+        return;
     merge_ids(candidates, &self->by_payload, 1);
     merge_ids(candidates, &half->undecided, 0);
     if (tx_update->is_first)
@@ -361,9 +427,14 @@ static void run_inspection(evaluation *now, queued_inspection *queued)
             queued->chunk_in_batch;
     const size_t first = now->out->count;
     now->is_passed = false;
+    now->was_dropped = subject->vars && subject->vars->is_dropped;
+    /* The stream's new bytes begin in the oldest transaction that is still open. */
+    now->tx_update = subject->update_count ? &self->updates.items[queued->first_update] : NULL;
     run_packet_rules(now);
-    for (size_t i = 0; i < subject->update_count; i++)
-        run_transaction_rules(now, &self->updates.items[queued->first_update + i]);
+    for (size_t i = 0; i < subject->update_count; i++) {
+        now->tx_update = &self->updates.items[queued->first_update + i];
+        run_transaction_rules(now, now->tx_update);
+    }
     for (size_t i = first; i < now->out->count; i++)
         now->out->items[i].is_passed = now->is_passed;
 }
@@ -395,6 +466,7 @@ gillnet_status detector_run(detector *self, finding_list *out, gillnet_error *er
         run_inspection(&now, &self->queue.items[i]);
     }
     selector_clear(&self->selector);
+    arena_free(&self->texts);
     self->queue.count = self->updates.count = 0;
     return status;
 }

@@ -4,9 +4,10 @@
 
 #include "ids/detect/selector.h"
 #include "ids/detect/steps.h"
-#include "ids/flows/inspection.h"
+#include "ids/flows/tracker.h"
 
-/* A rule or word that matched. Thresholds and hosts' bits decide later whether it is an alert. */
+/* A rule or word that matched. Thresholds and hosts' bits decide later whether it is an alert.
+ * Other events travel as findings too, so that all are written in one order. */
 typedef struct finding {
     endpoints ends;
     position position;
@@ -22,12 +23,18 @@ typedef struct finding {
     bool gave_up; /* so it is not known whether the rule matches */
     uint8_t form;
     uint32_t match_size;
-    void *match; /* NULL, or its own copy of the text that a word hit */
+    void *match; /* NULL, or its own copy of the text that a word hit, or of a rule's postponed
+                    lookups */
+    event_kind event;
+    char *members; /* NULL, or its own JSON: an alert's evidence, or the most of another event */
 } finding;
 
 typedef GN_VECTOR(finding) finding_list;
 
 void clear_findings(finding_list *list);
+
+/* Moves them to `out`. Each sorts after the alerts of its packet. */
+void take_events(finding_list *out, event_list *events);
 
 typedef struct queued_inspection {
     inspection subject;
@@ -43,10 +50,13 @@ typedef struct detector {
     GN_VECTOR(update) updates;
     uint32_t slot; /* of what is being queued */
     id_list candidates, by_header, by_payload;
+    event_settings events;
+    json_text evidence;
+    arena texts; /* what the lists were searched in, for --payload */
 } detector;
 
 void detector_init(detector *self, const literal_index *index, scanner_set *scanners,
-                   counters *counts);
+                   event_settings events, counters *counts);
 
 void detector_queue(detector *self, const inspection *subject);
 

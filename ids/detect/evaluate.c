@@ -89,6 +89,17 @@ bool packet_rule_matches(step_runner *runner, const rule *candidate, const inspe
     return packet_clauses_match(runner, candidate, subject);
 }
 
+static bool can_be_judged(const clause *part, const update *tx_update, direction dir,
+                          const field *each)
+{
+    /* As in Suricata, a handshake is in the state of its newest record. */
+    if (each->id == FIELD_TLS_STATE)
+        return memcmp(each->value.bytes, &(uint32_t){tx_update->tls_state}, sizeof(uint32_t)) == 0;
+    /* Of a file that was cut short, it is known only that it is at least this large. */
+    return each->id != FIELD_FILE_SIZE || !tx_update->transaction->halves[dir].is_truncated ||
+           holds(&part->steps[0].comparison, UINT64_MAX);
+}
+
 static verdict evaluate_field(step_runner *runner, const clause *part, const update *tx_update,
                               direction dir)
 {
@@ -96,7 +107,7 @@ static verdict evaluate_field(step_runner *runner, const clause *part, const upd
     const direction source = is_opposite ? !dir : dir;
     const field *fields = tx_update->transaction->halves[source].fields.items;
     const field_id id = part->view->field;
-    bool is_present = false;
+    bool is_present = false, has_matched = false;
     for (size_t i = 0; i < (is_opposite ? tx_update->other_field_count : tx_update->field_count);
          i++) {
         if (fields[i].id != id)
@@ -104,10 +115,14 @@ static verdict evaluate_field(step_runner *runner, const clause *part, const upd
         if (part->absence == MUST_BE_ABSENT)
             return VERDICT_NO;
         runner->is_little_endian = fields[i].is_little_endian;
-        if (clause_matches(runner, part, fields[i].value))
-            return VERDICT_YES;
+        has_matched |= can_be_judged(part, tx_update, source, &fields[i]) &&
+                       clause_matches(runner, part, fields[i].value);
+        if (has_matched && runner->postponed.size == 0) /* else a later value may be the one */
+            break;
         is_present = true;
     }
+    if (has_matched)
+        return VERDICT_YES;
     if ((is_opposite ? tx_update->other_progress : tx_update->progress) <
         field_kinds[id].ready[source])
         return VERDICT_LATER;
@@ -142,6 +157,7 @@ verdict evaluate_transaction_rule(step_runner *runner, const rule *candidate,
         return tx_update->progress >= candidate->ready[subject->direction] ? VERDICT_NO
                                                                            : VERDICT_LATER;
     step_runner_start_rule(runner);
+    runner->client = subject->ends.addresses[subject->direction];
     /* Fields are shorter than chunks, so they go first unless they may need a chunk's variable. */
     if (candidate->shares_variables && !*payload_matched)
         *payload_matched = packet_clauses_match(runner, candidate, subject);

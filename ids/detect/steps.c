@@ -26,11 +26,13 @@ void step_runner_free(step_runner *self)
     buffer_free(&self->transformer.results[0]);
     buffer_free(&self->transformer.results[1]);
     buffer_free(&self->decoded);
+    buffer_free(&self->postponed);
 }
 
 void step_runner_start_rule(step_runner *self)
 {
     memset(self->variables, 0, sizeof self->variables);
+    self->postponed.size = 0;
 }
 
 static bool spend(step_runner *self, size_t bytes)
@@ -264,6 +266,40 @@ static bool decode_part(step_runner *self, const step *current, place at)
     return spend(self, out->size) && out->size;
 }
 
+bool lookup_holds(const step *asked, span value)
+{
+    const uint32_t *reputation = dataset_find(asked->lookup.set, value, asked->lookup.subdomains);
+    return (reputation && holds(&asked->lookup.reputation, *reputation)) != asked->negated;
+}
+
+static bool look_up(step_runner *self, const step *current, span value)
+{
+    if (!spend(self, value.size))
+        return false;
+    if (!current->lookup.set->is_changed)
+        return lookup_holds(current, value);
+    const postponed_lookup head = {current, value.size};
+    append_span(&self->postponed, KEY_OF(head));
+    append_span(&self->postponed, value);
+    return true;
+}
+
+/* PORT's argument begins with the four bytes of an address, in decimal. */
+static bool names_other_host(span argument, address client)
+{
+    address named = 0;
+    for (int i = 0; i < 4; i++) {
+        const span digits = span_trim(span_split(&argument, ','));
+        uint64_t number;
+        size_t used;
+        if (!read_text_number(digits, 10, &number, &used) || used < digits.size ||
+            number > UINT8_MAX)
+            return false;
+        named = named << 8 | number;
+    }
+    return argument.size && (IPV4_PREFIX | named) != client;
+}
+
 /* A step that has only one way to match. */
 static bool run_simple(step_runner *self, const step *current, place *at)
 {
@@ -280,6 +316,14 @@ static bool run_simple(step_runner *self, const step *current, place *at)
                 at->data.size) != current->negated;
     case STEP_ENTROPY:
         return spend(self, at->data.size) && has_entropy(current, at->data);
+    case STEP_LOOKUP:
+        return look_up(self, current, at->data);
+    case STEP_ASN1:
+        return (int64_t)origin + current->asn1.offset >= 0 && spend(self, at->data.size) &&
+               has_asn1_fault(&current->asn1,
+                              span_after(at->data, origin + (size_t)current->asn1.offset));
+    case STEP_FTP_BOUNCE:
+        return names_other_host(at->data, self->client);
     case STEP_BASE64_DECODE:
         return decode_part(self, current, *at);
     default:
@@ -314,8 +358,11 @@ bool clause_matches(step_runner *self, const clause *part, span data)
     const place start = {
         apply_transforms(&self->transformer, seen->transforms, seen->transform_count, data), 0};
     self->work = 0;
+    const size_t postponed = self->postponed.size;
     const outcome result = run_steps(self, part->steps, part->steps + part->step_count, start);
     self->is_little_endian = false;
+    if (result != MATCHED)
+        self->postponed.size = postponed;
     self->counts->of[COUNT_MATCH_LIMIT] += self->work > MAX_MATCH_WORK;
     self->gave_up |= self->work > MAX_MATCH_WORK;
     return result == MATCHED;

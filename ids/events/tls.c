@@ -5,10 +5,11 @@
 
 enum { SSL_2 = 0x0200, SSL_3 = 0x0300, TLS_1_3 = 0x0304 };
 
-static const field_id fields[] = {FIELD_TLS_SUBJECT,     FIELD_TLS_ISSUER,    FIELD_TLS_SERIAL,
-                                  FIELD_TLS_FINGERPRINT, FIELD_TLS_SNI,       FIELD_TLS_VERSION,
-                                  FIELD_TLS_NOT_BEFORE,  FIELD_TLS_NOT_AFTER, FIELD_TLS_ALPN,
-                                  FIELD_TLS_RESUMED,     FIELD_PAYLOAD};
+static const field_id fields[] = {
+    FIELD_TLS_SUBJECT, FIELD_TLS_ISSUER,  FIELD_TLS_SERIAL,           FIELD_TLS_FINGERPRINT,
+    FIELD_TLS_SNI,     FIELD_TLS_VERSION, FIELD_TLS_NOT_BEFORE,       FIELD_TLS_NOT_AFTER,
+    FIELD_TLS_ALPN,    FIELD_TLS_RESUMED, FIELD_TLS_ALTERNATIVE_NAME, FIELD_JA4_HASH,
+    FIELD_PAYLOAD};
 
 static void put_version(json_writer *json, uint32_t version)
 {
@@ -39,6 +40,7 @@ static void put_tls(json_writer *json, const tx_view *tx)
     json_begin_object(json, "tls");
     put_field(json, "subject", tx, TO_CLIENT, FIELD_TLS_SUBJECT);
     put_field(json, "issuerdn", tx, TO_CLIENT, FIELD_TLS_ISSUER);
+    put_fields(json, "subjectaltname", tx, TO_CLIENT, FIELD_TLS_ALTERNATIVE_NAME);
     if (version < TLS_1_3 && find_field(tx, TO_CLIENT, FIELD_TLS_RESUMED).bytes)
         json_put_bool(json, "session_resumed", true);
     put_field(json, "serial", tx, TO_CLIENT, FIELD_TLS_SERIAL);

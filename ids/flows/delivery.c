@@ -38,6 +38,7 @@ static inspection describe(const tracker *owner, flow *self, int sender, const p
                  .packets = {client->packets, server->packets},
                  .bytes = {client->bytes, server->bytes},
                  .stream_sizes = {stream_size(client), stream_size(server)},
+                 .start = self->first_time,
                  .age = (uint32_t)(self->last_time / SECONDS(1) - self->first_time / SECONDS(1)),
                  .app_proto = app->app_proto,
                  .detected = {app->detected[TO_SERVER], app->detected[TO_CLIENT]},
@@ -65,9 +66,9 @@ static void gather_updates(tracker *owner, session *app, inspection *ready)
             (half->queued == half->fields.count && half->queued_progress == half->progress &&
              !ready->chunk.size))
             continue;
-        PUSH(owner->updates,
-             (update){open, (uint32_t)half->queued, (uint32_t)half->fields.count,
-                      (uint32_t)other->fields.count, half->progress, other->progress, !was_begun});
+        PUSH(owner->updates, (update){open, (uint32_t)half->queued, (uint32_t)half->fields.count,
+                                      (uint32_t)other->fields.count, half->progress,
+                                      other->progress, !was_begun, app->tls_state});
         half->queued = half->fields.count;
         half->queued_progress = half->progress;
     }
@@ -86,6 +87,8 @@ static void emit(tracker *owner, flow *self, int sender, inspection *ready)
     ready->is_recognized =
         !host->is_recognized && ready->flow.detected[ready->direction] != PROTOCOL_UNKNOWN;
     host->is_recognized |= ready->is_recognized;
+    if (self->session.has_completions)
+        log_transactions(owner, self, ready);
     if (self->session.has_updates[ready->direction] || ready->chunk.size)
         gather_updates(owner, &self->session, ready);
     const bool has_work = ready->packet || ready->chunk.size || ready->text.size ||

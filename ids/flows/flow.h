@@ -16,6 +16,7 @@ typedef struct side {
     uint64_t packets, bytes, last_frame;
     microseconds hole_time; /* when the receiver acknowledged what the capture lacks */
     uint32_t hole_packets;  /* and the flow's packets since */
+    uint8_t tcp_flags;      /* all that it has sent */
     bool is_started, has_fin;
     bool is_recognized, follows_message, is_too_deep;
 } side;
@@ -40,6 +41,8 @@ typedef struct flow {
     flow_vars vars;
     size_t memory;
     uint64_t last_position;
+    position end_position;
+    const char *end_reason;
 } flow;
 
 static inline direction direction_of(const flow *self, int sender)
@@ -76,6 +79,12 @@ void deliver_across_hole(tracker *owner, flow *self, int sender);
 /* Both inspect whatever the flow holds. After deliver_rest(), it has no bytes and no parser. */
 void deliver_early(tracker *owner, flow *self);
 void deliver_rest(tracker *owner, flow *self);
+
+/* ---- logging.c ---- */
+
+/* Logs the transactions that have been completed by the time of this inspection. */
+void log_transactions(tracker *owner, flow *self, const inspection *now);
+void log_flow(tracker *owner, const flow *ended);
 
 /* ---- parsing.c ---- */
 

@@ -20,7 +20,7 @@ typedef struct flow_variable {
 /* A flow's flowbits and flowints. They stay valid until its inspections have been evaluated. */
 typedef struct flow_vars {
     GN_VECTOR(flow_variable) variables;
-    bool is_passed;
+    bool is_passed, is_dropped, has_alerted;
 } flow_vars;
 
 /* The segments of one direction that detect/shared_segments.c is holding back. */
@@ -35,12 +35,14 @@ typedef struct update {
     uint32_t other_field_count;
     tx_progress progress, other_progress;
     bool is_first;
+    uint8_t tls_state;
 } update;
 
 /* Evaluation comes later, so it reads this and not the flow. Arrays are indexed by direction. */
 typedef struct flow_snapshot {
     uint64_t id;
     uint64_t packets[2], bytes[2], stream_sizes[2];
+    microseconds start;
     uint32_t age;
     uint8_t app_proto, detected[2];
     bool is_established, has_streams;

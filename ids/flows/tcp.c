@@ -139,6 +139,7 @@ void tcp_add(tracker *owner, flow *self, int sender, const packet *segment)
     side *host = &self->sides[sender];
     side *peer = &self->sides[!sender];
     const uint8_t flags = tcp_flags(segment);
+    host->tcp_flags |= flags;
     self->is_established = self->state >= TCP_OPEN;
     if (has_flags(segment, TCP_SYN))
         take_syn(self, sender, tcp_sequence(segment));

@@ -70,9 +70,11 @@ static flow *start_flow(tracker *self, const endpoints *key, const packet *first
     return started;
 }
 
-static void end_flow(tracker *self, flow *ended)
+static void end_flow(tracker *self, flow *ended, const char *reason)
 {
     deliver_rest(self, ended);
+    ended->end_position = self->position;
+    ended->end_reason = reason;
     TAILQ_REMOVE(&self->by_use, ended, link);
     table_remove(&self->flows, KEY_OF(ended->key));
     self->memory -= ended->memory;
@@ -101,7 +103,7 @@ static void shrink_to(tracker *self, uint64_t memory)
         if (TAILQ_EMPTY(&self->by_use))
             forget_transfers(&self->parsers);
         else
-            end_flow(self, TAILQ_FIRST(&self->by_use));
+            end_flow(self, TAILQ_FIRST(&self->by_use), "forced");
     }
 }
 
@@ -139,7 +141,7 @@ static flow *flow_for(tracker *self, const packet *next)
         TAILQ_INSERT_TAIL(&self->by_use, known, link);
         return known;
     }
-    end_flow(self, known);
+    end_flow(self, known, is_reused ? "tcp_reuse" : "timeout");
     flow *started = start_flow(self, &key, next);
     started->has_new_syn = is_reused; /* so its SYN was seen, even if this is only the answer */
     return started;
@@ -191,7 +193,7 @@ void tracker_expire(tracker *self, uint64_t frame_number, microseconds earliest,
         if (earliest - each->last_time > timeout_of(each) ||
             each->last_time - latest > timeout_of(each)) {
             move_past(self, frame_number, each);
-            end_flow(self, each);
+            end_flow(self, each, "timeout");
         }
     }
     /* A connection that is never acknowledged is recognised only when it times out. */
@@ -234,7 +236,7 @@ void tracker_evict(tracker *self, uint64_t frame_number, uint64_t cutoff)
 {
     for (flow *each; (each = TAILQ_FIRST(&self->by_use)) && each->last_position <= cutoff;) {
         move_past(self, frame_number, each);
-        end_flow(self, each);
+        end_flow(self, each, cutoff == EVERYTHING ? "shutdown" : "forced");
     }
     if (cutoff == EVERYTHING)
         forget_transfers(&self->parsers);
@@ -270,11 +272,14 @@ void tracker_collect(tracker *self)
     self->retired_memory = 0;
     while (self->retired_transactions.count)
         transaction_free(self->retired_transactions.items[--self->retired_transactions.count]);
-    while (self->ended_flows.count) {
-        flow *ended = self->ended_flows.items[--self->ended_flows.count];
+    for (size_t i = 0; i < self->ended_flows.count; i++) {
+        flow *ended = self->ended_flows.items[i];
+        if (is_logged(self->settings.events, EVENT_FLOW))
+            log_flow(self, ended);
         free(ended->vars.variables.items);
         free(ended);
     }
+    self->ended_flows.count = 0;
 }
 
 void tracker_free(tracker *self)
@@ -283,6 +288,8 @@ void tracker_free(tracker *self)
     free(self->retired_transactions.items);
     free(self->ended_flows.items);
     free(self->updates.items);
+    free(self->events.items);
+    json_text_free(&self->text);
     table_free(&self->flows);
     parser_context_free(&self->parsers);
 }

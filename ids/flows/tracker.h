@@ -2,6 +2,7 @@
 #ifndef IDS_FLOWS_TRACKER_H
 #define IDS_FLOWS_TRACKER_H
 
+#include "ids/events/events.h"
 #include "ids/flows/inspection.h"
 #include "ids/protocols/registry.h"
 
@@ -27,12 +28,24 @@ typedef struct tracker_settings {
     bool midstream;
     uint64_t stream_depth, body_limit;
     memory_ceiling *ceiling;
-    const bool *wanted; /* by field; NULL if there are no rules */
+    const bool *wanted; /* by field; NULL if nothing needs the parsers */
     size_t rule_lookback;
     size_t word_lookback;       /* 0 if there are no lists */
     size_t word_lookahead;      /* what decides whether a word counts */
     bool words_lack_lf_and_nul; /* so nothing after either bears on a word before it */
+    event_settings events;
 } tracker_settings;
+
+/* A record other than an alert. */
+typedef struct logged_event {
+    event_kind kind;
+    position position;
+    microseconds time;
+    uint64_t frame_number, flow_id;
+    char *members; /* its JSON from event_type on; whoever takes the event frees it */
+} logged_event;
+
+typedef GN_VECTOR(logged_event) event_list;
 
 typedef struct tracker {
     tracker_settings settings;
@@ -50,6 +63,8 @@ typedef struct tracker {
     GN_VECTOR(struct flow *) ended_flows;
     GN_VECTOR(transaction *) retired_transactions;
     size_t retired_memory;
+    event_list events; /* for the owner to take, after tracker_collect() */
+    json_text text;
 } tracker;
 
 void tracker_init(tracker *self, const tracker_settings *settings, counters *counts,
@@ -84,7 +99,8 @@ void tracker_reconfigure(tracker *self, const tracker_settings *settings,
                          void (*revise)(transaction *open, const uint32_t *context),
                          const uint32_t *context);
 
-/* Frees what only inspections still point to. Call it when all have been evaluated. */
+/* Logs the flows that have ended, and frees what only inspections still point to. Call it when all
+ * have been evaluated. */
 void tracker_collect(tracker *self);
 
 /* After EVERYTHING has been evicted. */

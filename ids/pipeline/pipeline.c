@@ -4,6 +4,7 @@
 #include "ids/pipeline/budget.h"
 #include "ids/pipeline/placement.h"
 #include "ids/pipeline/shard.h"
+#include "lib/base/threads.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -73,6 +74,8 @@ struct pipeline {
     size_t submitted, merged;
     bool is_stopping;
 
+    printer printer;
+    double started;
     host_records hosts;
     table slow_rules; /* those that have been reported */
     finding_list findings;
@@ -164,11 +167,12 @@ static void write_alerts(pipeline *self)
             report_slow_rule(self, found);
             continue;
         }
-        if (!host_records_admit(&self->hosts, found))
+        if (found->event == EVENT_ALERT && !host_records_admit(&self->hosts, found))
             continue;
-        self->counts->of[COUNT_ALERTS]++;
-        note_write(self,
-                   print_alert(self->settings.output, self->settings.format, found, self->words));
+        self->counts->of[COUNT_ALERTS] += found->event == EVENT_ALERT;
+        const event_settings events = self->settings.flows.events;
+        if (events.kinds == 0 || is_logged(events, found->event))
+            note_write(self, print_finding(&self->printer, found, self->words));
     }
     clear_findings(&self->findings);
 }
@@ -372,6 +376,26 @@ bool pipeline_flush(pipeline *self, bool include_waiting)
     return drain(self);
 }
 
+void pipeline_name_capture(pipeline *self, const char *name)
+{
+    printer_add_capture(&self->printer, name, self->counts->of[COUNT_PACKETS]);
+}
+
+bool pipeline_log_stats(pipeline *self)
+{
+    if (!pipeline_flush(self, false))
+        return false;
+    counters sum = *self->counts;
+    usage held = {0};
+    for (const worker *each = self->workers; each < self->workers + self->worker_count; each++) {
+        for (counter k = 0; k < COUNTER_COUNT; k++) /* the flush has left them idle */
+            sum.of[k] += each->shard.counts.of[k];
+        held = usage_sum(held, tracker_usage(&each->shard.tracker));
+    }
+    note_write(self, print_stats(self->settings.output, &sum, held, gn_seconds() - self->started));
+    return drain(self);
+}
+
 static void report_engines(const pipeline *self)
 {
     gillnet_stats sum = {0};
@@ -443,6 +467,7 @@ static void pipeline_free(pipeline *self)
         free(each->used_pages.items);
         buffer_free(&each->frames);
     }
+    printer_free(&self->printer);
     decoder_free(&self->decoder);
     placement_free(&self->placement);
     table_free(&self->hosts.records);
@@ -458,7 +483,8 @@ static void pipeline_free(pipeline *self)
 bool pipeline_finish(pipeline *self)
 {
     evict(self, EVERYTHING, SMALL_BATCH);
-    const bool ok = drain(self) && !self->has_lost_pages;
+    const bool logs_stats = is_logged(self->settings.flows.events, EVENT_STATS);
+    const bool ok = (logs_stats ? pipeline_log_stats(self) : drain(self)) && !self->has_lost_pages;
     report_engines(self);
     if (self->has_lost_pages)
         complain("a capture was truncated, or became unreadable, while it was being inspected");
@@ -470,7 +496,8 @@ static tracker_settings settings_for_each(pipeline *self, const literal_index *i
 {
     tracker_settings each = self->settings.flows;
     each.ceiling = &self->ceiling;
-    each.wanted = index->rule_count ? index->wanted : NULL;
+    if (index->rule_count)
+        each.wanted = index->wanted;
     each.rule_lookback = index->lookback;
     if (self->words) {
         gillnet_dict_info info = {.struct_size = sizeof info};
@@ -552,13 +579,16 @@ pipeline *pipeline_start(const pipeline_settings *settings, const literal_index 
 {
     const size_t threads = settings->compute.threads;
     pipeline *self = allocate_zeroed(sizeof *self);
-    *self = (pipeline){*settings,
-                       index,
-                       words,
-                       .counts = counts,
-                       .worker_count = threads,
-                       .hosts = {counts, .thresholds = settings->thresholds},
-                       .batch_size = MIN(threads * BACKLOG / 2, LARGEST_BATCH)};
+    *self = (pipeline){
+        *settings,
+        index,
+        words,
+        .counts = counts,
+        .worker_count = threads,
+        .printer = {settings->output, settings->format, .interface = settings->interface},
+        .started = gn_seconds(),
+        .hosts = {counts, .thresholds = settings->thresholds},
+        .batch_size = MIN(threads * BACKLOG / 2, LARGEST_BATCH)};
     self->batch_count =
         threads == 1 ? 1 : MIN(MOST_BATCHES, MOST_BYTES_IN_FLIGHT / self->batch_size);
     self->workers = allocate_zeroed(threads * sizeof *self->workers);

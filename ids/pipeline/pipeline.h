@@ -18,6 +18,7 @@ typedef struct pipeline_settings {
     const table *thresholds; /* NULL, or those of threshold.config */
     alert_format format;
     FILE *output;
+    const char *interface; /* NULL for captures */
 } pipeline_settings;
 
 typedef struct pipeline pipeline;
@@ -38,6 +39,12 @@ bool pipeline_add_in_place(pipeline *self, const frame *captured);
 /* Once the frames so far have been inspected, unmaps the pages before `offset`. WHOLE_FILE also
  * releases the file, and pipeline_finish() fails if that lost pages while it was mapped. */
 void pipeline_unmap_later(pipeline *self, mapped_file *file, size_t offset);
+
+/* The frames that follow come from this file. */
+void pipeline_name_capture(pipeline *self, const char *name);
+
+/* Writes the alerts of the frames so far, and then a `stats` event. */
+bool pipeline_log_stats(pipeline *self);
 
 /* Writes the alerts of the frames so far. With `include_waiting`, also inspects the bytes that
  * would wait for an acknowledgment or the end of a chunk. */

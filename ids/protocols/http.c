@@ -267,6 +267,7 @@ static void take_body(const reader *in, span piece)
 
 static void skip_body(const reader *in, uint64_t size)
 {
+    in->side->length += size;
     if (!in->side->is_collecting)
         return;
     half_of(in)->has_gaps = true;

@@ -143,6 +143,9 @@ static bool parse_handshake(field_sink to, struct tls_half *half, span record)
             set_progress(to, PROGRESS_HEADERS);
         }
         half->may_resume &= type < CERTIFICATE;
+        if (type == TLS_CLIENT_HELLO || type == TLS_SERVER_HELLO || type == TLS_SERVER_KEYS ||
+            type == TLS_CLIENT_KEYS)
+            to.owner->tls_state = (uint8_t)type;
         publish_number(to, FIELD_TLS_STATE, type);
     }
 }
@@ -157,7 +160,8 @@ static void parse_ssl2_record(field_sink to, struct tls_half *half, span record)
     half->said_hello = true;
     const bool offers_more = to.direction == TO_SERVER && record.size >= 3 && record.bytes[1] == 3;
     publish_number(to, FIELD_TLS_VERSION, offers_more ? load16(record.bytes + 1) : SSL_2);
-    publish_number(to, FIELD_TLS_STATE, TLS_CLIENT_HELLO + to.direction);
+    to.owner->tls_state = (uint8_t)(TLS_CLIENT_HELLO + to.direction);
+    publish_number(to, FIELD_TLS_STATE, to.owner->tls_state);
     set_progress(to, PROGRESS_START);
 }
 
@@ -176,6 +180,7 @@ static void check_heartbeat(field_sink to, cursor in)
 static bool parse_record(field_sink to, tls_state *state, uint32_t type, span record)
 {
     struct tls_half *half = &state->halves[to.direction];
+    to.owner->tls_state = 0;
     if (type == HANDSHAKE && !half->ciphered)
         return parse_handshake(to, half, record);
     if (type == HEARTBEAT && !half->ciphered)

@@ -37,7 +37,8 @@ size_t clause_on(draft *self, field_id id)
 {
     for (size_t i = self->clauses.count; i-- > 0;) {
         const draft_clause *known = &self->clauses.items[i];
-        if (known->field == id && !known->transform_count && !known->is_closed)
+        if (known->field == id && !known->transform_count && !known->is_closed &&
+            !known->directions)
             return i;
     }
     return add_clause(self, &(draft_clause){.field = id});
@@ -46,8 +47,8 @@ size_t clause_on(draft *self, field_id id)
 size_t sticky_clause(draft *self)
 {
     /* Naming a field again goes on where it left off; but one that repeats may be another one. */
-    const bool is_new =
-        self->sticky.transform_count || (field_kinds[self->sticky.field].traits & TRAIT_REPEATS);
+    const bool is_new = self->sticky.transform_count || self->sticky.directions ||
+                        (field_kinds[self->sticky.field].traits & TRAIT_REPEATS);
     if (self->sticky_clause == NOT_FOUND)
         self->sticky_clause =
             is_new ? add_clause(self, &self->sticky) : clause_on(self, self->sticky.field);
@@ -58,7 +59,8 @@ size_t clause_for(draft *self, bool relative)
 {
     for (size_t i = self->steps.count; relative && !self->has_sticky && !self->is_snort3 && i--;) {
         const draft_step *before = &self->steps.items[i];
-        if (before->step.kind != STEP_SIZE && before->step.kind != STEP_NUMBER)
+        if (before->step.kind != STEP_SIZE && before->step.kind != STEP_NUMBER &&
+            before->step.kind != STEP_LOOKUP && before->step.kind != STEP_FTP_BOUNCE)
             return before->clause;
     }
     return sticky_clause(self);
@@ -159,23 +161,28 @@ static void note_payload(rule *out, const clause *payload, bool *is_anchored)
     }
 }
 
-static bool note_field(draft *self, field_id id, clause *out)
+static bool note_field(draft *self, const draft_clause *source, clause *out)
 {
+    const field_id id = source->field;
     rule *result = &self->rule;
     const field_kind *kind = &field_kinds[id];
     out->directions = (kind->ready[TO_SERVER] ? 1 << TO_SERVER : 0) |
                       (kind->ready[TO_CLIENT] ? 1 << TO_CLIENT : 0);
     if (id < FIELD_FILE_DATA)
         return true;
+    if (source->directions)
+        out->directions = source->directions;
     result->type = ON_TRANSACTION;
     result->may_match_later |= id == FIELD_TLS_STATE;
     if (!require_protocols(self, kind->protocols))
         return false;
     for (direction dir = TO_SERVER; dir <= TO_CLIENT; dir++)
-        result->ready[dir] = MAX(result->ready[dir], kind->ready[dir]);
+        result->ready[dir] =
+            MAX(result->ready[dir], out->directions >> dir & 1 ? kind->ready[dir] : 0);
     if (result->spans_exchange)
         return out->directions != BOTH_DIRECTIONS ||
-               reject(self, "with =>, a field must have one direction");
+               reject(self,
+                      "with =>, a field of both directions needs `: to_server` or `: to_client`");
     result->directions &= out->directions;
     return result->directions ||
            reject(self, "its fields and its flow ask for opposite directions");
@@ -196,7 +203,7 @@ static bool gather_clauses(draft *self, bool *is_anchored)
             continue; /* a modifier took its content elsewhere */
         if ((source->absence == MUST_BE_ABSENT) != (next->step_count == 0))
             return reject(self, "absent takes other keywords with or_else, and only then");
-        if (!note_field(self, source->field, next))
+        if (!note_field(self, source, next))
             return false;
         next->view = intern_view(self->set, source);
         if (source->field == FIELD_PAYLOAD)
@@ -217,7 +224,7 @@ static rule_type type_without_clauses(const draft *self)
     bool names_protocol = false;
     for (size_t i = 0; i < self->tests.count; i++) {
         const quantity measured = self->tests.items[i].quantity;
-        only_addresses &= measured == HOST_BIT;
+        only_addresses &= measured == HOST_BIT || measured == REPUTATION;
         only_flow &= measured == APPLICATION || measured == IS_ESTABLISHED || measured == FLOW_BIT;
         names_protocol |= measured == APPLICATION;
     }
@@ -266,7 +273,8 @@ bool finish_rule(draft *self)
     }
     for (size_t i = 0; i < self->tests.count; i++) {
         const quantity measured = self->tests.items[i].quantity;
-        result->on_segments |= measured < VLAN_COUNT && measured != IP_PROTOCOL;
+        result->on_segments |=
+            measured < VLAN_COUNT && measured != IP_PROTOCOL && measured != IP_VERSION;
         is_anchored |= measured == STREAM_SIZE;
     }
     for (size_t i = 0; i < result->clause_count; i++) {

@@ -4,13 +4,15 @@
 #define IDS_RULES_DRAFT_H
 
 #include "ids/rules/ruleset.h"
+#include "lib/base/whole_file.h"
 
 typedef struct draft_clause {
     field_id field;
     transform transforms[MAX_TRANSFORMS];
     size_t transform_count;
     absence absence;
-    bool is_closed; /* it went on to decoded base64 */
+    uint8_t directions; /* 0, or the one that the rule names, as a bit */
+    bool is_closed;     /* it went on to decoded base64 */
 } draft_clause;
 
 typedef struct draft_step {
@@ -24,6 +26,7 @@ typedef struct option {
 
 typedef struct draft {
     ruleset *set;
+    const char *file;
     rule rule;
     GN_VECTOR(option) options;
     GN_VECTOR(draft_clause) clauses;
@@ -35,7 +38,8 @@ typedef struct draft {
     draft_clause sticky;  /* where the next step goes */
     size_t sticky_clause; /* its index, or NOT_FOUND before its first step */
     bool has_sticky;
-    bool is_snort3; /* kept from rule to rule, for those that could be either */
+    bool is_for_others; /* it `requires` what gillnet lacks, so its loss is no fault */
+    bool is_snort3;     /* kept from rule to rule, for those that could be either */
     char reason[REASON_SIZE];
 } draft;
 
@@ -48,12 +52,14 @@ typedef struct keyword {
 
 /* Each ends with a NULL name. */
 extern const keyword general_keywords[], content_keywords[], byte_keywords[], transform_keywords[],
-    field_keywords[], message_keywords[], packet_keywords[], state_keywords[];
+    field_keywords[], message_keywords[], packet_keywords[], state_keywords[], set_keywords[];
 
 /* Fills draft->rule. */
 bool parse_rule(draft *self, span text);
 void split_options(draft *self, span text);
 bool finish_rule(draft *self);
+bool check_requirements(draft *self);
+bool is_keyword(span name);
 bool apply_option(draft *self, option given);
 void draft_free(draft *self);
 bool define_class(ruleset *set, span definition);
@@ -63,6 +69,10 @@ void classify_rules(ruleset *set);
 bool parse_disable_line(draft *self, span line);
 bool parse_threshold_line(draft *self, span line);
 bool is_disabled(draft *self, const char *file, span text);
+
+/* These are in named_files.c. The caller frees `out`, even after a failure. */
+bool read_named_file(draft *self, span name, bool may_be_missing, gn_byte_vector *out);
+const char *path_to_write(draft *self, span name);
 
 bool reject(draft *self, const char *format, ...) __attribute__((format(printf, 2, 3)));
 #define QUOTED(text) (int)MIN((text).size, 80), (const char *)(text).bytes

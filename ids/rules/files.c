@@ -52,8 +52,10 @@ bool ruleset_add_file(ruleset *set, const char *path)
     bool ok = in != NULL;
     if (!ok)
         complain("%s: this archive has no *.rules", files.name);
+    set->path = path;
     while (in && (ok = add_input(set, in, files.name)))
         in = contents_next(&files);
+    set->path = NULL;
     contents_close(&files);
     return ok;
 }
@@ -101,4 +103,18 @@ bool ruleset_add_disable_file(ruleset *set, const char *path)
 bool ruleset_add_threshold_file(ruleset *set, const char *path)
 {
     return add_tuning_file(set, path, parse_threshold_line);
+}
+
+static bool parse_reputation_line(draft *self, span line)
+{
+    return reputations_read_line(&self->set->reputations, line) ||
+           reject(self,
+                  "this is neither NUMBER,NAME,DESCRIPTION nor ADDRESS,NUMBER,SCORE, with a "
+                  "number below %d and a score up to %d",
+                  MOST_CATEGORIES, TOP_SCORE);
+}
+
+bool ruleset_add_reputation_file(ruleset *set, const char *path)
+{
+    return add_tuning_file(set, path, parse_reputation_line);
 }

@@ -38,6 +38,18 @@ static bool parse_silence(draft *self, span value, int detail)
     return true;
 }
 
+static bool parse_metadata(draft *self, span value, int detail)
+{
+    (void)detail;
+    buffer joined = {0};
+    append_span(&joined, self->rule.metadata);
+    append_text(&joined, joined.size ? "," : "");
+    append_span(&joined, value);
+    self->rule.metadata = keep_bytes(self, buffer_span(&joined));
+    buffer_free(&joined);
+    return true;
+}
+
 static bool parse_remark(draft *self, span value, int detail)
 {
     (void)self, (void)value, (void)detail;
@@ -53,8 +65,10 @@ const keyword general_keywords[] = {
     {"priority", parse_identity, PRIORITY, "the alert's severity"},
     {"noalert", parse_silence, true, "match without an alert"},
     {"alert", parse_silence, false, "match with one"},
-    {"metadata", parse_remark, 0, "accepted; no effect on matching or output"},
-    {"reference", parse_remark, 0, NULL},
+    {"requires", parse_remark, 0,
+     "leave the rule out unless it suits Suricata 8, with JA3 and JA4"},
+    {"metadata", parse_metadata, 0, "keys and values for the alert"},
+    {"reference", parse_remark, 0, "accepted; no effect on matching or output"},
     {"target", parse_remark, 0, NULL},
     {"tag", parse_remark, 0, NULL},
     {"service", parse_remark, 0, NULL},
@@ -65,16 +79,21 @@ const keyword general_keywords[] = {
 
 static const keyword *const keyword_tables[] = {
     general_keywords, content_keywords, byte_keywords,   transform_keywords,
-    field_keywords,   message_keywords, packet_keywords, state_keywords};
+    field_keywords,   message_keywords, packet_keywords, state_keywords, set_keywords};
 
 static bool is_named(span name, const char *known)
 {
     return known && to_lower(name.bytes[0]) == (uint8_t)known[0] && span_is_like(name, known);
 }
 
-/* Snort 3 narrows http_header with `field NAME`. */
+/* Suricata narrows a buffer to a direction, and Snort 3 narrows http_header with `field NAME`. */
 static bool narrow_field(draft *self, field_id id, span value)
 {
+    const int dir = find_word(value, "to_server|to_client");
+    if (dir >= 0 && id >= FIELD_FILE_DATA) {
+        self->sticky.directions = (uint8_t)(1 << dir);
+        return field_kinds[id].ready[dir] || reject(self, "it is never sent in that direction");
+    }
     if (id != FIELD_HTTP_HEADERS || !span_is_like(next_word(&value), "field") ||
         memchr(value.bytes, ',', value.size))
         return reject(self, "its options are not supported");
@@ -119,6 +138,15 @@ static bool holds_no_option(draft *self, span value)
         at += byte == '\\';
     }
     return true;
+}
+
+bool is_keyword(span name)
+{
+    bool is_field = false;
+    for (const field_kind *kind = field_kinds; kind < field_kinds + FIELD_COUNT; kind++)
+        is_field |= is_named(name, kind->name) || is_named(name, kind->old_name) ||
+                    is_named(name, kind->modifier);
+    return is_field || find_keyword(name);
 }
 
 bool apply_option(draft *self, option given)

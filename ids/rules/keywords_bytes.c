@@ -156,9 +156,48 @@ static bool parse_bytes(draft *self, span value, int kind)
     return add_step(self, clause_for(self, added.relative), added);
 }
 
+static bool parse_asn1(draft *self, span value, int detail)
+{
+    (void)detail;
+    enum { BIT_STRINGS, REALS, LENGTH, ABSOLUTE, RELATIVE };
+    step added = {STEP_ASN1, .asn1.longest = UINT32_MAX};
+    for (value = unquote(value); value.size;) {
+        for (span words = next_argument(&value); words.size;) {
+            int word;
+            int64_t number = 0;
+            if (!read_word(self, next_word(&words),
+                           "bitstring_overflow|double_overflow|oversize_length|absolute_offset|"
+                           "relative_offset",
+                           &word) ||
+                (word >= LENGTH &&
+                 !read_integer(self, next_word(&words), word == RELATIVE ? INT32_MIN : 0, INT32_MAX,
+                               &number)))
+                return false;
+            added.asn1.bit_strings |= word == BIT_STRINGS;
+            added.asn1.reals |= word == REALS;
+            added.asn1.longest = word == LENGTH ? (uint32_t)number : added.asn1.longest;
+            added.asn1.offset = word > LENGTH ? (int32_t)number : added.asn1.offset;
+            added.relative |= word == RELATIVE;
+        }
+    }
+    if (!added.asn1.bit_strings && !added.asn1.reals && added.asn1.longest == UINT32_MAX)
+        return reject(self, "it needs something to check");
+    return add_step(self, clause_on(self, FIELD_PAYLOAD), added);
+}
+
+static bool parse_ftp_bounce(draft *self, span value, int detail)
+{
+    (void)value, (void)detail;
+    const step is_port = {STEP_REGEX, .regex = add_regex(self, span_of("^PORT$"), span_of("i"))};
+    return is_port.regex && add_step(self, clause_on(self, FIELD_FTP_COMMAND), is_port) &&
+           add_step(self, clause_on(self, FIELD_FTP_ARGUMENT), (step){.kind = STEP_FTP_BOUNCE});
+}
+
 const keyword byte_keywords[] = {
     {"byte_test", parse_bytes, STEP_BYTE_TEST, "compare a number in the buffer"},
     {"byte_jump", parse_bytes, STEP_BYTE_JUMP, "move on by one"},
     {"byte_extract", parse_bytes, STEP_BYTE_EXTRACT, "keep one in a variable"},
     {"byte_math", parse_bytes, STEP_BYTE_MATH, "compute a variable from one"},
+    {"asn1", parse_asn1, 0, "a value in BER that is too long, or malformed"},
+    {"ftpbounce", parse_ftp_bounce, 0, "FTP's PORT names an address that is not the client's"},
     {0}};

@@ -96,6 +96,38 @@ static bool parse_vlan(draft *self, span value, int measured)
            add_test(self, measured, (int32_t)layer, expected);
 }
 
+static bool parse_ip_version(draft *self, span value, int measured)
+{
+    int word;
+    return read_word(self, value, "ipv4|ipv6|ip4|ip6", &word) &&
+           add_test(self, measured, 0, equal_to(word % 2 ? 6 : 4, false));
+}
+
+static bool parse_checksum(draft *self, span value, int kind)
+{
+    int is_valid;
+    return read_word(self, unquote(value), "invalid|valid", &is_valid) &&
+           add_test(self, HAS_CHECKSUM, kind, equal_to((uint64_t)is_valid, false));
+}
+
+/* A program, and perhaps its version and a procedure. */
+static bool parse_rpc(draft *self, span value, int measured)
+{
+    enum { PROGRAM_AT = 12, PROCEDURE_AT = 20 };
+    for (int offset = PROGRAM_AT; offset == PROGRAM_AT || value.size; offset += 4) {
+        const span text = next_argument(&value);
+        uint32_t number;
+        if (offset > PROCEDURE_AT)
+            return reject(self, "it takes a program, a version and a procedure");
+        if (offset > PROGRAM_AT && span_is_like(text, "*"))
+            continue;
+        if (!read_count(self, text, 0, &number))
+            return false;
+        add_test(self, measured, offset, equal_to(number, false));
+    }
+    return true;
+}
+
 const keyword packet_keywords[] = {
     {"dsize", parse_payload_size, PAYLOAD_SIZE, "the size of the packet's payload"},
     {"ttl", parse_quantity, IP_TIME_TO_LIVE, "IP header fields"},
@@ -106,10 +138,12 @@ const keyword packet_keywords[] = {
     {"fragbits", parse_flags, IP_FLAGS, NULL},
     {"fragoffset", parse_quantity, IP_FRAGMENT_OFFSET, NULL},
     {"sameip", parse_same_address, SAME_ADDRESS, NULL},
+    {"l3_proto", parse_ip_version, IP_VERSION, NULL},
     {"itype", parse_quantity, ICMP_TYPE, "ICMP header fields"},
     {"icode", parse_quantity, ICMP_CODE, NULL},
     {"icmp_id", parse_quantity, ICMP_ID, NULL},
     {"icmp_seq", parse_quantity, ICMP_SEQUENCE, NULL},
+    {"icmpv6.mtu", parse_quantity, ICMP_MTU, NULL},
     {"tcp.flags", parse_flags, TCP_FLAGS, "TCP header fields"},
     {"flags", parse_flags, TCP_FLAGS, NULL},
     {"tcp.seq", parse_quantity, TCP_SEQUENCE, NULL},
@@ -119,6 +153,14 @@ const keyword packet_keywords[] = {
     {"tcp.window", parse_quantity, TCP_WINDOW, NULL},
     {"window", parse_quantity, TCP_WINDOW, NULL},
     {"tcp.mss", parse_quantity, TCP_SEGMENT_SIZE, NULL},
+    {"ipv4-csum", parse_checksum, CHECKSUM_KIND(4, 0), "a checksum is valid, or invalid"},
+    {"icmpv4-csum", parse_checksum, CHECKSUM_KIND(4, IPPROTO_ICMP), NULL},
+    {"icmpv6-csum", parse_checksum, CHECKSUM_KIND(6, IPPROTO_ICMPV6), NULL},
+    {"tcpv4-csum", parse_checksum, CHECKSUM_KIND(4, IPPROTO_TCP), NULL},
+    {"tcpv6-csum", parse_checksum, CHECKSUM_KIND(6, IPPROTO_TCP), NULL},
+    {"udpv4-csum", parse_checksum, CHECKSUM_KIND(4, IPPROTO_UDP), NULL},
+    {"udpv6-csum", parse_checksum, CHECKSUM_KIND(6, IPPROTO_UDP), NULL},
+    {"rpc", parse_rpc, RPC_CALL, "an ONC RPC call's program, version and procedure"},
     {"vlan.id", parse_vlan, VLAN_ID, "VLAN tags"},
     {"vlan.layers", parse_quantity, VLAN_COUNT, NULL},
     {0}};

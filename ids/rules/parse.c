@@ -67,6 +67,7 @@ static bool parse_header(draft *self, span header)
         !parse_protocol(self, next_word(&header)))
         return false;
     self->rule.is_pass = action == 0;
+    self->rule.is_drop = action > 1;
     if (header.size == 0) {
         header = span_of("any any -> any any");
         self->is_snort3 = true;
@@ -162,6 +163,7 @@ bool parse_rule(draft *self, span text)
     self->rule = (rule){.gid = 1, .directions = BOTH_DIRECTIONS, .message = ""};
     self->options.count = self->clauses.count = self->steps.count = 0;
     self->tests.count = self->effects.count = self->variable_count = 0;
+    self->is_for_others = false;
     select_field(self, FIELD_PAYLOAD);
     span start = span_first(text, MAX_RULE_LENGTH);
     catalog_note_uses(&self->set->catalog, span_split(&start, '('));
@@ -171,11 +173,13 @@ bool parse_rule(draft *self, span text)
         return reject(self, "it holds a NUL byte");
 
     const span header = span_trim(span_split(&text, '('));
-    if (!parse_header(self, header))
+    const bool has_options = text.size && text.bytes[text.size - 1] == ')';
+    if (has_options)
+        split_options(self, span_first(text, text.size - 1));
+    if (!check_requirements(self) || !parse_header(self, header))
         return false;
-    if (text.size == 0 || text.bytes[text.size - 1] != ')')
+    if (!has_options)
         return reject(self, "its options are not in parentheses");
-    split_options(self, span_first(text, text.size - 1));
     detect_dialect(self);
     for (size_t i = 0; i < self->options.count; i++) {
         const option each = self->options.items[i];

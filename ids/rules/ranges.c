@@ -102,7 +102,7 @@ static bool read_ports(span text, range *out)
 }
 
 /* Returns its width in bits, or 0. */
-static unsigned read_address(span text, address *out)
+unsigned read_address(span text, address *out)
 {
     char terminated[INET6_ADDRSTRLEN] = "";
     uint8_t bytes[16];
@@ -116,7 +116,7 @@ static unsigned read_address(span text, address *out)
     return is_ipv6 ? 128 : 32;
 }
 
-static bool read_addresses(span text, range *out)
+bool read_addresses(span text, range *out)
 {
     const bool is_range = memchr(text.bytes, '-', text.size);
     const bool has_mask = memchr(text.bytes, '/', text.size);

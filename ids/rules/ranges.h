@@ -51,6 +51,12 @@ const range_set *catalog_parse(range_catalog *catalog, span text, range_kind kin
                                char reason[REASON_SIZE]);
 void catalog_free(range_catalog *catalog);
 
+/* Returns its width in bits, or 0 if the text is no address. */
+unsigned read_address(span text, address *out);
+
+/* An address, a network, or two addresses and a dash. */
+bool read_addresses(span text, range *out);
+
 static inline bool set_contains(const range_set *set, address value)
 {
     if (set->is_any)

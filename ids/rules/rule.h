@@ -3,8 +3,10 @@
 #define IDS_RULES_RULE_H
 
 #include "ids/protocols/fields.h"
+#include "ids/rules/datasets.h"
 #include "ids/rules/ranges.h"
 #include "ids/rules/regex.h"
+#include "ids/rules/reputation.h"
 #include "ids/rules/transforms.h"
 
 /* Holds when the masked value is from `low` to `high`; or when it is not, if negated. */
@@ -36,6 +38,9 @@ typedef enum step_kind {
     STEP_NUMBER,
     STEP_DATA_AT,
     STEP_ENTROPY,
+    STEP_LOOKUP,
+    STEP_ASN1,
+    STEP_FTP_BOUNCE,
     STEP_BASE64_DECODE,
     STEP_BASE64_DATA,
     STEP_BYTE_TEST,
@@ -64,6 +69,21 @@ typedef struct byte_reading {
     bool has_field_order; /* `dce`: the message says which end comes first */
 } byte_reading;
 
+/* Holds if the set has the value, with such a reputation; or if not, when the step is negated. */
+typedef struct lookup {
+    dataset *set;
+    comparison reputation;
+    bool changes; /* where it holds, it adds or removes the value */
+    bool subdomains;
+} lookup;
+
+/* Faults that have overflowed decoders of ASN.1. Any one of them is a match. */
+typedef struct asn1_checks {
+    int32_t offset;
+    uint32_t longest; /* UINT32_MAX for no limit */
+    bool bit_strings, reals;
+} asn1_checks;
+
 typedef struct step {
     step_kind kind;
     bool negated;
@@ -73,6 +93,8 @@ typedef struct step {
         content content;
         regex *regex;
         comparison comparison;
+        lookup lookup;
+        asn1_checks asn1;
         byte_reading bytes; /* also the place of STEP_DATA_AT and STEP_BASE64_DECODE */
         struct {
             float low, high;
@@ -120,10 +142,14 @@ typedef enum quantity {
     IP_FRAGMENT_OFFSET,
     IP_OPTION, /* which: its kind, or ANY_OPTION */
     SAME_ADDRESS,
+    IP_VERSION,
+    HAS_CHECKSUM, /* which: a CHECKSUM_KIND */
+    RPC_CALL,     /* which: the offset of its program, version or procedure */
     ICMP_TYPE,
     ICMP_CODE,
     ICMP_ID,
     ICMP_SEQUENCE,
+    ICMP_MTU,
     TCP_FLAGS,
     TCP_SEQUENCE,
     TCP_ACKNOWLEDGMENT,
@@ -138,13 +164,17 @@ typedef enum quantity {
     FLOW_BYTES,
     FLOW_AGE,
     APPLICATION,  /* which: a flow_part */
+    REPUTATION,   /* which: a category times REPUTATION_SIDES, plus an end or a flow_part */
     FLOW_BIT,     /* which: a name; `or_next` chains alternatives */
     FLOW_INTEGER, /* which: a name */
     HAS_INTEGER,  /* which: a name */
     HOST_BIT      /* which: a name; `scope` says whose */
 } quantity;
 
-enum { ANY_OPTION = 256, ANY_LAYER = 100, ALL_LAYERS = 101 };
+enum { ANY_OPTION = 256, ANY_LAYER = 100, ALL_LAYERS = 101, REPUTATION_SIDES = 4 };
+
+/* The IP version times 256, plus the protocol; IP's own header is protocol 0. */
+#define CHECKSUM_KIND(version, protocol) ((version) << 8 | (protocol))
 
 /* The first two are the directions. */
 typedef enum flow_part { PART_BOTH = 2, PART_EITHER, PART_PACKET, PART_WHOLE } flow_part;
@@ -209,19 +239,21 @@ typedef struct rule {
     bool on_segments;    /* of TCP, it reads single segments */
     bool on_stream;      /* of TCP, it reads the reassembled stream */
     bool only_stream;
-    bool touches_hosts;    /* it tests or changes their bits */
+    bool touches_hosts;    /* it tests or changes their bits, or a set that rules change */
     bool is_unanchored;    /* nothing in it depends on where the payload starts or ends */
     bool may_match_later;  /* a later part of the transaction may still satisfy it */
     bool shares_variables; /* one clause sets them, and another may read them */
-    bool is_pass, is_silent;
+    bool is_pass, is_drop, is_silent;
     uint16_t test_count, clause_count, effect_count;
     const test *tests;
     const clause *clauses;
     const effect *effects;
 
+    const reputations *reputations;
     rate rate;
     uint32_t gid, sid, rev, priority;
     const char *message, *class_name, *category;
+    span metadata; /* KEY VALUE, KEY VALUE */
     const char *file;
     uint32_t line;
 } rule;

@@ -31,7 +31,7 @@ static void keep_rule(ruleset *set, rule added)
     snprintf(reason, sizeof reason, "sid %u is also at %s:%u, with %s rev", kept->sid, kept->file,
              kept->line, is_replaced ? "a later" : "the same");
     set->skipped++;
-    set->replaced += is_replaced;
+    set->harmless += is_replaced;
     set->on_skip(dropped.file, dropped.line, reason, is_replaced);
 }
 
@@ -58,7 +58,7 @@ static void add_disabled_rule(draft *parser, const char *file, uint32_t line, sp
     parser->rule.file = file;
     parser->rule.line = line;
     parser->rule.is_silent = true;
-    parser->rule.is_pass = false;
+    parser->rule.is_pass = parser->rule.is_drop = false;
     keep_rule(parser->set, parser->rule);
 }
 
@@ -79,6 +79,10 @@ static void add_statement(draft *parser, const char *file, uint32_t line, span t
         parser->rule.file = file;
         parser->rule.line = line;
         keep_rule(set, parser->rule);
+    } else if (parser->is_for_others) {
+        set->skipped++;
+        set->harmless++;
+        set->on_skip(file, line, parser->reason, true);
     } else {
         const size_t used = strlen(parser->reason);
         if (span_find(text, span_of("\xc2\xa0"), false) != NOT_FOUND)
@@ -137,7 +141,7 @@ void ruleset_add_text(ruleset *set, const char *file, span text)
 {
     draft parser = {.set = set};
     buffer statement = {0};
-    file = arena_copy(&set->storage, file, strlen(file));
+    parser.file = file = arena_copy(&set->storage, file, strlen(file));
     for (uint32_t line_number = 0; text.size;) {
         const span line = span_trim(next_line(&text, &line_number));
         const uint32_t first_line = line_number;
@@ -163,9 +167,10 @@ static int compare_rules(const void *left, const void *right)
 {
     const rule *a = left;
     const rule *b = right;
-    const int64_t differences[] = {b->is_pass - a->is_pass, state_rank(a) - state_rank(b),
-                                   (int64_t)a->priority - b->priority, (int64_t)a->sid - b->sid,
-                                   (int64_t)a->gid - b->gid};
+    const int64_t differences[] = {
+        b->is_pass - a->is_pass,       b->is_drop - a->is_drop,
+        state_rank(a) - state_rank(b), (int64_t)a->priority - b->priority,
+        (int64_t)a->sid - b->sid,      (int64_t)a->gid - b->gid};
     for (size_t i = 0; i < COUNT_OF(differences); i++) {
         if (differences[i])
             return differences[i] < 0 ? -1 : 1;
@@ -173,8 +178,41 @@ static int compare_rules(const void *left, const void *right)
     return 0;
 }
 
+static bool uses_changed_set(const rule *each)
+{
+    bool uses = false;
+    for (const clause *part = each->clauses; part < each->clauses + each->clause_count; part++) {
+        for (const step *next = part->steps; next < part->steps + part->step_count; next++)
+            uses |= next->kind == STEP_LOOKUP && next->lookup.set->is_changed;
+    }
+    return uses;
+}
+
+/* Like hosts' bits, such sets are read after all flows have been merged, too late to change a flow.
+ * Which they are is known only after the last rule. */
+static void note_changed_sets(ruleset *set)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < set->rules.count; i++) {
+        rule each = set->rules.items[i];
+        const bool is_late = uses_changed_set(&each);
+        bool changes_flow = each.is_pass;
+        for (size_t k = 0; k < each.effect_count; k++)
+            changes_flow |= each.effects[k].scope == BY_FLOW;
+        each.touches_hosts |= is_late;
+        if (is_late && changes_flow)
+            skip_rule(set, each.file, each.line,
+                      "a rule whose dataset is changed by rules cannot also pass or change a flow");
+        else
+            set->rules.items[kept++] = each;
+    }
+    set->rules.count = kept;
+}
+
 void ruleset_finish(ruleset *set)
 {
+    if (set->datasets.count)
+        note_changed_sets(set);
     classify_rules(set);
     SORT(set->rules, compare_rules);
     table_free(&set->identities);
@@ -192,6 +230,8 @@ void ruleset_free(ruleset *set)
     free(set->disabled.matchers.items);
     table_free(&set->disabled.identities);
     table_free(&set->thresholds);
+    free_datasets(&set->datasets);
+    reputations_free(&set->reputations);
     table_free(&set->views);
     table_free(&set->names);
     table_free(&set->classes);

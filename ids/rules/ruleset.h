@@ -6,18 +6,20 @@
 
 #include <stdio.h>
 
-/* A rule that a later revision replaces is the only one whose loss is no fault. */
-typedef void skip_handler(const char *file, uint32_t line, const char *reason, bool is_replaced);
+/* A rule's loss is harmless if a later revision replaces it, or if it `requires` another engine. */
+typedef void skip_handler(const char *file, uint32_t line, const char *reason, bool is_harmless);
 
 typedef struct ruleset {
     GN_VECTOR(rule) rules;    /* after ruleset_finish(), in the order in which they run */
-    size_t skipped, replaced; /* the first includes the second */
+    size_t skipped, harmless; /* the first includes the second */
     bool wanted[FIELD_COUNT];
     range_catalog catalog;
     table views, names, classes, identities;
     disable_list disabled;
     size_t disabled_count;
-    table thresholds;
+    table thresholds, datasets;
+    reputations reputations;
+    const char *path; /* of the file or archive that is being read */
     GN_VECTOR(regex *) regexes;
     arena storage;
     skip_handler *on_skip;
@@ -35,6 +37,9 @@ bool ruleset_add_file(ruleset *set, const char *path);
  * threshold.config after the variables. */
 bool ruleset_add_disable_file(ruleset *set, const char *path);
 bool ruleset_add_threshold_file(ruleset *set, const char *path);
+
+/* Suricata's file of categories, or one of its reputations. Add them before the rules. */
+bool ruleset_add_reputation_file(ruleset *set, const char *path);
 
 /* Which files of a folder or an archive are read. */
 bool is_name_of_rules(const char *name);

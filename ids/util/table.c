@@ -101,6 +101,15 @@ void table_prune(table *map, bool (*is_done)(void *value, void *context), void *
     }
 }
 
+void table_visit(const table *map, void (*visit)(span key, void *value, void *context),
+                 void *context)
+{
+    for (size_t i = 0; i < map->bucket_count; i++) {
+        for (struct table_entry *entry = map->buckets[i]; entry; entry = entry->next)
+            visit((span){entry->value + entry->value_size, entry->key_size}, entry->value, context);
+    }
+}
+
 void table_free(table *map)
 {
     table_prune(map, NULL, NULL);

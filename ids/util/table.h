@@ -22,6 +22,8 @@ void table_remove(table *map, span key);
 
 /* Removes each value for which `is_done`, which may release what the value owns, is true. */
 void table_prune(table *map, bool (*is_done)(void *value, void *context), void *context);
+void table_visit(const table *map, void (*visit)(span key, void *value, void *context),
+                 void *context);
 void table_free(table *map);
 
 #endif

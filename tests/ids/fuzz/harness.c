@@ -1,8 +1,8 @@
 #include "harness.h"
 
-static void ignore_skip(const char *file, uint32_t line, const char *reason, bool is_replaced)
+static void ignore_skip(const char *file, uint32_t line, const char *reason, bool is_harmless)
 {
-    (void)file, (void)line, (void)reason, (void)is_replaced;
+    (void)file, (void)line, (void)reason, (void)is_harmless;
 }
 
 void harness_load(harness *self, span rules)
@@ -17,12 +17,15 @@ void harness_load(harness *self, span rules)
 
 void harness_inspect(harness *self, int link_type, span frames, const gillnet_dict *words)
 {
-    const pipeline_settings settings = {.flows = {frames.size % 2, .stream_depth = 2000, 300},
-                                        .limit = {.flows = 3, .memory = 20000},
-                                        .compute = {GILLNET_ENGINE_CPU, .threads = 1},
-                                        .verify_checksums = frames.size % 7 == 0,
-                                        .format = frames.size % 3 == 0,
-                                        .output = allocated(fopen("/dev/null", "w"))};
+    const bool is_fast = frames.size % 3 == 0;
+    const event_settings events = {is_fast ? 0 : (1 << EVENT_KIND_COUNT) - 1, !is_fast};
+    const pipeline_settings settings = {
+        .flows = {frames.size % 2, .stream_depth = 2000, 300, .events = events},
+        .limit = {.flows = 3, .memory = 20000},
+        .compute = {GILLNET_ENGINE_CPU, .threads = 1},
+        .verify_checksums = frames.size % 7 == 0,
+        .format = is_fast,
+        .output = allocated(fopen("/dev/null", "w"))};
     pipeline *running = allocated(pipeline_start(&settings, &self->index, words, &self->counts));
     microseconds now = 0;
     for (cursor in = {.rest = frames}; in.rest.size;) {
