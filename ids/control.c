@@ -89,6 +89,10 @@ bool control_start(const ids_options *options)
 /* Even with --skip-unsupported, a page of HTML in the rules' place must not blind the sensor. */
 static bool check_for_loss(const controller *self)
 {
+    if (self->next->words.info.has_indicators != self->current->words.info.has_indicators) {
+        complain("a list of indicators and a list of words cannot take each other's place");
+        return false;
+    }
     if (self->next->rules.rules.count || self->current->rules.rules.count == 0)
         return true;
     complain("none of the new rules can run");

@@ -126,17 +126,37 @@ static bool load_words(const pattern_options *lists, size_t threads, pattern_set
     return !words->info.normalization && !words->info.has_expressions;
 }
 
-bool compile_signatures(const ids_options *options, signatures *self)
+static void want_fields(const ids_options *options, signatures *self)
 {
-    const size_t threads = options->pipeline.compute.threads;
     bool *wanted = self->rules.wanted;
+    if (self->words.info.has_indicators)
+        want_indicator_fields(self->words.dict, wanted);
     for (field_id id = FIELD_FILE_MD5; id <= FIELD_FILE_SIZE; id++)
         wanted[FIELD_FILE_DATA] |= wanted[id];
     want_logged_fields(options->pipeline.flows.events, wanted);
-    return check_for_rules(options, &self->rules) &&
-           (!patterns_given(&options->lists) ||
-            load_words(&options->lists, threads, &self->words)) &&
-           literal_index_build(&self->index, &self->rules, threads);
+}
+
+bool compile_signatures(const ids_options *options, signatures *self)
+{
+    const size_t threads = options->pipeline.compute.threads;
+    if (!check_for_rules(options, &self->rules) ||
+        (patterns_given(&options->lists) && !load_words(&options->lists, threads, &self->words)))
+        return false;
+    want_fields(options, self);
+    return literal_index_build(&self->index, &self->rules, threads);
+}
+
+void widen_limits(ids_options *options, const signatures *self)
+{
+    bool digests[FIELD_COUNT] = {false};
+    if (self->words.info.has_indicators)
+        want_indicator_fields(self->words.dict, digests);
+    if (!digests[FIELD_FILE_MD5] && !digests[FIELD_FILE_SHA1] && !digests[FIELD_FILE_SHA256])
+        return;
+    if (!options->has_body_limit)
+        options->pipeline.flows.body_limit = HASHED_BODY_LIMIT;
+    if (!options->has_stream_depth)
+        options->pipeline.flows.stream_depth = HASHED_STREAM_DEPTH;
 }
 
 bool check_skipped_rules(const ids_options *options, const signatures *self)
@@ -154,7 +174,8 @@ pipeline_settings settings_with(const ids_options *options, const signatures *se
     pipeline_settings settings = options->pipeline;
     settings.flows.words_lack_lf_and_nul = !(self->words.traits & PATTERNS_HAVE_LF_OR_NUL);
     settings.interface = options->interface;
-    if (events_need_parsers(settings.flows.events))
+    settings.flows.indicators = self->words.info.has_indicators ? self->words.dict : NULL;
+    if (events_need_parsers(settings.flows.events) || settings.flows.indicators)
         settings.flows.wanted = self->rules.wanted;
     settings.thresholds = self->rules.thresholds.count ? &self->rules.thresholds : NULL;
     return settings;

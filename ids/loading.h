@@ -19,6 +19,10 @@ signatures *signatures_create(const ids_options *options, bool is_first);
 bool load_rules(const ids_options *options, signatures *self);
 bool compile_signatures(const ids_options *options, signatures *self);
 
+/* Only a whole file has a digest, so lists of digests raise the limits that were not given. Call it
+ * once, before any traffic. */
+void widen_limits(ids_options *options, const signatures *self);
+
 /* False if a rule was skipped, and the options do not allow that. */
 bool check_skipped_rules(const ids_options *options, const signatures *self);
 

@@ -26,6 +26,7 @@ static bool inspect(controller *control, double started)
 {
     const ids_options *options = control->options;
     const signatures *first = control->current;
+    widen_limits(control->options, first);
     const pipeline_settings settings = settings_with(options, first);
     counters counts = {0};
     control->counts = &counts;

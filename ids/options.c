@@ -187,9 +187,9 @@ static void add_options(option_table *rows, ids_options *self)
     ADD_OPTIONS(
         rows, HEADING("Limits"),
         {"--stream-depth SIZE", "parse this much of each direction (default 1M; 0 for all)",
-         SIZE(settings->flows.stream_depth, 0, UINT64_MAX)},
+         SIZE(settings->flows.stream_depth, 0, UINT64_MAX), .given = &self->has_stream_depth},
         {"--body-limit SIZE", "inspect this much of each body or file (default 100K)",
-         SIZE(settings->flows.body_limit, 1, MAX_BODY_LIMIT)},
+         SIZE(settings->flows.body_limit, 1, MAX_BODY_LIMIT), .given = &self->has_body_limit},
         {"--max-flows N", "flows to follow at once (default 1000000)",
          NUMBER(settings->limit.flows, 1, UINT32_MAX)},
         {"--max-memory SIZE", "memory for flows and reassembly (default 1G)",

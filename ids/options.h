@@ -9,6 +9,7 @@ typedef GN_VECTOR(const char *) text_list;
 
 typedef struct ids_options {
     bool only_checks, lists_keywords;
+    bool has_body_limit, has_stream_depth; /* they were given */
     text_list captures, variables, disable_files, threshold_files, reputation_files;
     text_list rule_paths, rule_files; /* as given, and with each folder's files in its place */
     const char *interface, *filter, *output;

@@ -59,6 +59,8 @@ static void put_metadata(json_writer *json, const finding *found, const gillnet_
     if (type)
         put_lone_value(json, "type", type, strlen(type));
     put_lone_value(json, "match", found->match, found->match_size);
+    if (found->field)
+        put_lone_value(json, "field", found->field, strlen(found->field));
     put_lone_value(json, "form", form, strlen(form));
     if (is_in_a_feed(words, found->word)) {
         put_listings(json, words, found->word, false);

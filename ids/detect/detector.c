@@ -4,9 +4,10 @@
 #include "ids/detect/evidence.h"
 
 void detector_init(detector *self, const literal_index *index, scanner_set *scanners,
-                   event_settings events, counters *counts)
+                   const tracker_settings *settings, counters *counts)
 {
-    *self = (detector){.index = index, .events = events};
+    *self =
+        (detector){.index = index, .events = settings->events, .indicators = settings->indicators};
     selector_init(&self->selector, index, scanners);
     step_runner_init(&self->runner, counts);
 }
@@ -21,6 +22,7 @@ void detector_free(detector *self)
     free(self->by_header.items);
     free(self->by_payload.items);
     json_text_free(&self->evidence);
+    buffer_free(&self->field_text);
 }
 
 size_t detector_backlog(const detector *self)
@@ -112,38 +114,95 @@ static void queue_fields(detector *self, const inspection *subject, const update
     }
 }
 
-void detector_queue(detector *self, const inspection *subject)
+static void queue_text(detector *self, queued_inspection *queued)
 {
-    const bool has_payload =
-        subject->packet && subject->packet->payload.size && !subject->is_encrypted;
-    if (!has_payload && !subject->chunk.size && !subject->text.size && !subject->update_count &&
-        !header_prefilter_may_select(&self->index->header_prefilter, subject))
+    inspection *subject = &queued->subject;
+    row *text = add_row(self, subject, GROUP_WORDS, subject->text, 0);
+    if (!text)
         return;
+    text->from = (uint32_t)subject->text_from;
+    text->size = (uint32_t)subject->text_to;
+    if (self->events.has_payload) /* the stream's bytes will move */
+        subject->text.bytes = arena_copy(&self->texts, subject->text.bytes, subject->text.size);
+}
+
+static queued_inspection *add_to_queue(detector *self, const inspection *subject,
+                                       const indicator_field *only)
+{
     self->slot = (uint32_t)(self->queue.count + self->updates.count);
+    RESERVE(self->queue);
+    queued_inspection *queued = &self->queue.items[self->queue.count++];
+    queued->subject = *subject;
+    queued->first_update = self->updates.count;
+    queued->field = only;
+    return queued;
+}
+
+static void queue_for_rules(detector *self, const inspection *subject, bool has_payload)
+{
+    queued_inspection *queued = add_to_queue(self, subject, NULL);
     if (has_payload && subject->ends.protocol == IPPROTO_TCP) {
         queue_segment(self, subject);
     } else if (has_payload) {
         add_row(self, subject, GROUP_DATAGRAM, subject->packet->payload, FROM_DATAGRAM);
         add_row(self, subject, GROUP_DATAGRAM_PREFIX, subject->packet->payload, FROM_DATAGRAM);
     }
-    RESERVE(self->queue);
-    queued_inspection *queued = &self->queue.items[self->queue.count++];
-    queued->chunk_in_batch = subject->chunk.size ? queue_chunk(self, subject) : 0;
-    row *text = add_row(self, subject, GROUP_WORDS, subject->text, 0);
-    if (text) {
-        text->from = (uint32_t)subject->text_from;
-        text->size = (uint32_t)subject->text_to;
-    }
-    queued->subject = *subject;
-    if (self->events.has_payload && subject->text.size) /* the stream's bytes will move */
-        queued->subject.text.bytes =
-            arena_copy(&self->texts, subject->text.bytes, subject->text.size);
-    queued->first_update = self->updates.count;
+    if (self->index->rule_count == 0)
+        queued->subject.chunk.size = 0;
+    queued->chunk_in_batch = queued->subject.chunk.size ? queue_chunk(self, subject) : 0;
+    if (!self->indicators)
+        queue_text(self, queued);
     for (size_t i = 0; i < subject->update_count; i++) {
         self->slot++;
         queue_fields(self, subject, &subject->updates[i]);
         PUSH(self->updates, subject->updates[i]);
     }
+}
+
+typedef struct field_queuing {
+    detector *owner;
+    const inspection *subject;
+} field_queuing;
+
+static void queue_indicator_field(void *context, const indicator_field *field, span text,
+                                  const update *tx_update)
+{
+    const field_queuing *from = context;
+    queued_inspection *queued = add_to_queue(from->owner, from->subject, field);
+    inspection *subject = &queued->subject;
+    subject->text = text;
+    if (field != &payload_field) {
+        subject->text_from = 0;
+        subject->text_to = text.size;
+    }
+    subject->update_count = tx_update != NULL;
+    queue_text(from->owner, queued);
+    if (tx_update)
+        PUSH(from->owner->updates, *tx_update);
+}
+
+/* The rules run first, since one may pass the packet, and the payload is searched last. */
+static void queue_with_indicators(detector *self, const inspection *subject, bool has_payload)
+{
+    field_queuing from = {self, subject};
+    if (self->index->rule_count)
+        queue_for_rules(self, subject, has_payload);
+    visit_indicator_fields(&(field_visitor){queue_indicator_field, &from, &self->field_text},
+                           subject);
+    if (subject->text.size)
+        queue_indicator_field(&from, &payload_field, subject->text,
+                              subject->update_count ? subject->updates : NULL);
+}
+
+void detector_queue(detector *self, const inspection *subject)
+{
+    const bool has_payload =
+        subject->packet && subject->packet->payload.size && !subject->is_encrypted;
+    if (self->indicators)
+        queue_with_indicators(self, subject, has_payload);
+    else if (has_payload || subject->chunk.size || subject->text.size || subject->update_count ||
+             header_prefilter_may_select(&self->index->header_prefilter, subject))
+        queue_for_rules(self, subject, has_payload);
 }
 
 /* ---- Evaluation ---- */
@@ -411,6 +470,33 @@ static void run_transaction_rules(evaluation *now, const update *tx_update)
     }
 }
 
+/* Entries are known by their text, because a reload gives them other numbers. */
+static bool is_first_in_flow(flow_vars *vars, gillnet_bytes entry)
+{
+    if (!vars->indicators)
+        vars->indicators = allocate_zeroed(sizeof *vars->indicators);
+    const size_t before = vars->indicators->count;
+    table_get(vars->indicators, (span){entry.bytes, entry.length}, 0);
+    return vars->indicators->count > before;
+}
+
+static void run_indicators(evaluation *now, const queued_inspection *queued)
+{
+    const detector *self = now->owner;
+    const uint32_t slot = now->slot;
+    const id_list *hits = take_selected(now, 0);
+    now->slot += (uint32_t)queued->subject.update_count;
+    for (size_t i = 0; i < hits->count && !now->is_passed; i++) {
+        const size_t word = hits->items[i] - self->index->rule_count;
+        flow_vars *vars = queued->subject.vars;
+        if (!(queued->field->types >> gillnet_dict_type(self->indicators, word) & 1) ||
+            (vars && !is_first_in_flow(vars, gillnet_dict_pattern(self->indicators, word))))
+            continue;
+        add_word_finding(now, slot, hits->items[i]);
+        now->out->items[now->out->count - 1].field = queued->field->name;
+    }
+}
+
 static void run_inspection(evaluation *now, queued_inspection *queued)
 {
     detector *self = now->owner;
@@ -421,6 +507,12 @@ static void run_inspection(evaluation *now, queued_inspection *queued)
             take_selected(now, 0);
         return;
     }
+    /* The stream's new bytes begin in the oldest transaction that is still open. */
+    now->tx_update = subject->update_count ? &self->updates.items[queued->first_update] : NULL;
+    if (queued->field) {
+        run_indicators(now, queued);
+        return;
+    }
     if (subject->chunk.size)
         subject->chunk.bytes =
             self->selector.batches[GROUP_STREAM_TO_SERVER + subject->direction].bytes.bytes +
@@ -428,8 +520,6 @@ static void run_inspection(evaluation *now, queued_inspection *queued)
     const size_t first = now->out->count;
     now->is_passed = false;
     now->was_dropped = subject->vars && subject->vars->is_dropped;
-    /* The stream's new bytes begin in the oldest transaction that is still open. */
-    now->tx_update = subject->update_count ? &self->updates.items[queued->first_update] : NULL;
     run_packet_rules(now);
     for (size_t i = 0; i < subject->update_count; i++) {
         now->tx_update = &self->updates.items[queued->first_update + i];

@@ -2,6 +2,7 @@
 #ifndef IDS_DETECT_DETECTOR_H
 #define IDS_DETECT_DETECTOR_H
 
+#include "ids/detect/indicators.h"
 #include "ids/detect/selector.h"
 #include "ids/detect/steps.h"
 #include "ids/flows/tracker.h"
@@ -25,6 +26,7 @@ typedef struct finding {
     uint32_t match_size;
     void *match; /* NULL, or its own copy of the text that a word hit, or of a rule's postponed
                     lookups */
+    const char *field; /* NULL, or where an indicator hit */
     event_kind event;
     char *members; /* NULL, or its own JSON: an alert's evidence, or the most of another event */
 } finding;
@@ -40,6 +42,7 @@ typedef struct queued_inspection {
     inspection subject;
     size_t chunk_in_batch;
     size_t first_update;
+    const indicator_field *field; /* NULL, or it is only that text of the inspection before it */
 } queued_inspection;
 
 typedef struct detector {
@@ -51,12 +54,14 @@ typedef struct detector {
     uint32_t slot; /* of what is being queued */
     id_list candidates, by_header, by_payload;
     event_settings events;
+    const gillnet_dict *indicators;
+    buffer field_text;
     json_text evidence;
     arena texts; /* what the lists were searched in, for --payload */
 } detector;
 
 void detector_init(detector *self, const literal_index *index, scanner_set *scanners,
-                   event_settings events, counters *counts);
+                   const tracker_settings *settings, counters *counts);
 
 void detector_queue(detector *self, const inspection *subject);
 

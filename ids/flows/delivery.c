@@ -134,11 +134,27 @@ static uint64_t end_of_decided(const tracker *owner, side *host)
     return decided + rest.size;
 }
 
-static void cut_text(const tracker *owner, side *host, urgency when, inspection *ready)
+/* An indicator alerts once a flow. A client's bytes wait for their chunk while they may hold a host
+ * or a URL, so that the alert names that field, and not the payload. */
+static bool awaits_fields(const tracker *owner, const flow *self, const side *host)
+{
+    if (!owner->settings.indicators || host != &self->sides[self->client] ||
+        !feeds_rules(owner, self))
+        return false;
+    const protocol known = self->session.app_proto;
+    return known == PROTOCOL_UNKNOWN
+               ? may_name_a_host(stream_view(&host->stream, host->parsed, UINT64_MAX))
+               : self->session.state && (known == PROTOCOL_HTTP || known == PROTOCOL_TLS);
+}
+
+static void cut_text(const tracker *owner, const flow *self, side *host, urgency when,
+                     inspection *ready)
 {
     const size_t lookback = owner->settings.word_lookback;
     const uint64_t end = stream_end(&host->stream);
-    const uint64_t decided = when == AT_ONCE ? end : end_of_decided(owner, host);
+    uint64_t decided = when == AT_ONCE ? end : end_of_decided(owner, host);
+    if (awaits_fields(owner, self, host))
+        decided = MIN(decided, host->inspected);
     /* Each search repeats the lookback. For very long words, wait until an eighth as much is new,
      * or tiny segments would take quadratic time. Both numbers are guesses. */
     enum { FREE_LOOKBACK = 512 };
@@ -164,7 +180,7 @@ static void inspect_side(tracker *owner, flow *self, int sender, urgency when, i
         host->parsed = host->inspected = end;
     }
     if (owner->settings.word_lookback) {
-        cut_text(owner, host, when, ready);
+        cut_text(owner, self, host, when, ready);
         needed = MIN(needed, back_from(host->searched, owner->settings.word_lookback));
     }
     emit(owner, self, sender, ready);

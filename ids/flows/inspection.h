@@ -20,7 +20,9 @@ typedef struct flow_variable {
 /* A flow's flowbits and flowints. They stay valid until its inspections have been evaluated. */
 typedef struct flow_vars {
     GN_VECTOR(flow_variable) variables;
+    table *indicators; /* NULL, or those that have alerted */
     bool is_passed, is_dropped, has_alerted;
+    bool has_shown_addresses; /* to the indicators that are now loaded */
 } flow_vars;
 
 /* The segments of one direction that detect/shared_segments.c is holding back. */

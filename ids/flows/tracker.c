@@ -262,6 +262,7 @@ void tracker_reconfigure(tracker *self, const tracker_settings *settings,
     self->settings = *settings;
     self->parsers.wanted = settings->wanted;
     for (flow *each = TAILQ_FIRST(&self->by_use); each; each = TAILQ_NEXT(each, link)) {
+        each->vars.has_shown_addresses = false;
         for (transaction *open = each->session.first; open; open = open->next)
             revise(open, context);
     }
@@ -276,6 +277,9 @@ void tracker_collect(tracker *self)
         flow *ended = self->ended_flows.items[i];
         if (is_logged(self->settings.events, EVENT_FLOW))
             log_flow(self, ended);
+        if (ended->vars.indicators)
+            table_free(ended->vars.indicators);
+        free(ended->vars.indicators);
         free(ended->vars.variables.items);
         free(ended);
     }

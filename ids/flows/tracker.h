@@ -6,6 +6,7 @@
 #include "ids/flows/inspection.h"
 #include "ids/protocols/registry.h"
 
+#include <gillnet/gillnet.h>
 #include <stdatomic.h>
 #include <sys/queue.h>
 
@@ -30,9 +31,10 @@ typedef struct tracker_settings {
     memory_ceiling *ceiling;
     const bool *wanted; /* by field; NULL if nothing needs the parsers */
     size_t rule_lookback;
-    size_t word_lookback;       /* 0 if there are no lists */
-    size_t word_lookahead;      /* what decides whether a word counts */
-    bool words_lack_lf_and_nul; /* so nothing after either bears on a word before it */
+    size_t word_lookback;           /* 0 if there are no lists */
+    size_t word_lookahead;          /* what decides whether a word counts */
+    bool words_lack_lf_and_nul;     /* so nothing after either bears on a word before it */
+    const gillnet_dict *indicators; /* NULL unless the lists are such */
     event_settings events;
 } tracker_settings;
 

@@ -24,7 +24,7 @@ void shard_init(shard *self, const tracker_settings *settings, const literal_ind
 {
     *self = (shard){.backlog_limit = backlog_limit};
     tracker_init(&self->tracker, settings, &self->counts, inspect, self);
-    detector_init(&self->detector, index, scanners, settings->events, &self->counts);
+    detector_init(&self->detector, index, scanners, settings, &self->counts);
 }
 
 /* The bytes were written long ago, and often by another core. */
@@ -67,7 +67,7 @@ void shard_reload(shard *self, const tracker_settings *settings, const literal_i
 {
     tracker_reconfigure(&self->tracker, settings, renumber_rules, numbers);
     detector_free(&self->detector);
-    detector_init(&self->detector, index, scanners, settings->events, &self->counts);
+    detector_init(&self->detector, index, scanners, settings, &self->counts);
 }
 
 void shard_free(shard *self)

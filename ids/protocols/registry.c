@@ -19,6 +19,11 @@ void parser_context_free(parser_context *shared)
     free(shared->headers.items);
 }
 
+bool may_name_a_host(span first_bytes)
+{
+    return starts_with_http_method(first_bytes) || span_starts(first_bytes, "\x16\x03");
+}
+
 void session_start(session *self, protocol app_proto)
 {
     self->app_proto = app_proto;

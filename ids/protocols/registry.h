@@ -8,6 +8,9 @@
  * true if they show that client and server are the other way round, and then starts nothing. */
 bool session_recognize(session *self, direction dir, span first_bytes, bool may_reverse);
 
+/* Whether a client's first bytes look like HTTP or TLS. */
+bool may_name_a_host(span first_bytes);
+
 void session_start(session *self, protocol app_proto);
 
 /* These carry an upgrade from the session before a switch to the one after it. */

@@ -78,8 +78,8 @@ const keyword general_keywords[] = {
     {0}};
 
 static const keyword *const keyword_tables[] = {
-    general_keywords, content_keywords, byte_keywords,   transform_keywords,
-    field_keywords,   message_keywords, packet_keywords, state_keywords, set_keywords};
+    general_keywords, content_keywords, byte_keywords,  transform_keywords, field_keywords,
+    message_keywords, packet_keywords,  state_keywords, set_keywords};
 
 static bool is_named(span name, const char *known)
 {

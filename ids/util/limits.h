@@ -15,6 +15,8 @@ enum {
     DEFAULT_MAX_MEMORY = 1024 * 1024 * 1024,
     DEFAULT_STREAM_DEPTH = 1024 * 1024,
     DEFAULT_BODY_LIMIT = 100 * 1024,
+    HASHED_BODY_LIMIT = 16 * 1024 * 1024, /* the defaults where lists have digests */
+    HASHED_STREAM_DEPTH = 64 * 1024 * 1024,
     MAX_BODY_LIMIT = 64 * 1024 * 1024,
     MAX_RULE_FILE_SIZE = 1024 * 1024 * 1024,
     MAX_WAITING_SEGMENTS = 8192, /* out of order, in one direction */
