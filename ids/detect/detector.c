@@ -164,14 +164,14 @@ typedef struct field_queuing {
     const inspection *subject;
 } field_queuing;
 
-static void queue_indicator_field(void *context, const indicator_field *field, span text,
+static void queue_indicator_field(void *context, const indicator_field *kind, span text,
                                   const update *tx_update)
 {
     const field_queuing *from = context;
-    queued_inspection *queued = add_to_queue(from->owner, from->subject, field);
+    queued_inspection *queued = add_to_queue(from->owner, from->subject, kind);
     inspection *subject = &queued->subject;
     subject->text = text;
-    if (field != &payload_field) {
+    if (kind != &payload_field) {
         subject->text_from = 0;
         subject->text_to = text.size;
     }
@@ -181,28 +181,25 @@ static void queue_indicator_field(void *context, const indicator_field *field, s
         PUSH(from->owner->updates, *tx_update);
 }
 
-/* The rules run first, since one may pass the packet, and the payload is searched last. */
-static void queue_with_indicators(detector *self, const inspection *subject, bool has_payload)
+void detector_queue(detector *self, const inspection *subject)
 {
-    field_queuing from = {self, subject};
-    if (self->index->rule_count)
+    const bool has_payload =
+        subject->packet && subject->packet->payload.size && !subject->is_encrypted;
+    const bool has_work = has_payload || subject->chunk.size || subject->text.size ||
+                          subject->update_count || (self->indicators && has_new_addresses(subject));
+    if (!has_work && !header_prefilter_may_select(&self->index->header_prefilter, subject))
+        return;
+    if (!self->indicators || self->index->rule_count)
         queue_for_rules(self, subject, has_payload);
+    if (!self->indicators)
+        return;
+    /* These follow the rules, since one may pass the packet. The payload is searched last. */
+    field_queuing from = {self, subject};
     visit_indicator_fields(&(field_visitor){queue_indicator_field, &from, &self->field_text},
                            subject);
     if (subject->text.size)
         queue_indicator_field(&from, &payload_field, subject->text,
                               subject->update_count ? subject->updates : NULL);
-}
-
-void detector_queue(detector *self, const inspection *subject)
-{
-    const bool has_payload =
-        subject->packet && subject->packet->payload.size && !subject->is_encrypted;
-    if (self->indicators)
-        queue_with_indicators(self, subject, has_payload);
-    else if (has_payload || subject->chunk.size || subject->text.size || subject->update_count ||
-             header_prefilter_may_select(&self->index->header_prefilter, subject))
-        queue_for_rules(self, subject, has_payload);
 }
 
 /* ---- Evaluation ---- */

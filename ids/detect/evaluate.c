@@ -89,14 +89,10 @@ bool packet_rule_matches(step_runner *runner, const rule *candidate, const inspe
     return packet_clauses_match(runner, candidate, subject);
 }
 
-static bool can_be_judged(const clause *part, const update *tx_update, direction dir,
-                          const field *each)
+/* Of a file that was cut short, it is known only that it is at least this large. */
+static bool can_be_judged(const clause *part, const struct transaction_half *half)
 {
-    /* As in Suricata, a handshake is in the state of its newest record. */
-    if (each->id == FIELD_TLS_STATE)
-        return memcmp(each->value.bytes, &(uint32_t){tx_update->tls_state}, sizeof(uint32_t)) == 0;
-    /* Of a file that was cut short, it is known only that it is at least this large. */
-    return each->id != FIELD_FILE_SIZE || !tx_update->transaction->halves[dir].is_truncated ||
+    return part->view->field != FIELD_FILE_SIZE || !half->is_truncated ||
            holds(&part->steps[0].comparison, UINT64_MAX);
 }
 
@@ -107,6 +103,9 @@ static verdict evaluate_field(step_runner *runner, const clause *part, const upd
     const direction source = is_opposite ? !dir : dir;
     const field *fields = tx_update->transaction->halves[source].fields.items;
     const field_id id = part->view->field;
+    const uint32_t tls_state = tx_update->tls_state;
+    if (id == FIELD_TLS_STATE) /* as in Suricata, that of the newest bytes in either direction */
+        return clause_matches(runner, part, KEY_OF(tls_state)) ? VERDICT_YES : VERDICT_LATER;
     bool is_present = false, has_matched = false;
     for (size_t i = 0; i < (is_opposite ? tx_update->other_field_count : tx_update->field_count);
          i++) {
@@ -115,7 +114,7 @@ static verdict evaluate_field(step_runner *runner, const clause *part, const upd
         if (part->absence == MUST_BE_ABSENT)
             return VERDICT_NO;
         runner->is_little_endian = fields[i].is_little_endian;
-        has_matched |= can_be_judged(part, tx_update, source, &fields[i]) &&
+        has_matched |= can_be_judged(part, &tx_update->transaction->halves[source]) &&
                        clause_matches(runner, part, fields[i].value);
         if (has_matched && runner->postponed.size == 0) /* else a later value may be the one */
             break;
@@ -128,7 +127,7 @@ static verdict evaluate_field(step_runner *runner, const clause *part, const upd
         return VERDICT_LATER;
     if (!is_present && part->absence != MUST_BE_PRESENT)
         return VERDICT_YES;
-    return id == FIELD_TLS_STATE ? VERDICT_LATER : VERDICT_NO;
+    return VERDICT_NO;
 }
 
 static verdict evaluate_fields(step_runner *runner, const rule *candidate, const update *tx_update,

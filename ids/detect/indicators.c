@@ -130,9 +130,7 @@ static void visit_urls(const field_visitor *to, span host, const update *tx_upda
 
 void visit_indicator_fields(const field_visitor *to, const inspection *subject)
 {
-    const bool is_due = !subject->vars || !subject->vars->has_shown_addresses;
-    /* A fragment's addresses come again with its whole datagram. */
-    if (subject->packet && !subject->packet->is_fragment && is_due) {
+    if (has_new_addresses(subject)) {
         visit_ends(to, &subject->ends);
         if (subject->vars)
             subject->vars->has_shown_addresses = true;

@@ -16,13 +16,20 @@ extern const indicator_field payload_field;
 
 typedef struct field_visitor {
     /* `tx_update` is NULL for an address. The text lasts only for the call. */
-    void (*visit)(void *context, const indicator_field *field, span text, const update *tx_update);
+    void (*visit)(void *context, const indicator_field *kind, span text, const update *tx_update);
     void *context;
     buffer *scratch;
 } field_visitor;
 
 /* Marks the fields that this dictionary's types of entry can hit. */
 void want_indicator_fields(const gillnet_dict *dict, bool wanted[FIELD_COUNT]);
+
+/* A fragment's addresses come again with its whole datagram. */
+static inline bool has_new_addresses(const inspection *subject)
+{
+    return subject->packet && !subject->packet->is_fragment &&
+           !(subject->vars && subject->vars->has_shown_addresses);
+}
 
 /* Visits what is new in the inspection, and the addresses once for each flow. */
 void visit_indicator_fields(const field_visitor *to, const inspection *subject);

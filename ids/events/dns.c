@@ -165,12 +165,14 @@ static void put_record(json_writer *json, dns_reader *record)
     json_end_object(json);
 }
 
-static void put_sections(json_writer *json, span message)
+/* Returns how many answers it wrote. */
+static unsigned put_sections(json_writer *json, span message)
 {
     static const char *const keys[] = {"queries", "answers", "authorities", "additionals"};
     dns_reader record;
     dns_start(&record, message);
     int open = -1;
+    unsigned answers = 0;
     for (size_t size = 0;
          size < MOST_GROWTH * message.size && dns_next(&record, DNS_ADDITIONALS);) {
         if (record.type == DNS_OPT && record.section != DNS_QUESTIONS && !record.data.rest.size)
@@ -179,6 +181,9 @@ static void put_sections(json_writer *json, span message)
             json_end_array(json);
         if (record.section != open)
             json_begin_array(json, keys[open = record.section]);
+        dns_name storage;
+        size += dns_target(&record, storage).size;
+        answers += record.section == DNS_ANSWERS;
         do {
             put_record(json, &record);
             size += record.name.size;
@@ -186,6 +191,7 @@ static void put_sections(json_writer *json, span message)
     }
     if (open >= 0)
         json_end_array(json);
+    return answers;
 }
 
 static bool next_answer(dns_reader *record)
@@ -197,8 +203,8 @@ static bool next_answer(dns_reader *record)
     return false;
 }
 
-/* The answers' data again, by type. */
-static void put_groups(json_writer *json, span message)
+/* The data of the first `answers` again, by type. */
+static void put_groups(json_writer *json, span message, unsigned answers)
 {
     uint64_t types = 0; /* those that have data are all below 64 */
     dns_reader record;
@@ -210,7 +216,7 @@ static void put_groups(json_writer *json, span message)
     for (; types; types &= types - 1) {
         const uint32_t type = (uint32_t)__builtin_ctzll(types);
         json_begin_array(json, type_names[type]);
-        for (dns_start(&record, message); next_answer(&record);) {
+        for (dns_start(&record, message); next_answer(&record) && record.taken <= answers;) {
             for (bool more = record.type == type; more; more = has_more_strings(&record))
                 put_data(json, NULL, &record);
         }
@@ -246,8 +252,7 @@ static void put_dns(json_writer *json, const tx_view *tx)
     json_put_number(json, "opcode", flags >> 11 & 15);
     *put_number(text, flags & 15) = '\0';
     json_put_text(json, "rcode", code_names[flags & 15] ? code_names[flags & 15] : text);
-    put_sections(json, message);
-    put_groups(json, message);
+    put_groups(json, message, put_sections(json, message));
     json_end_object(json);
 }
 

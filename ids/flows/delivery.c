@@ -53,10 +53,17 @@ static inspection describe(const tracker *owner, flow *self, int sender, const p
         .held_segments = &host->held_segments};
 }
 
+static bool has_new_state(const session *app, direction dir)
+{
+    return app->tls_state != app->queued_tls_states[dir] && is_wanted(app, FIELD_TLS_STATE);
+}
+
 /* New stream data requeues every open transaction, because a rule may test both. */
 static void gather_updates(tracker *owner, session *app, inspection *ready)
 {
     const direction dir = ready->direction;
+    const bool requeues_all = ready->chunk.size || has_new_state(app, dir);
+    app->queued_tls_states[dir] = app->tls_state;
     owner->updates.count = 0;
     for (transaction *open = app->first; open; open = open->next) {
         struct transaction_half *half = &open->halves[dir];
@@ -64,7 +71,7 @@ static void gather_updates(tracker *owner, session *app, inspection *ready)
         const bool was_begun = half->queued || half->queued_progress != PROGRESS_NONE;
         if (half->absent || half->queued_progress == PROGRESS_DONE ||
             (half->queued == half->fields.count && half->queued_progress == half->progress &&
-             !ready->chunk.size))
+             !requeues_all))
             continue;
         PUSH(owner->updates, (update){open, (uint32_t)half->queued, (uint32_t)half->fields.count,
                                       (uint32_t)other->fields.count, half->progress,
@@ -89,7 +96,8 @@ static void emit(tracker *owner, flow *self, int sender, inspection *ready)
     host->is_recognized |= ready->is_recognized;
     if (self->session.has_completions)
         log_transactions(owner, self, ready);
-    if (self->session.has_updates[ready->direction] || ready->chunk.size)
+    if (self->session.has_updates[ready->direction] || ready->chunk.size ||
+        has_new_state(&self->session, ready->direction))
         gather_updates(owner, &self->session, ready);
     const bool has_work = ready->packet || ready->chunk.size || ready->text.size ||
                           ready->update_count || ready->is_recognized;

@@ -134,7 +134,7 @@ typedef enum field_id {
     FIELD_TLS_RANDOM_TIME,
     FIELD_TLS_RANDOM_BYTES,
     FIELD_TLS_VERSION,
-    FIELD_TLS_STATE,
+    FIELD_TLS_STATE, /* never published: it is the session's tls_state */
     FIELD_TLS_CERTIFICATE,
     FIELD_TLS_SUBJECT,
     FIELD_TLS_ISSUER,

@@ -146,7 +146,6 @@ static bool parse_handshake(field_sink to, struct tls_half *half, span record)
         if (type == TLS_CLIENT_HELLO || type == TLS_SERVER_HELLO || type == TLS_SERVER_KEYS ||
             type == TLS_CLIENT_KEYS)
             to.owner->tls_state = (uint8_t)type;
-        publish_number(to, FIELD_TLS_STATE, type);
     }
 }
 
@@ -161,7 +160,6 @@ static void parse_ssl2_record(field_sink to, struct tls_half *half, span record)
     const bool offers_more = to.direction == TO_SERVER && record.size >= 3 && record.bytes[1] == 3;
     publish_number(to, FIELD_TLS_VERSION, offers_more ? load16(record.bytes + 1) : SSL_2);
     to.owner->tls_state = (uint8_t)(TLS_CLIENT_HELLO + to.direction);
-    publish_number(to, FIELD_TLS_STATE, to.owner->tls_state);
     set_progress(to, PROGRESS_START);
 }
 
@@ -180,7 +178,6 @@ static void check_heartbeat(field_sink to, cursor in)
 static bool parse_record(field_sink to, tls_state *state, uint32_t type, span record)
 {
     struct tls_half *half = &state->halves[to.direction];
-    to.owner->tls_state = 0;
     if (type == HANDSHAKE && !half->ciphered)
         return parse_handshake(to, half, record);
     if (type == HEARTBEAT && !half->ciphered)
@@ -233,6 +230,8 @@ static size_t parse_records(session *owner, direction dir, span data)
             if (!is_known || (!in.failed && version >> 8 != 3))
                 return PARSE_FAILED;
             const cursor record = take_counted(&in, 2);
+            if (used == 0 && !in.failed)
+                owner->tls_state = 0;
             if (!in.failed && !parse_record(to, state, type, record.rest))
                 return PARSE_FAILED;
         }

@@ -94,7 +94,8 @@ typedef struct session {
     bool has_updates[2];   /* some transaction has moved on in this direction */
     bool message_ended[2]; /* a good place to inspect the raw stream */
     uint16_t preamble[2];  /* bytes that await_tls() has passed */
-    uint8_t tls_state;     /* the newest record's last handshake message, from either side; or 0 */
+    uint8_t tls_state; /* the last hello or key exchange in the newest bytes of either side, or 0 */
+    uint8_t queued_tls_states[2];
     session_phase phase;
     upgrade upgrade;
 } session;

@@ -44,7 +44,10 @@ static bool parse_metadata(draft *self, span value, int detail)
     buffer joined = {0};
     append_span(&joined, self->rule.metadata);
     append_text(&joined, joined.size ? "," : "");
-    append_span(&joined, value);
+    for (size_t i = 0; i < value.size; i++) {
+        i += value.bytes[i] == '\\' && i + 1 < value.size && strchr("\";", value.bytes[i + 1]);
+        append_byte(&joined, value.bytes[i]);
+    }
     self->rule.metadata = keep_bytes(self, buffer_span(&joined));
     buffer_free(&joined);
     return true;

@@ -14,6 +14,7 @@ in SURICATA, and its configuration in ../shared.
 import ipaddress
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -25,6 +26,7 @@ import scenarios
 HERE = Path(__file__).resolve().parent
 SHARED = Path(os.environ.get("GILLNET_SHARED", HERE.parents[2] / "shared")) / "ids"
 RECORDINGS = sorted((HERE / "recorded").glob("*.txt"))
+SETS = HERE / "recorded/sets"
 ARROW, SAME_AS = " ==> ", " <=> "
 
 
@@ -71,14 +73,22 @@ def alerts_in(summary):
     return [(ends, number) for ends, *numbers in groups for number in numbers]
 
 
-def suricata(capture, rules, midstream=False):
+def suricata(capture, rules, midstream=False, settings="suricata.yaml"):
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "capture").write_bytes(capture)
         Path(folder, "rules").write_text(rules)
-        command = [os.environ.get("SURICATA", "suricata"), "-c", SHARED / "oracle/suricata.yaml"]
+        shutil.copytree(SETS, Path(folder, "sets"))
+        command = [os.environ.get("SURICATA", "suricata"), "-c", SHARED / "oracle" / settings]
         command += ["-k", "none", "--runmode", "single", "-r", "capture", "-S", "rules", "-l", "."]
         command += ["--set", f"stream.midstream={midstream}", "--set", "packet-alert-max=255"]
         command += ["--set", f"classification-file={SHARED}/rules/classification.config"]
+        for setting in [
+            "default-rule-path=.",
+            "default-reputation-path=sets",
+            "reputation-categories-file=sets/categories.txt",
+            "reputation-files.0=reputation.list",
+        ]:
+            command += ["--set", setting]
         done = subprocess.run(command, cwd=folder, check=True, capture_output=True, text=True)
         if "error parsing signature" in done.stdout + done.stderr:
             sys.exit(done.stderr)

@@ -31,6 +31,7 @@ from craft import (
     tcp,
     udp,
 )
+from lookups import lookups as lookups
 from messages import (
     certificate,
     chunked,

@@ -1,10 +1,12 @@
-"""Lists of indicators in payloads, with allowlists and encoded forms."""
+"""Lists of indicators in payloads and fields, with allowlists and encoded forms."""
 
 import base64
+import hashlib
 import random
 
 import pytest
-from craft import Capture, datagram
+from craft import CLIENT, CLIENT6, SERVER, SERVER6, Capture, datagram, packed
+from messages import client_hello, dns, dns_name, get, http, ok, tls_record
 
 HUNT = ["--boundary", "indicator", "-f", "feeds", "--allow", "ours", "--also", "utf16,base64"]
 
@@ -12,19 +14,20 @@ HUNT = ["--boundary", "indicator", "-f", "feeds", "--allow", "ours", "--also", "
 @pytest.fixture(autouse=True)
 def feeds(tmp_path):
     (tmp_path / "feeds").mkdir()
-    (tmp_path / "feeds/drop.txt").write_text("10.0.0.0/8 ; SBL1\nevil.com\n2001:db8::1\n")
+    (tmp_path / "feeds/drop.txt").write_text("11.0.0.0/8 ; SBL1\nevil.com\n2001:db8::1\n")
     (tmp_path / 'feeds/"kits\x1b.txt').write_text("evil[.]com # a\tkit\n")
     (tmp_path / "ours").write_text("good.evil.com\nevil.com/" + "long" * 30 + "\n")
 
 
 def test_an_alert_tells_of_its_indicator(ids):
-    payloads = [b"10.1.2.3 10.4.5.6", b"good.evil.com", base64.b64encode(b"//evil.com/x")]
+    payloads = [b"11.1.2.3 11.4.5.6", b"good.evil.com", base64.b64encode(b"//evil.com/x")]
     run = ids(Capture().add(*(datagram(1, 9, each) for each in payloads)), None, *HUNT)
     network, domain = (event["alert"] for event in run.events)
-    assert (network["signature"], network["label"]) == ("10.0.0.0/8", "SBL1")
+    assert (network["signature"], network["label"]) == ("11.0.0.0/8", "SBL1")
     assert network["metadata"] == {
         "type": ["network"],
-        "match": ["10.1.2.3"],
+        "match": ["11.1.2.3"],
+        "field": ["payload"],
         "form": ["plain"],
         "feeds": ["drop"],
         "feed_labels": ["SBL1"],
@@ -51,8 +54,8 @@ CASES = {
     b"evil.com/" + b"long" * 30 + b"er": ["evil.com"],
     b"2001:0db8:0000:0000:0000:0000:0000:0001": ["2001:0db8:0000:0000:0000:0000:0000:0001"],
     b"2001:db8::1:5": [],
-    b"110.1.2.3 10.1.2.345": [],
-    b"10.200.100.250": ["10.200.100.250"],
+    b"111.1.2.3 11.1.2.345": [],
+    b"11.200.100.250": ["11.200.100.250"],
 }
 
 
@@ -87,3 +90,89 @@ def test_an_alert_does_not_wait_beyond_its_lines_end(ids):
     packet = len(capture.frames) - 1
     connection.send(0, b"more " * 200)
     assert [event["pcap_cnt"] for event in ids(capture, None, *HUNT[:-2]).events] == [packet]
+
+
+def hits(ids, capture, entries, *options, rules=None):
+    """Each alert's client port, entry, field and text."""
+    options += tuple(word for entry in entries for word in ("-e", entry))
+    return [
+        (
+            event["flow"]["src_port"],
+            event["alert"]["signature"],
+            *event["alert"]["metadata"]["field"],
+            *event["alert"]["metadata"]["match"],
+        )
+        for event in ids(capture, rules, "--boundary", "indicator", *options).events
+    ]
+
+
+def test_addresses_alert_once_a_flow(ids):
+    capture = Capture().talk(1, 443, b"a", b"b").talk(2, 444, b"a", b"b")
+    capture.add(*[datagram(3, 9, b"x", CLIENT6, SERVER6)] * 2)
+    entries = ["10.0.0.0/30", f"{SERVER}:443", f"[{SERVER6}]:9", "444", "10.0.0.11"]
+    assert hits(ids, capture, entries) == [
+        (1, "10.0.0.0/30", "src_ip", CLIENT),
+        (1, f"{SERVER}:443", "dest_ip", f"{SERVER}:443"),
+        (2, "10.0.0.0/30", "src_ip", CLIENT),
+        (3, f"[{SERVER6}]:9", "dest_ip", f"[{SERVER6}]:9"),
+    ]
+
+
+def test_dns_names_and_answers(ids):
+    answers = [("www.evil.com", 5, dns_name("cdn.worse.org"))]
+    answers += [("cdn.worse.org", 1, packed("198.51.100.7")), ("x", 28, packed("2001:db8:7::7"))]
+    capture = Capture().add(
+        datagram(1, 53, dns("www.evil.com")),
+        datagram(53, 1, dns("www.evil.com", 1, 0x8180, (answers, (), ())), SERVER, CLIENT),
+        datagram(2, 53, dns("notevil.com")),
+        datagram(3, 53, dns("198.51.100.7.in-addr.arpa", 12)),
+    )
+    entries = ["evil.com", "worse.org", "198.51.100.0/24", "2001:db8:7:0::7"]
+    assert [hit[:3] for hit in hits(ids, capture, entries)] == [
+        (1, "evil.com", "dns.query"),
+        (1, "worse.org", "dns.answer"),
+        (1, "198.51.100.0/24", "dns.answer"),
+        (1, "2001:db8:7:0::7", "dns.answer"),
+    ]
+
+
+@pytest.mark.parametrize("rules", [None, 'alert tcp any any -> any any (content:"zz"; sid:1;)'])
+@pytest.mark.parametrize("size", [20, 1400])
+def test_hosts_urls_and_server_names_name_their_field(ids, size, rules):
+    messages = [
+        get("/", host="WWW.Evil.com") * 2,
+        get("/a/../%6Bit.php", host="site.example:80"),
+        http("GET http://site.example/kit.php HTTP/1.1"),
+        get("/kit.php", host="other.example"),
+        get("/", "Referer: http://evil.com/"),
+        tls_record(client_hello("evil.com")),
+        get("/", host="good.evil.com"),
+    ]
+    capture = Capture()
+    for port, message in enumerate(messages, 1):
+        connection = capture.connect(port)
+        connection.send(0, message, size)
+        connection.close()
+    entries = ["evil.com", "https://site.example/kit.php"]
+    assert [hit[:3] for hit in hits(ids, capture, entries, "--allow", "ours", rules=rules)] == [
+        (1, entries[0], "http.host"),
+        (2, entries[1], "http.url"),
+        (3, entries[1], "http.url"),
+        (5, entries[0], "payload"),
+        (6, entries[0], "tls.sni"),
+    ]
+
+
+def test_files_are_known_by_their_digests_past_the_usual_limits(ids):
+    body = random.Random(1).randbytes(1_200_000)
+    capture = Capture().talk(1, 80, get("/a.exe"), ok(body)).talk(2, 80, get("/"), ok(b"other"))
+    kinds = ["md5", "sha1", "sha256"]
+    entries = [hashlib.new(kind, body).hexdigest().upper() for kind in kinds]
+    assert [hit[::2] for hit in hits(ids, capture, entries)] == [(1, f"file.{k}") for k in kinds]
+    assert hits(ids, capture, entries, "--body-limit", "100K") == []
+
+
+def test_a_pass_rule_covers_indicators(ids):
+    capture = Capture().add(datagram(1, 9, b"x"), datagram(2, 9, b"x"))
+    found = hits(ids, capture, [SERVER], rules="pass udp any 1 -> any any (dsize:1; sid:1;)")
+    assert found == [(2, SERVER, "dest_ip", SERVER)]

@@ -1,11 +1,12 @@
 """Each keyword, firing and not, against the alerts recorded from Suricata."""
 
 import re
+import shutil
 from collections import Counter
 
 import pytest
 import scenarios
-from recording import HERE, RECORDINGS, SAME_AS, alerts_in, numbered, read, rules_of, summarize
+from recording import HERE, RECORDINGS, SAME_AS, SETS, alerts_in, numbered, read, rules_of, summarize
 
 SNORT_3 = dict(read(HERE / "snort3.txt").values())
 
@@ -34,8 +35,10 @@ def keywords_in(rule):
 
 
 @pytest.mark.parametrize("path", RECORDINGS, ids=lambda path: path.stem)
-def test_alerts_are_suricatas(ids, path):
+def test_alerts_are_suricatas(ids, path, tmp_path):
+    shutil.copytree(SETS, tmp_path / "sets")
     options = ["--midstream"] * (path.stem == "midstream")
+    options += ["--iprep", "sets/categories.txt", "--iprep", "sets/reputation.list"]
     run = ids(getattr(scenarios, path.stem)(), rules_of(path), *options)
     assert "skipped" not in run.stderr
     events, untimed = run.events, TIMED_DIFFERENTLY.get(path.stem, ())

@@ -1,5 +1,6 @@
-"""Live capture, on a veth pair in a network namespace that lives as long as the test."""
+"""Live capture, on a veth pair in network namespaces that live as long as the test."""
 
+import contextlib
 import json
 import select
 import signal
@@ -20,6 +21,25 @@ for line in sys.stdin:
     for _ in range(int(sys.argv[1])):
         wire.send(bytes.fromhex(line))
 """
+SERVE = """import socket
+server = socket.create_server(("192.0.2.1", 80))
+print(flush=True)
+connection = server.accept()[0]
+for line in connection.makefile("rb"):
+    if line == b"\\r\\n":
+        connection.sendall(b"HTTP/1.1 200 OK\\r\\nContent-Length: 4\\r\\n\\r\\npong")
+"""
+# It asks on one connection until its input ends, and then says how often.
+ASK = """import select, socket, sys
+print(flush=True)
+sys.stdin.readline()
+connection, count = socket.create_connection(("192.0.2.1", 80)), 0
+while not select.select([sys.stdin], [], [], 0.002)[0]:
+    connection.sendall(b"GET /%d. HTTP/1.1\\r\\n\\r\\n" % count)
+    connection.recv(42, socket.MSG_WAITALL)
+    count += 1
+print(count)
+"""
 RULES = numbered(
     'udp (content:"needle";)',
     'tcp (flow:established; content:"needle";)',
@@ -27,27 +47,40 @@ RULES = numbered(
 )
 
 
+def inside(process):
+    return ["nsenter", f"--target={process.pid}", "--user", "--net", "--preserve-credentials"]
+
+
+@contextlib.contextmanager
+def started(*command):
+    """Yields once the program has printed a line."""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
+    with subprocess.Popen(command, **pipes) as process:
+        try:
+            assert process.stdout.readline()
+            yield process
+        finally:
+            process.kill()
+
+
 class Listener:
     def __init__(self, process):
         self.process = process
 
     def send(self, capture, times=1):
-        enter = [
-            "nsenter",
-            f"--target={self.process.pid}",
-            "--user",
-            "--net",
-            "--preserve-credentials",
-        ]
+        enter = inside(self.process)
         frames = "".join(f"{frame.hex()}\n" for _, frame in capture.frames)
         subprocess.run(
             [*enter, sys.executable, "-c", SEND, str(times)], input=frames, text=True, check=True
         )
         capture.frames.clear()
 
-    def next_sid(self):
+    def next_event(self):
         assert select.select([self.process.stdout], [], [], 20)[0], "no alert came"
-        return json.loads(self.process.stdout.readline())["alert"]["signature_id"]
+        return json.loads(self.process.stdout.readline())
+
+    def next_sid(self):
+        return self.next_event()["alert"]["signature_id"]
 
     def interrupt(self):
         self.process.send_signal(signal.SIGINT)
@@ -117,6 +150,44 @@ def test_reloading_under_traffic_loses_no_alert(listener, tmp_path):
     stdout, stderr = listener.interrupt()
     assert stdout == b"" and "alerts: 2000, packets: 2000," in stderr
     assert "gillnet: reloaded" in stderr
+
+
+def test_a_connection_between_two_namespaces_outlasts_reloads(listener, tmp_path):
+    """Every response alerts, by a bit that only the connection's first request sets."""
+    sensor = listener.process
+
+    def reload(generation):
+        fillers = [f'http (http.uri; content:"/absent{n}";)' for n in range(generation * 50)]
+        lasting = [
+            'http (http.uri; content:"/0."; flowbits:set,first; noalert;)',
+            f'http (msg:"{generation}"; flowbits:isset,first; file.data; content:"pong";)',
+        ]
+        (tmp_path / "rules").write_text(numbered(*lasting, *fillers))
+        sensor.send_signal(signal.SIGUSR2)
+
+    def run(process, script):
+        subprocess.run([*inside(process), "sh", "-ec", script], check=True)
+
+    reload(0)
+    assert b"reloaded" in sensor.stderr.readline()
+    run(sensor, "ip address add 192.0.2.1/24 dev near")
+    with (
+        started(*inside(sensor), sys.executable, "-c", SERVE),
+        started(*inside(sensor), "unshare", "--net", sys.executable, "-c", ASK) as client,
+    ):
+        run(sensor, f"ip link set far netns {client.pid}")
+        run(client, "ip address add 192.0.2.2/24 dev far; ip link set far up")
+        client.stdin.write(b"\n")
+        events = [listener.next_event()]
+        for generation in (1, 2, 3):
+            reload(generation)
+            while events[-1]["alert"]["signature"] != str(generation):
+                events.append(listener.next_event())
+        count = int(client.communicate(timeout=60)[0])
+        stdout, stderr = listener.interrupt()
+    events += map(json.loads, stdout.splitlines())
+    assert [event["http"]["url"] for event in events] == [f"/{n}." for n in range(count)]
+    assert "dropped" not in stderr and {event["in_iface"] for event in events} == {"near"}
 
 
 def test_drops_are_reported(listener):
