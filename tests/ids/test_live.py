@@ -29,7 +29,7 @@ for line in connection.makefile("rb"):
     if line == b"\\r\\n":
         connection.sendall(b"HTTP/1.1 200 OK\\r\\nContent-Length: 4\\r\\n\\r\\npong")
 """
-# It asks on one connection until its input ends, and then says how often.
+# It asks on one connection until it is told to stop, and says how often. The link ends with it.
 ASK = """import select, socket, sys
 print(flush=True)
 sys.stdin.readline()
@@ -38,7 +38,8 @@ while not select.select([sys.stdin], [], [], 0.002)[0]:
     connection.sendall(b"GET /%d. HTTP/1.1\\r\\n\\r\\n" % count)
     connection.recv(42, socket.MSG_WAITALL)
     count += 1
-print(count)
+print(count, flush=True)
+sys.stdin.read()
 """
 RULES = numbered(
     'udp (content:"needle";)',
@@ -183,7 +184,8 @@ def test_a_connection_between_two_namespaces_outlasts_reloads(listener, tmp_path
             reload(generation)
             while events[-1]["alert"]["signature"] != str(generation):
                 events.append(listener.next_event())
-        count = int(client.communicate(timeout=60)[0])
+        client.stdin.write(b"\n")
+        count = int(client.stdout.readline())
         stdout, stderr = listener.interrupt()
     events += map(json.loads, stdout.splitlines())
     assert [event["http"]["url"] for event in events] == [f"/{n}." for n in range(count)]
