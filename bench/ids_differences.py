@@ -273,10 +273,20 @@ def main() -> int:
         else:
             frames = public_frames()
             rules = list(random_rules(frames, args.count, chance))
-            frames = damaged(frames, chance) if trial == "damage" else frames
+            rules += [f"flow:to_server; http.{name}; absent;" for name in ("host", "user_agent")]
         with tempfile.TemporaryDirectory() as scratch:
-            found = run_both(suricata, (args.keep or Path(scratch)) / trial, frames, rules)
+            folder = args.keep or Path(scratch)
+            found = whole = run_both(suricata, folder / trial.replace("damage", "rules"), frames, rules)
+            if trial == "damage":
+                found = run_both(suricata, folder / trial, damaged(frames, chance), rules)
         of_alerts, of_rules = report(trial, rules, *found)
+        if trial == "damage":
+            unseen = found[1] - (found[0] | whole[0])
+            invented = unseen - whole[1]
+            print(
+                f"  without the damage, Suricata gives all but {unseen.total()} of the added alerts, "
+                f"and gillnet all but {invented.total()} of those"
+            )
         ok &= {"rules": of_rules <= 0.005, "damage": of_alerts <= 0.01}.get(trial, True)
     return 0 if ok else 1
 

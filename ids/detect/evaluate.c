@@ -125,7 +125,7 @@ static verdict evaluate_field(step_runner *runner, const clause *part, const upd
     if ((is_opposite ? tx_update->other_progress : tx_update->progress) <
         field_kinds[id].ready[source])
         return VERDICT_LATER;
-    if (!is_present && part->absence != MUST_BE_PRESENT)
+    if (!is_present && part->absence != MUST_BE_PRESENT && !tx_update->lacks_heads[source])
         return VERDICT_YES;
     return VERDICT_NO;
 }

@@ -73,9 +73,16 @@ static void gather_updates(tracker *owner, session *app, inspection *ready)
             (half->queued == half->fields.count && half->queued_progress == half->progress &&
              !requeues_all))
             continue;
-        PUSH(owner->updates, (update){open, (uint32_t)half->queued, (uint32_t)half->fields.count,
-                                      (uint32_t)other->fields.count, half->progress,
-                                      other->progress, !was_begun, app->tls_state});
+        PUSH(owner->updates,
+             (update){open,
+                      (uint32_t)half->queued,
+                      (uint32_t)half->fields.count,
+                      (uint32_t)other->fields.count,
+                      half->progress,
+                      other->progress,
+                      !was_begun,
+                      app->tls_state,
+                      {open->halves[TO_SERVER].lacks_head, open->halves[TO_CLIENT].lacks_head}});
         half->queued = half->fields.count;
         half->queued_progress = half->progress;
     }
@@ -358,6 +365,13 @@ void deliver_rest(tracker *owner, flow *self)
         }
     }
     parse_everything(owner, self);
+    /* A request whose last bytes were lost must not pass for a whole one. */
+    const side *client = &self->sides[self->client];
+    const uint64_t end = stream_end(&client->stream);
+    const uint64_t sent =
+        client->has_fin ? client->fin_offset : back_from(client->stream.acknowledged, 1);
+    if (sent > end && feeds_rules(owner, self) && !client->is_too_deep)
+        session_skip(&self->session, TO_SERVER, sent - end);
     close_session(owner, self);
     stream_free(&self->sides[0].stream);
     stream_free(&self->sides[1].stream);

@@ -38,6 +38,7 @@ typedef struct update {
     tx_progress progress, other_progress;
     bool is_first;
     uint8_t tls_state;
+    bool lacks_heads[2]; /* by direction */
 } update;
 
 /* Evaluation comes later, so it reads this and not the flow. Arrays are indexed by direction. */

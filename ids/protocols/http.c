@@ -160,7 +160,7 @@ static void end_half(session *owner, exchange *current, direction dir)
 static void leave_out_half(session *owner, exchange *current, direction dir)
 {
     set_progress((field_sink){owner, current->published, dir, false}, PROGRESS_DONE);
-    current->has_ended[dir] = true;
+    current->published->halves[dir].lacks_head = current->has_ended[dir] = true;
 }
 
 static void open_request(reader *in, const request_line *line)
@@ -405,6 +405,7 @@ static void end_head(reader *in, head_end where)
     const header_list *headers =
         split_headers(in->owner, in->dir, span_first(lines, side->line_start - first_line.size));
     publish_head(sink_of(in), first_line, lines, headers, where != AT_GAP);
+    half_of(in)->lacks_head = where == AT_GAP;
     set_progress(sink_of(in), PROGRESS_HEADERS);
     if (where != AT_BLANK_LINE)
         return;
@@ -629,6 +630,7 @@ static bool skip_http(session *owner, direction dir, uint64_t size)
         end_message(&in);
         if (dir == TO_CLIENT) {
             open_response(&in, true);
+            half_of(&in)->lacks_head = true;
             start_collecting(&in);
         } else {
             state->early_responses -= state->early_responses > 0;

@@ -29,7 +29,8 @@ typedef struct transaction {
         tx_progress progress;
         bool absent;                 /* there is nothing to inspect in this direction */
         bool is_truncated, has_gaps; /* of its files; set them before those are published */
-        size_t queued;               /* fields that detection has been told of */
+        bool lacks_head; /* it was not captured whole, so no field is known to be absent */
+        size_t queued;   /* fields that detection has been told of */
         tx_progress queued_progress;
         id_list undecided; /* detection's: rules that await more progress */
         id_list fired;
