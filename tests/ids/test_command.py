@@ -53,7 +53,8 @@ def test_formats_from_a_file_or_stdin(ids, tmp_path, form, packer):
     (tmp_path / "capture").write_bytes(data)
     expected = ids(needles(3), NEEDLE)
     assert expected.sids == [1, 1, 1]
-    assert ids(b"", NEEDLE, "-r", "capture").stdout == expected.stdout
+    named = expected.stdout.replace(b"(standard input)", b"capture")
+    assert ids(b"", NEEDLE, "-r", "capture").stdout == named
     assert ids(data, NEEDLE, "-r", "-").stdout == expected.stdout
 
 
@@ -192,7 +193,7 @@ def test_a_mapped_file_reads_as_a_pipe_does(ids, tmp_path, form, change, status)
     (tmp_path / "long").write_bytes(data)
     piped, mapped = ids(data, NEEDLE, status=status), ids(b"", NEEDLE, "-r", "long", status=status)
     assert len(piped.sids) > 2000
-    assert mapped.stdout == piped.stdout
+    assert mapped.stdout == piped.stdout.replace(b"(standard input)", b"long")
     assert mapped.stderr == piped.stderr.replace("(standard input)", "long")
 
 
@@ -236,7 +237,9 @@ def test_eve(ids):
     rule = b'alert ip any any -> any any (msg:"a \\"b\\" \xc3\xa9\x1b\xff"; content:"needle"; '
     first, *others = ids(capture, rule + b"classtype:trojan-activity; gid:3; sid:4; rev:5;)").events
     assert 0 < first.pop("flow_id") < 2**53
+    assert first.pop("flow")["bytes_toserver"] == len(capture.frames[0][1])
     assert first == {
+        "pcap_filename": "(standard input)",
         "timestamp": "2023-11-14T22:13:20.001000+0000",
         "pcap_cnt": 1,
         "event_type": "alert",
@@ -336,7 +339,7 @@ def test_check_names_each_rule_that_cannot_run(ids):
         'udp (pcre:"/(/";)': "missing closing parenthesis",
         "udp $NOWHERE any -> any any (dsize:1;)": "not defined",
         "modbus (dsize:1;)": "protocol 'modbus'",
-        'dns (http.uri; content:"a";)': "different protocols",
+        'tls (http.uri; content:"a";)': "different protocols",
         "udp (dsize:1;\xa0ttl:1;)": "no-break space",
         "udp (nocase;)": "no content",
         'udp (msg:"a" content:"b";)': "semicolon is missing before 'content'",

@@ -15,7 +15,7 @@ SNORT_3 = dict(read(HERE / "snort3.txt").values())
 ENDED_AT_THE_SECOND_FIN = {("2>9", "24"), ("3>9", "33")}
 TIMED_DIFFERENTLY = {
     "streams": ENDED_AT_THE_SECOND_FIN,
-    "midstream": ENDED_AT_THE_SECOND_FIN | {("20>80", "86")},  # a response without its request
+    "midstream": ENDED_AT_THE_SECOND_FIN,
     "oddities": {("12>80", "86"), ("23>80", "220"), ("20>80", "177")},  # not HTTP; after CONNECT
     "transfers": {("1>21", "32")},  # the end of an FTP command
     "http2": {("2>80", "24")},  # the request that asked for the upgrade
