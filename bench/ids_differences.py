@@ -276,7 +276,9 @@ def main() -> int:
             rules += [f"flow:to_server; http.{name}; absent;" for name in ("host", "user_agent")]
         with tempfile.TemporaryDirectory() as scratch:
             folder = args.keep or Path(scratch)
-            found = whole = run_both(suricata, folder / trial.replace("damage", "rules"), frames, rules)
+            found = whole = run_both(
+                suricata, folder / trial.replace("damage", "rules"), frames, rules
+            )
             if trial == "damage":
                 found = run_both(suricata, folder / trial, damaged(frames, chance), rules)
         of_alerts, of_rules = report(trial, rules, *found)
@@ -284,8 +286,8 @@ def main() -> int:
             unseen = found[1] - (found[0] | whole[0])
             invented = unseen - whole[1]
             print(
-                f"  without the damage, Suricata gives all but {unseen.total()} of the added alerts, "
-                f"and gillnet all but {invented.total()} of those"
+                f"  without the damage, Suricata gives all but {unseen.total()} of the added "
+                f"alerts, and gillnet all but {invented.total()} of those"
             )
         ok &= {"rules": of_rules <= 0.005, "damage": of_alerts <= 0.01}.get(trial, True)
     return 0 if ok else 1

@@ -16,8 +16,9 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from ids import GILLNET, SHARED, find_suricata
 from run import Cell, print_table
+
+from ids import GILLNET, SHARED, find_suricata
 
 Event = dict[str, Any]
 
@@ -26,7 +27,8 @@ ENDPOINTS = "proto src_ip src_port dest_ip dest_port"
 MAIN_FIELDS = {
     "alert": "alert.signature_id alert.signature alert.severity alert.metadata app_proto direction "
     "tunnel.src_ip http.hostname http.url dns.queries tls.sni flow.start",
-    "dns": "dns.type dns.id dns.flags dns.rcode dns.queries dns.answers dns.authorities dns.grouped",
+    "dns": "dns.type dns.id dns.flags dns.rcode dns.queries dns.answers dns.authorities "
+    "dns.grouped",
     "http": "http.hostname http.http_port http.url http.http_user_agent http.http_method "
     "http.http_refer http.protocol http.status http.http_content_type http.redirect http.length",
     "tls": "tls.sni tls.version tls.subject tls.issuerdn tls.serial tls.fingerprint tls.notbefore "
@@ -75,7 +77,9 @@ def rules_that_fire() -> str:
 
 
 def count_misfits(schema: Path, events: list[Event]) -> int:
-    validator = importlib.import_module("jsonschema").Draft7Validator(json.loads(schema.read_text()))
+    validator = importlib.import_module("jsonschema").Draft7Validator(
+        json.loads(schema.read_text())
+    )
     errors = Counter(
         f"{error.json_path}: {error.message[:100]}"
         for event in events

@@ -22,9 +22,13 @@ def lookups():
     for port, value in enumerate([*values, der(0x30, der(2, b"\1"))], 10):
         capture.add(datagram(port, 9, b"BER " + value))
     for port, host in enumerate([b"10,0,0,1", b"10,0,0,9"], 14):
-        capture.talk(port, 21, b"USER a\r\n", b"230 In\r\n", b"PORT %s,4,1\r\n" % host, b"200 OK\r\n")
+        capture.talk(
+            port, 21, b"USER a\r\n", b"230 In\r\n", b"PORT %s,4,1\r\n" % host, b"200 OK\r\n"
+        )
     capture.add(datagram(16, 111, struct.pack(">6I", 1, 0, 2, 100000, 2, 3)))
-    capture.add(ip(CLIENT6, SERVER6, ICMP6, icmp(2, seq=1280, data=datagram(1, 1, b"", SERVER6, CLIENT6))))
+    capture.add(
+        ip(CLIENT6, SERVER6, ICMP6, icmp(2, seq=1280, data=datagram(1, 1, b"", SERVER6, CLIENT6)))
+    )
     four, six = ("10.0.0.2", SERVER), ("2001:db8::2", SERVER6)
     for hosts, kind, echo in [(four, ICMP, 8), (six, ICMP6, 128)]:
         connection = capture.connect(18, 9, hosts=hosts, handshake=False)

@@ -155,7 +155,11 @@ def test_false_and_doubled_codings(ids, side, header, body):
 
 @pytest.mark.parametrize("lost", range(4))
 def test_what_was_lost_is_not_absent(ids, lost):
-    pieces = [(0, b"GET / HTTP/1.1\r\nA: b\r\n"), (0, b"Host: a\r\n\r\n"), (1, ok(b"", "Server: s"))]
+    pieces = [
+        (0, b"GET / HTTP/1.1\r\nA: b\r\n"),
+        (0, b"Host: a\r\n\r\n"),
+        (1, ok(b"", "Server: s")),
+    ]
     turns = [*pieces, *pieces[:2]]
     at = [0, 1, 2, 4][lost]
     turns[at] = (turns[at][0], LOST + turns[at][1])

@@ -6,7 +6,17 @@ from collections import Counter
 
 import pytest
 import scenarios
-from recording import HERE, RECORDINGS, SAME_AS, SETS, alerts_in, numbered, read, rules_of, summarize
+from recording import (
+    HERE,
+    RECORDINGS,
+    SAME_AS,
+    SETS,
+    alerts_in,
+    numbered,
+    read,
+    rules_of,
+    summarize,
+)
 
 SNORT_3 = dict(read(HERE / "snort3.txt").values())
 

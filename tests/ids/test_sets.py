@@ -27,7 +27,7 @@ def test_sets_change_in_capture_order_and_outlast_the_run(ids, tmp_path):
     rules = numbered(
         'dns (dns.query; content:"a"; dataset:isset,seen,type string,state seen.lst;)',
         "dns (dns.query; dataset:set,seen;)",
-        'dns any 5 -> any any (dns.query; dataset:unset,seen;)',
+        "dns any 5 -> any any (dns.query; dataset:unset,seen;)",
     )
     run = ids(queries("a", "b", "a", "b", "b"), rules, "--threads", "4")
     assert alerts(run) == [(2, 1), (2, 2), (1, 3), (3, 5)]
