@@ -31,6 +31,14 @@ endforeach()
 # Its scans are few, so the stand-in can take more of them.
 set_property(TEST loose_standin APPEND PROPERTY ENVIRONMENT GILLNET_TEST_SCALE=0.2)
 
+# As on a T4. Lists with short patterns need the most of its shared memory.
+add_test(NAME differential_64k_standin COMMAND test_differential WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+set_tests_properties(differential_64k_standin PROPERTIES ENVIRONMENT
+                     "GILLNET_TEST_ENGINES=gpu;GILLNET_TEST_SCALE=0.1;GILLNET_TEST_ONLY=*short*")
+gillnet_use_standin(differential_64k_standin)
+set_property(TEST differential_64k_standin APPEND PROPERTY ENVIRONMENT_MODIFICATION
+             GILLNET_STANDIN=string_append:,shared=65536)
+
 gillnet_add_test(plans SOURCES test_plans.c LIBRARIES engine_trials)
 if(NOT CMAKE_CROSSCOMPILING)
     target_sources(test_expressions PRIVATE expression_cases.c expression_oracle.c)

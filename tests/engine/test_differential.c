@@ -132,7 +132,8 @@ ROUNDS(a_whole_caseless_dictionary_has_long_keys_for_long_words, 1)
     free_sample(&s);
 }
 
-/* Each prefilter is forced on lists and texts for which the cost models would never choose it. */
+/* Each prefilter is forced on lists and texts for which the cost models would never choose it. The
+ * GPU then gets a random plan. */
 ROUNDS(every_prefilter_on_every_shape_of_list, 120)
 {
     sample s = random_list(r, PICK(r, list_sizes));
@@ -433,6 +434,89 @@ ROUNDS(nested_and_repeated_patterns, 30)
     check_sample(&s, r, 3);
 }
 
+/* The GPU's lanes share a large bucket's entries, if such buckets are few. */
+ROUNDS(one_crowded_key_in_a_long_list, 2)
+{
+    sample s = {.alphabet = ALPHABET_WORDS, .boundary = (gillnet_boundary)(round % 2)};
+    const size_t crowd = between(r, 49, 64 + scaled_size(300));
+    char pattern[] = "zqzqzqzqzqzqzqzqzqzq";
+    for (size_t n = 0; n < crowd; n++)
+        add_pattern(&s, pattern, 16 + 2 * (n % 3));
+    buffer other = {0};
+    for (; s.count < 110 * crowd; other.size = 0) {
+        append_letters(&other, r, s.alphabet, between(r, 16, 24));
+        add_pattern(&s, other.bytes, other.size);
+    }
+    free(other.bytes);
+    for (size_t n = 0; n < 60; n++) {
+        plant(&s, r, below(r, one_in(r, 2) ? crowd : s.count));
+        append_string(&s.text, one_in(r, 4) ? "zq " : " ");
+    }
+    check_sample(&s, r, 3);
+}
+
+/* The GPU's filters then know a word's neighbours, which another lane or warp may have loaded. */
+ROUNDS(short_words_have_any_neighbours_at_any_place, 20)
+{
+    static const char *const neighbours[] = {" ",
+                                             "-",
+                                             "a",
+                                             "Z",
+                                             "7",
+                                             "_",
+                                             "@",
+                                             "[",
+                                             "`",
+                                             "{",
+                                             "\n",
+                                             "\xc3",
+                                             "\xa9",
+                                             "\xc3\xa9",
+                                             "\xc2\xab",
+                                             "\xcc\x81",
+                                             "\xe2\x80\x94",
+                                             "\xe4\xb8\xad"};
+    static const gillnet_boundary boundaries[] = {
+        GILLNET_BOUNDARY_WORD, GILLNET_BOUNDARY_UNICODE_WORD, GILLNET_BOUNDARY_TEXT};
+    sample s = {.alphabet = ALPHABET_WORDS,
+                .letter_case = round % 2 ? GILLNET_CASE_FOLD : GILLNET_CASE_SENSITIVE,
+                .boundary = PICK(r, boundaries),
+                .prefilter = round % 4 < 2 ? 0 : GN_DENSE_BLOOM};
+    buffer pattern = {0};
+    for (size_t n = between(r, 10, 200); n > 0; n--, pattern.size = 0) {
+        append_string(&pattern, one_in(r, 60) ? PICK(r, neighbours) : "");
+        for (size_t left = between(r, 2, 8); left > 0; left--)
+            append_run(&pattern, "etaoinshrdluAZ"[below(r, 14)], 1);
+        append_string(&pattern, one_in(r, 60) ? PICK(r, neighbours) : "");
+        add_pattern(&s, pattern.bytes, pattern.size);
+    }
+    free(pattern.bytes);
+    while (s.text.size < 30000) {
+        plant(&s, r, below(r, s.count));
+        append_string(&s.text, one_in(r, 2) ? " " : PICK(r, neighbours));
+    }
+    check_sample(&s, r, 4);
+}
+
+/* The GPU reports only the variable folds that a literal could match: here the round в, not ı. */
+ROUNDS(cyrillic_patterns_among_variable_folds, 4)
+{
+    static const char *const letters[] = {"\u0432", "\u0412", "\u1c80",
+                                          "\u044f", "\u0131", "\u017f"};
+    sample s = {.letter_case = round % 2 ? GILLNET_CASE_IGNORE_UNICODE : GILLNET_CASE_FOLD};
+    add_pattern(&s, "\u0432\u044f", 4);
+    add_pattern(&s, "\u044f\u0412\u0432", 6);
+    while (s.text.size < 60000) {
+        const size_t skipped = one_in(r, 3) ? COUNT_OF(letters) : 2;
+        for (size_t left = 60; left > 0; left--) {
+            const size_t letter = below(r, COUNT_OF(letters));
+            append_string(&s.text, letter == skipped ? " " : letters[letter]);
+        }
+        append_run(&s.text, ' ', below(r, 9000));
+    }
+    check_sample(&s, r, 3);
+}
+
 ROUNDS(very_long_patterns, 16)
 {
     static const size_t lengths[] = {255, 256, 257, 1000, 4096, 5000, 65535, 65536, 70000};
@@ -629,6 +713,9 @@ int main(void)
         cmocka_unit_test(composed_and_decomposed_spellings),
         cmocka_unit_test(patterns_with_a_common_part),
         cmocka_unit_test(nested_and_repeated_patterns),
+        cmocka_unit_test(one_crowded_key_in_a_long_list),
+        cmocka_unit_test(short_words_have_any_neighbours_at_any_place),
+        cmocka_unit_test(cyrillic_patterns_among_variable_folds),
         cmocka_unit_test(very_long_patterns),
         cmocka_unit_test(runs_of_one_byte),
         cmocka_unit_test(overflowing_output),

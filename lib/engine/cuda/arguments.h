@@ -33,7 +33,7 @@ enum {
     GN_QUEUE = 2 * GN_WARP,
     GN_KEY_QUEUE_WORDS = 2 * GN_QUEUE + GN_QUEUE / 2,
     GN_WAITING_WORDS = 2 * GN_WARP, /* for a tile's candidates; the last group needs none */
-    GN_CANDIDATE_QUEUE_WORDS = GN_QUEUE + GN_WAITING_WORDS
+    GN_CANDIDATE_QUEUE_WORDS = GN_WARP + GN_WAITING_WORDS
 };
 
 /* A blocked Bloom filter of windows. */

@@ -75,6 +75,7 @@ struct gn_cost_model gn_cost_model_for(const gillnet_dict *dict, uint32_t first,
                                   .price = LEAST_PRICE,
                                   .cached_words = (uint32_t)(gpu->l2_bytes / 6 / sizeof(uint32_t)) +
                                                   LEAST_WORDS};
+    model.seed = dict->overrides.prefilter * (uint32_t)(dict->tables->entry_count + 1);
     for (uint32_t number = first; number < end; number++) {
         model.rarities[number] = sample_rarity(model.view, &model.view->classes[number]);
         model.ranges[number] = key_range(dict, number);
@@ -232,6 +233,11 @@ static double false_rate(double windows, uint32_t words, uint32_t bits)
     return rate;
 }
 
+static bool can_have_halves(const struct gn_probe_group *group)
+{
+    return group->shared.words && group->global.words && group->stride == 4 && group->window == 8;
+}
+
 /* A list that would swamp the shared filter may enter only its windows' four-byte halves, which
  * repeat far more. This decides that, and returns the shared filter's rate of false passes. */
 static double plan_shared_filter(struct gn_probe_group *group, const struct load *load)
@@ -240,8 +246,7 @@ static double plan_shared_filter(struct gn_probe_group *group, const struct load
     const double half =
         false_rate(GN_MIN(2 * load->windows, DISTINCT_HALVES), group->shared.words, GN_SHARED_BITS);
     const double both_halves = HALVES_RATE + (1 - HALVES_RATE) * half * half;
-    group->has_halves =
-        group->global.words && group->stride == 4 && group->window == 8 && both_halves < whole;
+    group->has_halves = can_have_halves(group) && both_halves < whole;
     return group->has_halves ? both_halves : whole;
 }
 
@@ -253,10 +258,26 @@ static double following_cost(const struct gn_cost_model *model, const struct gn_
     return cost;
 }
 
+/* Lets tests reach the probes that true costs would seldom choose. */
+static struct gn_priced_group price_at_random(const struct gn_cost_model *model,
+                                              struct gn_probe_group group)
+{
+    const uint32_t choices[] = {model->margin, group.end_class,         group.stride,
+                                group.window,  group.shared.words != 0, group.global.words != 0};
+    uint64_t hash = model->seed;
+    for (size_t i = 0; i < sizeof choices / sizeof *choices; i++)
+        hash = (hash ^ hash >> 32 ^ choices[i]) * 0x9E3779B97F4A7C15;
+    group.has_halves = can_have_halves(&group) && hash >> 40 & 1;
+    const double small_filter = group.shared.words ? 1e4 / group.shared.words : 0;
+    return (struct gn_priced_group){group, 1 + (double)(hash >> 48) + small_filter};
+}
+
 /* The formula in cost_model.h, for a group whose filters have their sizes. */
 static struct gn_priced_group price(const struct gn_cost_model *model, struct gn_probe_group group,
                                     const struct load *load)
 {
+    if (model->seed)
+        return price_at_random(model, group);
     double probes = 0, false_passes = 1;
     if (group.shared.words) {
         probes += COST_SHARED_PROBE;

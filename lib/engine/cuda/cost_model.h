@@ -33,6 +33,7 @@ struct gn_cost_model {
     /* 1 if the pass blanks. Most keys then have a known byte on either side; these are the rest. */
     uint32_t margin;
     uint32_t without_margins[GN_MAX_CLASSES];
+    uint32_t seed;         /* 0, or a test wants any plan at all, and costs are drawn from this */
     double price;          /* of a word of shared memory */
     uint32_t cached_words; /* of global filter that stay in the second cache */
 };

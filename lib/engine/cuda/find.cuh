@@ -91,7 +91,7 @@ GN_INLINE tile prepare_tile(const gn_find_arguments &a, int32_t at)
  * free for following them up. */
 GN_INLINE uint2 &waiting_candidates(const warp_state &warp, uint32_t number)
 {
-    return ((uint2 *)(candidate_queue(warp, number) + GN_QUEUE))[lane()];
+    return ((uint2 *)(candidate_queue(warp, number) + GN_WARP))[lane()];
 }
 
 GN_INLINE void sweep(const gn_find_arguments &a, warp_state &warp, const uint32_t *shared_blooms)

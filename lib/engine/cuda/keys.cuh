@@ -73,18 +73,17 @@ GN_INLINE void take_candidates(const gn_find_arguments &a, warp_state &warp, uin
         const unsigned having = __ballot_sync(ALL_LANES, bits != 0);
         if (!having && !is_last)
             break;
-        if (bits) {
+        const uint32_t place = count + rank_among(having);
+        if (bits && place < GN_WARP) {
             const uint32_t bit = gn_highest_bit(bits);
-            queue[count + rank_among(having)] = first + bit + bit / GN_CHUNK * (GN_ROW - GN_CHUNK);
+            queue[place] = first + bit + bit / GN_CHUNK * (GN_ROW - GN_CHUNK);
             bits ^= 1u << bit;
         }
         count += __popc(having);
         if (count < GN_WARP && !is_last)
             continue;
-        const uint32_t taken = min(count, uint32_t{GN_WARP});
-        count -= taken;
-        follow_candidates(a, a.pass.groups[number], warp, queue + count, taken,
-                          is_last ? 1 : GN_WARP);
+        follow_candidates(a, a.pass.groups[number], warp, queue, count, is_last ? 1 : GN_WARP);
+        count = 0;
         if (is_last)
             break;
     }

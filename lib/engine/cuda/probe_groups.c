@@ -6,9 +6,8 @@
 #include "lib/engine/cuda/cost_model.h"
 
 enum {
-    UNIT = 1024, /* words of shared memory are dealt out this many at a time */
-    QUEUE_UNITS = GN_FIND_WARPS * GN_CANDIDATE_QUEUE_WORDS / UNIT, /* that each group needs */
-    MOST_UNITS = 45 /* 192 KiB with the key queues: more would leave too little first cache */
+    MOST_UNITS = 45,              /* shared memory is dealt out in this many parts, at most */
+    MOST_SHARED_BYTES = 195 << 10 /* more would leave too little first cache */
 };
 
 /* The first group of the cheapest way to probe for some classes, and the cost of them all. */
@@ -21,7 +20,9 @@ struct step {
 struct planner {
     struct gn_cost_model model;
     uint32_t end;
-    uint32_t direct_end; /* the classes before it are direct, and get a group to themselves */
+    uint32_t unit;        /* in words */
+    uint32_t queue_units; /* that each group needs */
+    uint32_t direct_end;  /* the classes before it are direct, and get a group to themselves */
     double group_costs[GN_MAX_CLASSES][GN_MAX_CLASSES + 1][MOST_UNITS + 1];
     struct step steps[GN_MAX_CLASSES][GN_MAX_PROBE_GROUPS + 1][MOST_UNITS + 1];
 };
@@ -30,7 +31,7 @@ static double group_cost(struct planner *p, uint32_t first, uint32_t end, uint32
 {
     double *cost = &p->group_costs[first][end][shared_units];
     if (*cost == 0)
-        *cost = gn_cheapest_group(&p->model, first, end, shared_units * UNIT).cost;
+        *cost = gn_cheapest_group(&p->model, first, end, shared_units * p->unit).cost;
     return *cost;
 }
 
@@ -47,10 +48,10 @@ static struct step cheapest_step(struct planner *p, uint32_t first, uint32_t gro
     best->cost = GN_IMPOSSIBLE;
     const uint32_t last_end = first < p->direct_end ? p->direct_end : p->end;
     for (uint32_t end = GN_MAX(first + 1, p->direct_end); end <= last_end; end++) {
-        for (uint32_t shared = 0; QUEUE_UNITS + shared <= units; shared++) {
+        for (uint32_t shared = 0; p->queue_units + shared <= units; shared++) {
             const double cost =
                 group_cost(p, first, end, shared) +
-                cheapest_step(p, end, groups - 1, units - QUEUE_UNITS - shared).cost;
+                cheapest_step(p, end, groups - 1, units - p->queue_units - shared).cost;
             if (cost < best->cost)
                 *best = (struct step){cost, end, shared};
         }
@@ -102,24 +103,32 @@ static void lay_out(const struct gn_cost_model *model, struct gn_pass *pass)
 static double plan_pass(const struct gn_cost_model *model, uint32_t first, uint32_t end,
                         const gillnet_gpu_info *gpu, struct gn_pass *pass)
 {
-    const size_t words =
-        gpu->shared_bytes_per_block / sizeof(uint32_t) - GN_FIND_WARPS * queue_words(0);
-    uint32_t units = (uint32_t)GN_MIN(words / UNIT, (size_t)MOST_UNITS), direct_end = 0;
+    const uint32_t words =
+        (uint32_t)GN_MIN(gpu->shared_bytes_per_block, (size_t)MOST_SHARED_BYTES) /
+            sizeof(uint32_t) -
+        GN_FIND_WARPS * queue_words(0);
+    const uint32_t for_queues = GN_FIND_WARPS * GN_CANDIDATE_QUEUE_WORDS;
+    const uint32_t queue_units = MOST_UNITS * for_queues / words,
+                   unit = (for_queues - 1) / queue_units + 1;
+    uint32_t units = GN_MIN(words / unit, (uint32_t)MOST_UNITS), direct_end = 0;
     /* Direct classes are counted apart only where matches need no boundaries. */
     while (first == 0 && direct_end < end && model->view->classes[direct_end].is_direct &&
            model->view->traits.boundary == GILLNET_BOUNDARY_NONE)
         direct_end++;
-    struct planner p = {
-        .model = *model, .end = end, .direct_end = units > 2 * QUEUE_UNITS ? direct_end : 0};
+    struct planner p = {.model = *model,
+                        .end = end,
+                        .unit = unit,
+                        .queue_units = queue_units,
+                        .direct_end = direct_end};
     const double cost = cheapest_step(&p, first, GN_MAX_PROBE_GROUPS, units).cost;
     *pass = (struct gn_pass){0};
     while (first < end) {
         const struct step step =
             cheapest_step(&p, first, GN_MAX_PROBE_GROUPS - pass->group_count, units);
         pass->groups[pass->group_count++] =
-            gn_cheapest_group(model, first, step.end_class, step.shared_units * UNIT).group;
+            gn_cheapest_group(model, first, step.end_class, step.shared_units * unit).group;
         first = step.end_class;
-        units -= QUEUE_UNITS + step.shared_units;
+        units -= queue_units + step.shared_units;
     }
     pass->starts_with_direct_group = pass->group_count && pass->groups[0].end_class == direct_end;
     lay_out(model, pass);
