@@ -16,13 +16,23 @@ struct gn_lazy_table {
     void (*free)(void *table);
 };
 
-enum { GN_SORTED_LITERALS = -1, GN_TOKENS = -2, GN_SHIFT_OR = -3, GN_PREFIX_TABLE = -4 };
+enum {
+    GN_SORTED_LITERALS = -1,
+    GN_TOKENS = -2,
+    GN_SHIFT_OR = -3,
+    GN_PREFIX_TABLE = -4,
+    GN_NARROW_PAIR_TEDDY = -5,
+    GN_WIDE_PAIR_TEDDY = -6,
+    GN_GPU_PREFIX_TABLES = 1 << 16 /* plus the ordinal */
+
+};
 
 /* How the CPU engine finds a tile's candidates. docs/design.md describes each. */
 enum gn_prefilter {
     GN_CHEAPEST_PREFILTER,
     GN_KEY_FILTER_ALONE, /* narrowing has left so few that no prefilter pays */
     GN_TEDDY,
+    GN_PAIR_TEDDY,
     GN_DENSE_BLOOM,  /* a probe in each stride, in vectors */
     GN_SPARSE_BLOOM, /* probes only where narrowing has left a candidate */
     GN_SHIFT_OR_FILTER,
@@ -68,6 +78,13 @@ static inline uint32_t gn_longest_match(const gillnet_dict *dict)
 {
     const uint32_t longest = dict->view.traits.max_match_length;
     return dict->patterns.normalization ? 4 * longest + GN_LONGEST_GAPS : longest;
+}
+
+/* Lets a test see that the filter which it forced was used. */
+static inline void gn_note_prefilter(const gillnet_dict *dict, enum gn_prefilter used)
+{
+    if (dict->overrides.prefilter == used)
+        ((gillnet_dict *)dict)->overrides.was_used = true;
 }
 
 /* Where each array begins in the tables' image, and where that ends. */

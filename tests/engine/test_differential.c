@@ -154,7 +154,8 @@ ROUNDS(a_forced_prefilter_is_used, 1)
             t.dict->overrides.was_used = false;
             use_scanner(&t, e, 1, 0);
             check_plan(&t, &(plan){.form = FORM_BUFFER, .outputs = WANT_RESULTS});
-            assert_true(t.dict->overrides.was_used || e->kind == GILLNET_ENGINE_GPU);
+            assert_true(t.dict->overrides.was_used ||
+                        (e->kind == GILLNET_ENGINE_GPU && prefilter != GN_PREFIX_SEARCH));
         }
         end_trial(&t);
         free_sample(&s);
@@ -244,7 +245,8 @@ static void check_sample_through(int lazy_table, sample *s, rng *r, size_t plans
     for (const engine *e = engines; e < engines + engine_count; e++) {
         use_scanner(&t, e, 1, 0);
         check_plan(&t, &(plan){.form = FORM_BUFFER, .outputs = WANT_COUNTS});
-        assert_true(e->kind != GILLNET_ENGINE_CPU || gn_find_lazy_table(t.dict, lazy_table));
+        assert_true((e->kind != GILLNET_ENGINE_CPU && lazy_table != GN_PREFIX_TABLE) ||
+                    gn_find_lazy_table(t.dict, lazy_table));
     }
     end_trial(&t);
     check_sample(s, r, plans);

@@ -27,6 +27,10 @@ GN_INLINE uint64_t zero_bytes(__m256i first, __m256i second)
 GN_INLINE uint64_t in_range(const uint8_t *bytes, uint8_t low, uint8_t high)
 {
     const __m256i lows = _mm256_set1_epi8((char)low), width = _mm256_set1_epi8((char)(high - low));
+    if (__builtin_constant_p(high == low) && high == low)
+        return (uint32_t)_mm256_movemask_epi8(_mm256_cmpeq_epi8(load(bytes), lows)) |
+               (uint64_t)(uint32_t)_mm256_movemask_epi8(_mm256_cmpeq_epi8(load(bytes + 32), lows))
+                   << 32;
     return zero_bytes(_mm256_subs_epu8(_mm256_sub_epi8(load(bytes), lows), width),
                       _mm256_subs_epu8(_mm256_sub_epi8(load(bytes + 32), lows), width));
 }
@@ -65,6 +69,64 @@ GN_INLINE void teddy_with(const struct gn_teddy *teddy, uint32_t positions, cons
             second &= look_up(lows[p], highs[p], load(texts[p] + at + 32));
         }
         bitmap[at / 64] = ~zero_bytes(first, second);
+    }
+}
+
+/* A shuffle gives zero for a byte beyond ASCII, so the text needs no mask. */
+GN_INLINE void low_nibbles_with(const struct gn_teddy *teddy, uint32_t positions,
+                                const uint8_t *bytes, uint32_t count, uint64_t *bitmap,
+                                size_t ahead)
+{
+    __m256i lows[GN_TEDDY_POSITIONS];
+    const uint8_t *texts[GN_TEDDY_POSITIONS];
+#pragma GCC unroll 6
+    for (uint32_t p = 0; p < positions; p++) {
+        lows[p] = load_twice(teddy->nibbles[p][0]);
+        texts[p] = bytes + teddy->offsets[p];
+    }
+    for (size_t at = 0; at < count; at += 64) {
+        gn_fetch_ahead(bytes + at, ahead);
+        __m256i first = _mm256_set1_epi8(-1), second = first;
+#pragma GCC unroll 6
+        for (uint32_t p = 0; p < positions; p++) {
+            first &= _mm256_shuffle_epi8(lows[p], load(texts[p] + at));
+            second &= _mm256_shuffle_epi8(lows[p], load(texts[p] + at + 32));
+        }
+        bitmap[at / 64] = ~zero_bytes(first, second);
+    }
+}
+
+#define mark_by_low_nibbles mark_by_low_nibbles
+static void mark_by_low_nibbles(const struct gn_teddy *teddy, uint32_t positions,
+                                const uint8_t *bytes, uint32_t count, uint64_t *bitmap,
+                                size_t ahead)
+{
+#pragma GCC unroll 6
+    for (uint32_t constant = 1; constant <= GN_TEDDY_POSITIONS; constant++)
+        if (positions == constant)
+            low_nibbles_with(teddy, constant, bytes, count, bitmap, ahead);
+}
+
+enum { PAIR_BITS = GN_NARROW_PAIR_BITS };
+
+GN_INLINE void pairs_with(const struct gn_pair_group *group, uint32_t tests,
+                          const struct gn_pair_pass *pass, uint64_t *restrict bitmap)
+{
+    __m256i tables[GN_MOST_PAIR_TESTS];
+#pragma GCC unroll 12
+    for (uint32_t test = 0; test < tests; test++)
+        tables[test] = load_twice(group->buckets[test]);
+    for (size_t at = 0; at < pass->size; at += 64) {
+        gn_fetch_ahead(pass->text, pass->ahead + at / 64 * pass->step);
+        __m256i first = _mm256_set1_epi8(-1), second = first;
+#pragma GCC unroll 12
+        for (uint32_t test = 0; test < tests; test++) {
+            first &= _mm256_shuffle_epi8(tables[test], load(pass->hashes[test] + at));
+            second &= _mm256_shuffle_epi8(tables[test], load(pass->hashes[test] + at + 32));
+            /* Or the compiler makes all the shuffles first, and runs out of registers. */
+            __asm__("" : "+x"(first), "+x"(second));
+        }
+        bitmap[at / 64] |= ~zero_bytes(first, second);
     }
 }
 
@@ -138,11 +200,29 @@ GN_INLINE void bloom_with(const struct gn_class *c, const uint32_t *bloom, const
 #define BITS_64(b) BITS_16(b), BITS_16((b) + 16), BITS_16((b) + 32), BITS_16((b) + 48)
 static const uint64_t bits_of[256] = {BITS_64(0), BITS_64(64), BITS_64(128), BITS_64(192)};
 
+GN_INLINE size_t list_sparse_bits(const uint64_t *bitmap, uint32_t words, uint16_t *out)
+{
+    size_t count = 0;
+    for (uint32_t first = 0; first < words; first += 64) {
+        uint64_t zeros = 0;
+        for (uint32_t i = 0; i < 64 && first + i < words; i += 4) {
+            const __m256i are_zero = _mm256_cmpeq_epi64(load((const uint8_t *)(bitmap + first + i)),
+                                                        _mm256_setzero_si256());
+            zeros |= (uint64_t)_mm256_movemask_pd(_mm256_castsi256_pd(are_zero)) << i;
+        }
+        for (uint64_t left = _bzhi_u64(~zeros, GN_MIN(words - first, 64)); left; left &= left - 1) {
+            const uint32_t word = first + gn_lowest_bit(left);
+            count += list_word(bitmap[word], 64 * word, out + count);
+        }
+    }
+    return count;
+}
+
 /* Marks that begin densely are looked up a byte at a time. */
 GN_INLINE size_t list_bits(const uint64_t *bitmap, uint32_t words, uint16_t *out)
 {
     if (gn_count_bits(bitmap, GN_MIN(words, 16)) < 4 * GN_MIN(words, 16))
-        return scalar_list_bits(bitmap, words, out);
+        return list_sparse_bits(bitmap, words, out);
     size_t count = 0;
     __m128i base = _mm_setzero_si128();
     for (size_t word = 0; word < words; word++) {
@@ -165,14 +245,10 @@ GN_INLINE size_t list_bits(const uint64_t *bitmap, uint32_t words, uint16_t *out
 #include "lib/engine/cpu/sweeps.h"
 #include "lib/engine/cpu/token_pass.h"
 
-const struct gn_isa gn_avx2 = {"avx2",
-                               {1.3, 0.06, 0.85},
-                               teddy_positions,
-                               shift_or_tile,
-                               search_class,
-                               search_tokens,
-                               search_addresses,
-                               fold,
-                               next_variable_fold,
+const struct gn_isa gn_avx2 = {"avx2",        {1.3, 0.06, 0.85, 0.014},
+                               PAIR_BITS,     teddy_positions,
+                               shift_or_tile, search_class,
+                               search_tokens, search_addresses,
+                               fold,          next_variable_fold,
                                number_lines};
 #endif

@@ -71,6 +71,25 @@ GN_INLINE void teddy_with(const struct gn_teddy *teddy, uint32_t positions, cons
     }
 }
 
+enum { PAIR_BITS = GN_WIDE_PAIR_BITS };
+
+GN_INLINE void pairs_with(const struct gn_pair_group *group, uint32_t tests,
+                          const struct gn_pair_pass *pass, uint64_t *restrict bitmap)
+{
+    __m512i tables[GN_MOST_PAIR_TESTS];
+#pragma GCC unroll 12
+    for (uint32_t test = 0; test < tests; test++)
+        tables[test] = load(group->buckets[test]);
+    for (size_t at = 0; at < pass->size; at += 64) {
+        gn_fetch_ahead(pass->text, pass->ahead + at / 64 * pass->step);
+        __m512i bits = _mm512_set1_epi8(-1);
+#pragma GCC unroll 12
+        for (uint32_t test = 0; test < tests; test++)
+            bits &= _mm512_permutexvar_epi8(load(pass->hashes[test] + at), tables[test]);
+        bitmap[at / 64] |= _mm512_test_epi8_mask(bits, bits);
+    }
+}
+
 /* ---- Bloom filters ---- */
 
 GN_INLINE __m512i times(__m512i words, uint32_t factor)
@@ -217,8 +236,8 @@ static size_t filter_tokens(const struct gn_tokens *tokens, const uint8_t *bytes
 #include "lib/engine/cpu/sweeps.h"
 #include "lib/engine/cpu/token_pass.h"
 
-const struct gn_isa gn_avx512 = {"avx512",         {1, 0.04, 1.1}, teddy_positions,
-                                 shift_or_tile,    search_class,   search_tokens,
-                                 search_addresses, fold,           next_variable_fold,
-                                 number_lines};
+const struct gn_isa gn_avx512 = {"avx512",           {1, 0.04, 1.1, 0.018}, PAIR_BITS,
+                                 teddy_positions,    shift_or_tile,         search_class,
+                                 search_tokens,      search_addresses,      fold,
+                                 next_variable_fold, number_lines};
 #endif

@@ -4,7 +4,7 @@
 #ifndef GILLNET_ENGINE_CPU_BUDGET_H
 #define GILLNET_ENGINE_CPU_BUDGET_H
 
-#include "lib/engine/cpu/prefix_table.h"
+#include "lib/dictionary/prefix_table.h"
 #include "lib/match/findings.h"
 
 /* In estimated cycles. */

@@ -30,6 +30,7 @@ static gillnet_status create_context(const struct gn_engine *engine, void **out,
     cpu->dict = dict;
     cpu->isa = ((const struct gn_cpu_engine *)engine)->isa;
     cpu->budget = gn_budget_for(dict);
+    cpu->pair_teddy_delay = gn_pair_teddy_delay(dict, cpu->isa->pair_bits);
     cpu->token_budget = gn_tokens_budget(dict);
     if (dict->tables->entry_count > FEW_PATTERNS && !dict->overrides.prefilter)
         cpu->token_backoff = BYTES_PER_TOKEN_MADE * dict->tables->entry_count;
@@ -111,12 +112,25 @@ static struct gn_tile begin_tile(struct gn_cpu *cpu, const uint8_t *haystack, ui
 {
     struct gn_sink *sink = &cpu->sink;
     const struct gn_tile tile = cut_tile(cpu, haystack, size, part);
+    cpu->has_pair_hashes = false;
     sink->tile = part;
     sink->has_answered_lines = false;
     sink->last_answered = (struct gn_span){0, 0};
     if (sink->open_starts)
         memset(sink->open_starts, 0xFF, (tile.size + 63) / 64 * sizeof *sink->open_starts);
     return tile;
+}
+
+static void await_pair_teddy(struct gn_cpu *cpu, uint32_t size)
+{
+    if (cpu->pair_teddy_delay >= size) {
+        cpu->pair_teddy_delay -= size;
+        return;
+    }
+    cpu->pair_teddy = gn_pair_teddy_of(cpu->dict, cpu->isa->pair_bits, cpu->isa->costs.pair_test);
+    cpu->pair_teddy_delay = SIZE_MAX;
+    /* The shift-or filter has a new rival. */
+    cpu->choice.last_efforts[false] = 0;
 }
 
 /* Runs every class over the keys that begin in `keys`, until it runs out of budget. */
@@ -129,6 +143,7 @@ static void search_classes(struct gn_cpu *cpu, const uint8_t *haystack, uint32_t
         const struct gn_tile tile =
             begin_tile(cpu, haystack, size, (struct gn_span){at, GN_MIN(keys.end, at + GN_TILE)});
         const uint64_t before = found->count;
+        await_pair_teddy(cpu, tile.size);
         if (cpu->choice.is_on)
             cpu->isa->shift_or_tile(cpu, &tile);
         for (uint32_t i = 0; i < view->traits.class_count && !view->classes[i].is_raw; i++)

@@ -7,13 +7,14 @@
 /* Rough cycles, by which a scan weighs the shift-or filter against the passes that it replaces.
  * They are estimates, adjusted by hand on the lists of `make bench`. */
 struct gn_costs {
-    double probe;                    /* of a Bloom filter */
-    double teddy_position, shift_or; /* for each byte */
+    double probe;                               /* of a Bloom filter */
+    double teddy_position, shift_or, pair_test; /* for each byte */
 };
 
 struct gn_isa {
     const char *name;
     struct gn_costs costs;
+    uint32_t pair_bits; /* of the hashes for Teddy on pairs */
     /* How many bytes of a key Teddy should test; 0 if the Bloom filter is faster. */
     uint32_t (*teddy_positions)(const struct gn_teddy *teddy);
     /* Fills cpu->passed. */
@@ -38,13 +39,6 @@ extern const struct gn_isa gn_avx512, gn_avx2, gn_neon, gn_portable;
 
 /* The instruction set with that name, or the best one for NULL. */
 gillnet_status gn_isa_choose(const char *name, const struct gn_isa **out, gillnet_error *error);
-
-/* Lets a test see that the filter which it forced was used. */
-static inline void gn_note_prefilter(const gillnet_dict *dict, enum gn_prefilter used)
-{
-    if (dict->overrides.prefilter == used)
-        ((gillnet_dict *)dict)->overrides.was_used = true;
-}
 
 /* Brings the next tile near while this one keeps the core busy. It need not exist. */
 GN_INLINE void gn_fetch_ahead(const uint8_t *bytes, size_t distance)

@@ -12,7 +12,8 @@ struct pass {
     struct gn_cpu *cpu;
     const struct gn_class *class; /* NULL in the pass over tokens */
     const struct gn_teddy *teddy;
-    uint32_t teddy_positions;
+    struct gn_teddy_effort *teddy_effort;
+    const struct gn_pair_class *pairs; /* NULL unless Teddy on pairs can serve the class */
     uint8_t
         shift_or_buckets; /* 0 unless the shift-or filter has run over the tile for this class */
     struct gn_backoff *backoff;

@@ -58,13 +58,35 @@ GN_INLINE void mark_by_teddy(const struct gn_teddy *teddy, uint32_t positions, c
     }
 }
 
+enum { PAIR_BITS = GN_NARROW_PAIR_BITS };
+
+GN_INLINE void mark_by_pairs(const struct gn_pair_group *group, uint32_t tests,
+                             const struct gn_pair_pass *pass, uint64_t *bitmap)
+{
+    for (uint32_t at = 0; at < pass->size; at += 64) {
+        gn_fetch_ahead(pass->text, pass->ahead + at / 64 * pass->step);
+        uint8x16_t parts[4] = {vdupq_n_u8(255), vdupq_n_u8(255), vdupq_n_u8(255), vdupq_n_u8(255)};
+        for (uint32_t test = 0; test < tests; test++) {
+            const uint8x16_t table = vld1q_u8(group->buckets[test]);
+#pragma GCC unroll 4
+            for (size_t i = 0; i < 4; i++)
+                parts[i] = vandq_u8(parts[i],
+                                    vqtbl1q_u8(table, vld1q_u8(pass->hashes[test] + at + 16 * i)));
+        }
+#pragma GCC unroll 4
+        for (size_t i = 0; i < 4; i++)
+            parts[i] = vtstq_u8(parts[i], parts[i]);
+        bitmap[at / 64] |= to_bitmap(parts);
+    }
+}
+
 #include "lib/engine/cpu/address_pass.h"
 #include "lib/engine/cpu/prefilter.h"
 #include "lib/engine/cpu/sweeps.h"
 #include "lib/engine/cpu/token_pass.h"
 
-const struct gn_isa gn_neon = {"neon",           {4, 0.12, 1.3}, teddy_positions,
-                               shift_or_tile,    search_class,   search_tokens,
-                               search_addresses, fold,           next_variable_fold,
-                               number_lines};
+const struct gn_isa gn_neon = {
+    "neon",        {4, 0.12, 1.3, 0.045}, PAIR_BITS,     teddy_positions,
+    shift_or_tile, search_class,          search_tokens, search_addresses,
+    fold,          next_variable_fold,    number_lines};
 #endif

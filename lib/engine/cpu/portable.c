@@ -44,11 +44,24 @@ GN_INLINE void mark_by_teddy(const struct gn_teddy *teddy, uint32_t positions, c
     }
 }
 
+enum { PAIR_BITS = GN_WIDE_PAIR_BITS };
+
+GN_INLINE void mark_by_pairs(const struct gn_pair_group *group, uint32_t tests,
+                             const struct gn_pair_pass *pass, uint64_t *bitmap)
+{
+    for (uint32_t at = 0; at < pass->size; at++) {
+        uint8_t buckets = UINT8_MAX;
+        for (uint32_t test = 0; test < tests; test++)
+            buckets &= group->buckets[test][pass->hashes[test][at]];
+        bitmap[at / 64] |= (uint64_t)(buckets != 0) << at % 64;
+    }
+}
+
 #include "lib/engine/cpu/address_pass.h"
 #include "lib/engine/cpu/prefilter.h"
 #include "lib/engine/cpu/sweeps.h"
 #include "lib/engine/cpu/token_pass.h"
 
 const struct gn_isa gn_portable = {
-    "portable",       {5, 0.8, 2}, teddy_positions,    shift_or_tile, search_class, search_tokens,
-    search_addresses, fold,        next_variable_fold, number_lines};
+    "portable",    {5, 0.8, 2, 1},   PAIR_BITS, teddy_positions,    shift_or_tile, search_class,
+    search_tokens, search_addresses, fold,      next_variable_fold, number_lines};

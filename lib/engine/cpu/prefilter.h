@@ -9,6 +9,12 @@
  *     how many bytes of a key to test; 0 to use the Bloom filter
  * mark_by_teddy(teddy, positions, bytes, count, bitmap, ahead)
  *     a bit for each of `count` starts; it prefetches the text that lies `ahead` bytes on
+ * mark_by_low_nibbles(...)
+ *     optional, as a macro too: the same by low nibbles alone, for keys in ASCII
+ * PAIR_BITS
+ *     of a pair's hash
+ * mark_by_pairs(group, tests, pass, bitmap)
+ *     adds a bit for each start that passes
  * mark_by_bloom(class, bloom, bytes, count, bitmap)
  *     a bit for each of `count` windows, a stride apart
  * list_bits(bitmap, words, out)
@@ -29,6 +35,10 @@ enum {
     GN_PROBES_PER_KEY = 8,           /* dense probes that cost as much as one GN_COST_KEY */
     GN_TEDDY_BYTES_PER_PROBE = 16,   /* that Teddy passes over in the time of one probe */
     GN_SPARSE_PROBE_GAIN = 8,        /* how many times fewer candidates a sparse pass leaves */
+    GN_TESTS_PER_HASHING = 8, /* hashing a tile's pairs costs as much as these tests of them */
+    GN_MOST_LOW_NIBBLE_KEYS = 24,
+    GN_LOW_NIBBLES_PER_POSITION = 3, /* that cost as much as testing a whole byte */
+    GN_TEDDY_TILES = 256,            /* after which Teddy tries testing less again */
     GN_DENSE_LINES = 16,             /* a candidate in this many bytes means most lines match */
     GN_LEAST_NARROWED = GN_TILE / 16,
     GN_BACKOFF_TILES = 31
@@ -180,25 +190,124 @@ static size_t run_key_filter_alone(struct pass *pass)
     return filter_keys(pass, cpu->keys, list_bits(cpu->candidates, pass->words, cpu->keys));
 }
 
+static bool suits_low_nibbles(const struct pass *pass)
+{
+#ifdef mark_by_low_nibbles
+    uint64_t high_bytes = 0;
+    for (size_t i = 0; i < GN_TEDDY_POSITIONS; i++)
+        high_bytes |= gn_load8(pass->teddy->nibbles[i][1] + 8);
+    return !high_bytes && pass->class->count <= GN_MOST_LOW_NIBBLE_KEYS;
+#else
+#define mark_by_low_nibbles mark_by_teddy
+    (void)pass;
+    return false;
+#endif
+}
+
+/* For each byte. */
+static double teddy_position_cost(const struct pass *pass)
+{
+    return pass->cpu->isa->costs.teddy_position /
+           (pass->teddy_effort->takes_low_nibbles ? GN_LOW_NIBBLES_PER_POSITION : 1);
+}
+
+/* After a tile in which so many candidates were false. */
+static void review_teddy(struct pass *pass, size_t wasted)
+{
+    struct gn_teddy_effort *effort = pass->teddy_effort;
+    const double positions_worth =
+        GN_COST_CANDIDATE * (double)wasted / (teddy_position_cost(pass) * GN_TILE);
+    if (effort->positions < GN_MIN(pass->class->key_length, (uint32_t)GN_TEDDY_POSITIONS))
+        effort->positions += positions_worth > 1;
+    else if (effort->takes_low_nibbles && positions_worth > effort->positions)
+        *effort = (struct gn_teddy_effort){effort->tiles, teddy_positions(pass->teddy), false};
+    /* Its false candidates cost more than the Bloom filter's whole pass would have. */
+    else if (wasted * GN_PROBES_PER_KEY * pass->class->stride > GN_TILE)
+        pass->backoff->teddy = GN_BACKOFF_TILES;
+}
+
 static size_t run_teddy(struct pass *pass)
 {
     struct gn_cpu *cpu = pass->cpu;
     const struct gn_view *view = cpu->sink.view;
-    const uint32_t positions = pass->teddy_positions;
+    const uint32_t positions = pass->teddy_effort->positions;
     /* Teddy is faster than memory, so a later pass is a better time to fetch the next tile. */
     const size_t ahead = pass->class + 1 == view->classes + view->traits.class_count ? GN_TILE : 0;
     if (pass->class->count == 1 && positions == 2 && !view->traits.has_caseless)
         mark_lone_key(pass, ahead);
     else
-        mark_by_teddy(pass->teddy, positions, pass->tile->bytes, pass->size, cpu->bitmap, ahead);
-    add_effort(pass, cpu->isa->costs.teddy_position * (positions + 1) * pass->size);
+        (pass->teddy_effort->takes_low_nibbles ? mark_by_low_nibbles : mark_by_teddy)(
+            pass->teddy, positions, pass->tile->bytes, pass->size, cpu->bitmap, ahead);
+    add_effort(pass, teddy_position_cost(pass) * (positions + 1) * pass->size);
     const size_t count = list_passed_candidates(pass);
     if (pass->class->key_length == 1)
         return count;
     const size_t kept = filter_keys(pass, cpu->keys, count);
-    /* Its false candidates cost more than the Bloom filter's whole pass would have. */
-    if ((count - kept) * GN_PROBES_PER_KEY * pass->class->stride > GN_TILE)
-        pass->backoff->teddy = GN_BACKOFF_TILES;
+    if (kept < count)
+        review_teddy(pass, count - kept);
+    return kept;
+}
+
+GN_INLINE void hash_pairs(const uint8_t *restrict bytes, size_t words, uint16_t kept_bits,
+                          uint16_t *restrict firsts, uint16_t *restrict seconds)
+{
+    for (size_t word = 0; word < words; word++, bytes += 64, firsts += 32, seconds += 32) {
+        for (size_t i = 0; i < 32; i++) {
+            firsts[i] = (uint16_t)(gn_pair_hash(bytes + 2 * i, kept_bits, 0, PAIR_BITS) |
+                                   gn_pair_hash(bytes + 2 * i + 1, kept_bits, 0, PAIR_BITS) << 8);
+            seconds[i] = (uint16_t)(gn_pair_hash(bytes + 2 * i, kept_bits, 1, PAIR_BITS) |
+                                    gn_pair_hash(bytes + 2 * i + 1, kept_bits, 1, PAIR_BITS) << 8);
+        }
+    }
+}
+
+GN_INLINE void hash_bytes(const uint8_t *restrict bytes, size_t words, uint8_t kept_bits,
+                          uint8_t *restrict hashes)
+{
+    for (size_t i = 0; i < 64 * words; i++)
+        hashes[i] = gn_byte_hash(bytes[i], kept_bits, PAIR_BITS);
+}
+
+/* For each byte: the pass of the filter that the class would use if it had no Teddy on pairs. */
+static double cost_without_pairs(const struct pass *pass)
+{
+    const uint32_t positions = pass->teddy_effort->positions;
+    return positions && !pass->backoff->teddy ? teddy_position_cost(pass) * (positions + 1)
+                                              : pass->cpu->isa->costs.probe / pass->class->stride;
+}
+
+static size_t run_pair_teddy(struct pass *pass)
+{
+    struct gn_cpu *cpu = pass->cpu;
+    const struct gn_pair_class *pairs = pass->pairs;
+    const uint32_t tests = pairs->group_count * (pairs->test_count + GN_TESTS_PER_GROUP);
+    const double test_cost = cpu->isa->costs.pair_test * pass->size;
+    add_effort(pass, test_cost * (tests + (cpu->has_pair_hashes ? 0 : GN_TESTS_PER_HASHING)));
+    uint16_t *firsts = cpu->pair_hashes + -(uintptr_t)cpu->pair_hashes % 64 / 2;
+    uint16_t *seconds = firsts + GN_HASH_ROOM / 2;
+    if (!cpu->has_pair_hashes)
+        hash_pairs(pass->tile->bytes, (pass->tile->size + 63) / 64 + 1,
+                   (uint16_t)gn_kept_bits(cpu->sink.view->traits.has_caseless), firsts, seconds);
+    cpu->has_pair_hashes = true;
+    if (pass->class->key_length < GN_SHORTEST_PAIRED_KEY)
+        hash_bytes(pass->tile->bytes, pass->words + 1,
+                   (uint8_t)gn_kept_bits(cpu->sink.view->traits.has_caseless),
+                   (uint8_t *)(seconds + GN_HASH_ROOM / 2));
+    struct gn_pair_pass each = {.size = pass->size,
+                                .text = pass->tile->bytes,
+                                .ahead = GN_TILE,
+                                .step = 63 / pairs->group_count + 1};
+    for (uint32_t test = 0; test < pairs->test_count; test++)
+        each.hashes[test] = (const uint8_t *)firsts + (size_t)pairs->hashes[test] * GN_HASH_ROOM +
+                            pairs->offsets[test];
+    memset(cpu->bitmap, 0, pass->words * sizeof *cpu->bitmap);
+    for (uint32_t group = 0; group < pairs->group_count;
+         group++, each.ahead += each.step * pass->words)
+        mark_by_pairs(&pairs->groups[group], pairs->test_count, &each, cpu->bitmap);
+    const size_t count = list_passed_candidates(pass), kept = filter_keys(pass, cpu->keys, count);
+    if (GN_COST_KEY * (double)(count - kept) + test_cost * tests >
+        2 * cost_without_pairs(pass) * GN_TILE)
+        pass->backoff->pair_teddy = GN_BACKOFF_TILES;
     return kept;
 }
 
@@ -264,14 +373,30 @@ static bool narrow_for_bloom(struct pass *pass)
     return are_few;
 }
 
+/* The classes share the cost of hashing the tile. */
+static bool do_pairs_pay(const struct pass *pass)
+{
+    const struct gn_cpu *cpu = pass->cpu;
+    const uint32_t classes = cpu->sink.view->traits.class_count;
+    const double hashing =
+        cpu->has_pair_hashes ? 0 : GN_TESTS_PER_HASHING * cpu->isa->costs.pair_test;
+    return pass->pairs && pass->size >= GN_LEAST_NARROWED &&
+           pass->pairs->cost + hashing / GN_MIN(classes, 2) < cost_without_pairs(pass);
+}
+
 /* It also narrows the pass where that may change the choice, and counts down the backoffs. */
 static enum gn_prefilter cheapest_prefilter(struct pass *pass)
 {
     if (pass->shift_or_buckets)
         return GN_SHIFT_OR_FILTER;
+    if (pass->backoff->pair_teddy)
+        pass->backoff->pair_teddy--;
+    else if (do_pairs_pay(pass))
+        return are_few_open(pass, pass->size / GN_TEDDY_BYTES_PER_PROBE) ? GN_KEY_FILTER_ALONE
+                                                                         : GN_PAIR_TEDDY;
     if (pass->backoff->teddy)
         pass->backoff->teddy--;
-    else if (pass->teddy_positions)
+    else if (pass->teddy_effort->positions)
         return are_few_open(pass, pass->size / GN_TEDDY_BYTES_PER_PROBE) ? GN_KEY_FILTER_ALONE
                                                                          : GN_TEDDY;
     const bool are_few = narrow_for_bloom(pass);
@@ -287,10 +412,11 @@ static enum gn_prefilter forced_prefilter(struct pass *pass, enum gn_prefilter w
 {
     const bool is_small = pass->class->count <= GN_MOST_TEDDY_KEYS;
     if (wanted >= GN_TOKEN_FILTER || (wanted == GN_TEDDY && !is_small) ||
+        (wanted == GN_PAIR_TEDDY && !pass->pairs) ||
         (wanted == GN_SHIFT_OR_FILTER && !pass->shift_or_buckets))
         return cheapest_prefilter(pass);
-    if (!pass->teddy_positions)
-        pass->teddy_positions = GN_MIN(pass->class->key_length, 3u);
+    if (!pass->teddy_effort->positions && is_small)
+        pass->teddy_effort->positions = GN_MIN(pass->class->key_length, 3u);
     if (!is_small)
         narrow_to_alphabet(pass);
     else if (wanted == GN_KEY_FILTER_ALONE || wanted == GN_SPARSE_BLOOM)
@@ -306,6 +432,8 @@ static size_t run_prefilter(struct pass *pass, enum gn_prefilter prefilter)
         return run_key_filter_alone(pass);
     case GN_TEDDY:
         return run_teddy(pass);
+    case GN_PAIR_TEDDY:
+        return run_pair_teddy(pass);
     case GN_SPARSE_BLOOM:
         return run_sparse_bloom(pass);
     case GN_SHIFT_OR_FILTER:
@@ -332,12 +460,18 @@ static void search_class(struct gn_cpu *cpu, uint32_t number, const struct gn_ti
                         .size = size,
                         .words = (size + 63) / 64,
                         .teddy = &cpu->dict->tables->teddies[number],
+                        .teddy_effort = &cpu->teddy_efforts[number],
                         .backoff = &cpu->backoffs[number],
                         .shift_or_buckets =
                             cpu->choice.is_on ? cpu->choice.shift_or->buckets[number] : 0};
     if (tile->is_one_run && !may_have_key_of_one_byte(&pass, *tile->bytes))
         return;
-    pass.teddy_positions = teddy_positions(pass.teddy);
+    if (!pass.teddy_effort->tiles--)
+        *pass.teddy_effort =
+            (struct gn_teddy_effort){GN_TEDDY_TILES, teddy_positions(pass.teddy),
+                                     c->key_length > 2 && suits_low_nibbles(&pass)};
+    if (cpu->pair_teddy && cpu->pair_teddy->classes[number].test_count)
+        pass.pairs = &cpu->pair_teddy->classes[number];
     narrow_to_open_lines(&pass);
     const enum gn_prefilter forced = cpu->dict->overrides.prefilter;
     const size_t count =

@@ -5,8 +5,6 @@
 
 #include "lib/engine/cpu/bitmap.h"
 #include "lib/engine/cpu/state.h"
-#include "lib/match/accept.h"
-#include "lib/match/compare.h"
 
 struct reporter {
     struct gn_sink *sink;
@@ -39,8 +37,7 @@ static bool report_entry(struct reporter *r, struct gn_entry entry, uint32_t sta
 {
     struct gn_sink *sink = r->sink;
     struct gn_span match = {start, start + gn_literal_length(entry)};
-    if (r->table->has_mixed_case && !(entry.shape & GN_CASELESS) &&
-        !gn_literal_occurs(sink->view, entry, r->haystack, start))
+    if (!gn_case_agrees(sink->view, r->table, entry, r->haystack, start))
         return false;
     if (sink->origins)
         return gn_found_in_fully_folded(sink, entry, start);
@@ -72,21 +69,6 @@ static void report_all(struct reporter *r, uint32_t literal, uint32_t start)
         const uint32_t end = r->table->literals[literal + 1].first;
         for (uint32_t place = first + 1; first != GN_NO_ENTRY && place < end; place++)
             report_entry(r, entry_at(r, place), start);
-    }
-}
-
-/* The boundary has accepted the start. */
-static void count_all(struct reporter *r, uint32_t literal, uint32_t start)
-{
-    const struct gn_linked_literal *literals = r->table->literals;
-    const struct gn_sink *sink = r->sink;
-    sink->found->count += literals[literal].accepted;
-    for (; literal != GN_NO_ENTRY; literal = literals[literal].unsettled) {
-        struct gn_span match = {start, start + literals[literal].length};
-        if (sink->view->traits.boundary == GILLNET_BOUNDARY_NONE ||
-            gn_accept(sink->view, sink->text, sink->owned, entry_at(r, literals[literal].first),
-                      &match, NULL))
-            sink->found->count += literals[literal + 1].first - literals[literal].first;
     }
 }
 
@@ -134,8 +116,10 @@ static void report_longest(struct reporter *r, uint32_t literal, uint32_t start)
 
 static void report_start(struct reporter *r, uint32_t literal, uint32_t start)
 {
-    if (r->sink->found->detail == GN_COUNT && r->only_boundary_matters)
-        count_all(r, literal, start);
+    const struct gn_sink *sink = r->sink;
+    if (sink->found->detail == GN_COUNT && r->only_boundary_matters)
+        sink->found->count +=
+            gn_count_prefixes(sink->view, sink->text, sink->owned, r->table, literal, start);
     else if (r->needed == GN_EVERY_HIT)
         report_all(r, literal, start);
     else if (r->needed == GN_LOWEST_AT_START || r->needed == GN_LEFTMOST_FIRST)

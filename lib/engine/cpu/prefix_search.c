@@ -1,5 +1,5 @@
-/* The prefix search: prefix_table.h has the idea. The text is taken in runs, which end with their
- * row or at a byte that no literal has. */
+/* The prefix search: lib/match/prefixes.h has the idea. The text is taken in runs, which end with
+ * their row or at a byte that no literal has. */
 #include "lib/base/memory.h"
 #include "lib/engine/cpu/isa.h"
 #include "lib/engine/cpu/prefix_hits.h"
@@ -70,7 +70,7 @@ GN_INLINE uint64_t hash_at(const struct search *s, const struct gn_level *level,
     const uint64_t *hashes = s->memory->hashes;
     const uint64_t words = hashes[(start + (level->length & ~7u)) & s->ring_mask] -
                            hashes[start & s->ring_mask] * level->power;
-    return gn_prefix_hash(level, bytes_at(s, start), words);
+    return gn_prefix_hash(level, words, gn_load8(bytes_at(s, start + (level->length & ~7u))));
 }
 
 /* Adds `bit` to the level if the text may have a marker there. */
@@ -118,7 +118,7 @@ static const struct gn_marker *find_marker(struct search *s, uint32_t start, uin
     const uint64_t hash = hash_at(s, &t->levels[level], start);
     s->cycles += COST_MARKER;
     for (uint32_t slot = gn_place_of(hash, t->slot_count); t->markers[slot].level;
-         slot = slot + 1 < t->slot_count ? slot + 1 : 0) {
+         slot = gn_next_slot(t, slot)) {
         const struct gn_marker *marker = &t->markers[slot];
         if (marker->tag == (uint32_t)hash && marker->level == level &&
             prefix_occurs(s, marker->offset, length, start))
@@ -209,14 +209,10 @@ static uint32_t keep_accepted_starts(const struct search *s, struct gn_span row,
                                      uint32_t count)
 {
     const struct gn_sink *sink = s->reporter.sink;
-    const uint32_t boundary = sink->view->traits.boundary;
     uint32_t kept = 0;
     for (uint32_t i = 0; i < count; i++) {
         const uint32_t start = starts[kept] = starts[i];
-        kept += boundary == GILLNET_BOUNDARY_LINE || boundary == GILLNET_BOUNDARY_ANY_LINE
-                    ? gn_is_whole_line(sink->text, row, (struct gn_span){start, row.end},
-                                       boundary == GILLNET_BOUNDARY_ANY_LINE)
-                    : gn_is_word_edge(sink->view, sink->text, row, start, true);
+        kept += gn_boundary_accepts_start(sink->view, sink->text, row, start);
     }
     return kept;
 }
@@ -365,7 +361,7 @@ static bool copy_text(struct search *s, const uint8_t *bytes, uint32_t size)
         return false;
     if (memory->sightings)
         memset(memory->sightings, 0, GN_SIGHTINGS * sizeof *memory->sightings);
-    if (s->table->folded)
+    if (s->reporter.sink->view->traits.has_caseless)
         gn_copy_in_upper_case(memory->copy, bytes, size);
     else
         memcpy(memory->copy, bytes, size);
@@ -401,17 +397,15 @@ uint64_t gn_search_prefixes(struct gn_cpu *cpu, const uint8_t *haystack, uint32_
                        .seen = starts.begin,
                        .width = 1,
                        .knows_rows = !sink->origins && !traits->has_partial_ends};
-    s.has_start_test =
-        s.knows_rows && !traits->has_rules && traits->boundary != GILLNET_BOUNDARY_NONE;
+    s.has_start_test = table->has_start_test && !sink->origins;
     s.answers_lines = s.knows_rows && sink->found->detail >= GN_LIST_FIRST_IN_LINE;
-    s.reporter = (struct reporter){.sink = sink,
-                                   .table = table,
-                                   .patterns = &cpu->dict->patterns,
-                                   .haystack = {haystack, size},
-                                   .needed = hits_to_report(cpu, reached),
-                                   .only_boundary_matters = s.knows_rows && !traits->has_rules &&
-                                                            !traits->turkish_flags &&
-                                                            !table->has_mixed_case};
+    s.reporter =
+        (struct reporter){.sink = sink,
+                          .table = table,
+                          .patterns = &cpu->dict->patterns,
+                          .haystack = {haystack, size},
+                          .needed = hits_to_report(cpu, reached),
+                          .only_boundary_matters = table->only_boundary_matters && !sink->origins};
     const bool resumes =
         s.reporter.needed == GN_LEFTMOST_FIRST || s.reporter.needed == GN_LEFTMOST_LONGEST;
     if (!copy_text(&s, haystack + reached.begin, reached.end - reached.begin) ||

@@ -23,7 +23,18 @@ GN_INLINE void scalar_bloom(const struct gn_class *c, const uint32_t *bloom, con
     }
 }
 
-/* Writes four numbers for each word that has any, needed or not, to save branches. */
+/* Writes four numbers at a time, needed or not, to save branches. */
+GN_INLINE size_t list_word(uint64_t bits, uint32_t first, uint16_t *out)
+{
+    const size_t count = (size_t)__builtin_popcountll(bits);
+    do {
+#pragma GCC unroll 4
+        for (int k = 0; k < 4; k++, bits &= bits - 1)
+            *out++ = (uint16_t)(first + gn_lowest_bit(bits | 1ull << 63));
+    } while (bits);
+    return count;
+}
+
 GN_INLINE size_t scalar_list_bits(const uint64_t *bitmap, uint32_t words, uint16_t *out)
 {
     uint8_t nonzero[GN_TILE / 64 + 1];
@@ -32,16 +43,8 @@ GN_INLINE size_t scalar_list_bits(const uint64_t *bitmap, uint32_t words, uint16
         nonzero[nonzero_count] = (uint8_t)word;
         nonzero_count += bitmap[word] != 0;
     }
-    for (size_t i = 0; i < nonzero_count; i++) {
-        uint64_t bits = bitmap[nonzero[i]];
-        uint16_t *to = out + count;
-        count += (size_t)__builtin_popcountll(bits);
-        do {
-#pragma GCC unroll 4
-            for (int k = 0; k < 4; k++, bits &= bits - 1)
-                *to++ = (uint16_t)(nonzero[i] * 64u + gn_lowest_bit(bits | 1ull << 63));
-        } while (bits);
-    }
+    for (size_t i = 0; i < nonzero_count; i++)
+        count += list_word(bitmap[nonzero[i]], nonzero[i] * 64u, out + count);
     return count;
 }
 

@@ -1,4 +1,5 @@
-/* Compiles an instruction set's teddy_with() and bloom_with() once for each shape of probe. */
+/* Compiles an instruction set's teddy_with(), pairs_with() and bloom_with() once for each shape of
+ * probe. */
 #ifndef GILLNET_ENGINE_CPU_SPECIALIZE_H
 #define GILLNET_ENGINE_CPU_SPECIALIZE_H
 
@@ -11,6 +12,15 @@ static void mark_by_teddy(const struct gn_teddy *teddy, uint32_t positions, cons
     for (uint32_t constant = 1; constant <= GN_TEDDY_POSITIONS; constant++)
         if (positions == constant)
             teddy_with(teddy, constant, bytes, count, bitmap, ahead);
+}
+
+static void mark_by_pairs(const struct gn_pair_group *group, uint32_t tests,
+                          const struct gn_pair_pass *pass, uint64_t *bitmap)
+{
+#pragma GCC unroll 6
+    for (uint32_t constant = 2; constant <= GN_MOST_PAIR_TESTS; constant += 2)
+        if (tests == constant)
+            pairs_with(group, constant, pass, bitmap);
 }
 
 static void mark_by_bloom(const struct gn_class *c, const uint32_t *bloom, const uint8_t *bytes,

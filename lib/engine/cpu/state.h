@@ -3,6 +3,7 @@
 #define GILLNET_ENGINE_CPU_STATE_H
 
 #include "lib/engine/cpu/budget.h"
+#include "lib/engine/cpu/pair_teddy.h"
 #include "lib/engine/cpu/shift_or.h"
 #include "lib/engine/cpu/tokens.h"
 #include "lib/engine/engine.h"
@@ -12,6 +13,7 @@ enum {
     GN_TILE = 8192,
     GN_TILE_PADDING = 192, /* that a pass may read beyond its keys' starts */
     GN_BITMAP_WORDS = GN_TILE / 64 + 8,
+    GN_HASH_ROOM = GN_TILE + 64,
     GN_KEYS_AT_ONCE = 128,
     GN_MOST_CANDIDATE_ENTRIES = 512,
     GN_SIGHTINGS = 1024
@@ -45,7 +47,15 @@ struct gn_sink {
 
 /* A filter that did not pay on one tile is left out for some more. These count them down. */
 struct gn_backoff {
-    uint32_t teddy, narrowing;
+    uint32_t teddy, pair_teddy, narrowing;
+};
+
+/* The text decides how much Teddy must test. It starts as planned, and tests more while that pays.
+ */
+struct gn_teddy_effort {
+    uint32_t tiles;         /* until it starts again */
+    uint32_t positions;     /* 0 if the Bloom filter is faster */
+    bool takes_low_nibbles; /* alone, which is cheaper and tells less */
 };
 
 /* What the shift-or filter passed of a tile. */
@@ -79,9 +89,13 @@ struct gn_cpu {
     uint32_t *origins;
     size_t folded_capacity, fully_folded_capacity, origin_capacity;
     struct gn_backoff backoffs[GN_MAX_CLASSES];
+    struct gn_teddy_effort teddy_efforts[GN_MAX_CLASSES];
     struct gn_shift_or_choice choice;
     uint32_t token_budget;
     size_t token_backoff; /* the bytes to search before trying tokens again */
+    const struct gn_pair_teddy *pair_teddy;
+    size_t pair_teddy_delay; /* the bytes to search before making it */
+    bool has_pair_hashes;    /* of the tile at hand */
     struct gn_budget budget;
     struct gn_prefix_memory prefix_memory;
 
@@ -95,6 +109,8 @@ struct gn_cpu {
     uint16_t keys[GN_TILE + 64];
     uint64_t candidate_entries[GN_MOST_CANDIDATE_ENTRIES];
     struct gn_shift_or_candidates passed;
+    /* A byte for each hash of each position, and room to align them. */
+    uint16_t pair_hashes[((GN_PAIR_HASHES + 1) * GN_HASH_ROOM + 64) / 2];
     uint8_t padded[GN_TILE + GN_TILE_PADDING];
 };
 

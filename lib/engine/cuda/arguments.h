@@ -2,8 +2,7 @@
 #ifndef GILLNET_ENGINE_CUDA_ARGUMENTS_H
 #define GILLNET_ENGINE_CUDA_ARGUMENTS_H
 
-#include "lib/match/layout.h"
-#include "lib/match/text.h"
+#include "lib/match/prefixes.h"
 
 enum {
     GN_WARP = 32,
@@ -28,10 +27,13 @@ enum {
     GN_MOST_TURNS = 48,
     GN_MOST_SHARED_ENTRIES = 511,
     GN_FOLD_SEGMENT = 4096,
+    GN_WORK_PER_TURN = GN_WARP, /* in which each lane compares one entry */
+    GN_HASHED_STRETCH = 4096,   /* what a block of the prefix search takes at once */
+    GN_LONGEST_HASHED_LITERAL = 3072,
 
     /* A warp's queues are served when they have a warp's worth, so this many items fit. */
     GN_QUEUE = 2 * GN_WARP,
-    GN_KEY_QUEUE_WORDS = 2 * GN_QUEUE + GN_QUEUE / 2,
+    GN_KEY_QUEUE_WORDS = 2 * GN_QUEUE + GN_QUEUE / 2 + 2, /* the last two count its work */
     GN_WAITING_WORDS = 2 * GN_WARP, /* for a tile's candidates; the last group needs none */
     GN_CANDIDATE_QUEUE_WORDS = GN_WARP + GN_WAITING_WORDS
 };
@@ -101,12 +103,14 @@ struct gn_tally {
     unsigned long long hits;
     uint32_t finished_blocks;
     uint32_t saw_variable_fold;
+    uint32_t excess; /* the most work that any warp did beyond its allowance */
 };
 
 /* In pinned memory. */
 struct gn_report {
     uint64_t hits;
     uint32_t saw_variable_fold;
+    uint32_t excess;
 };
 
 struct gn_find_arguments {
@@ -126,8 +130,14 @@ struct gn_find_arguments {
     uint32_t only_ownership_matters; /* there are no rows, boundaries or partial UTF-8 */
     uint32_t only_words_matter;      /* the same, but for word boundaries */
     uint32_t counts_directly;        /* 1 if the first group needs no probes */
+    uint32_t allowance, budget;      /* of each warp's work. Past the budget, it drops its keys. */
     struct gn_tally *tally;
     struct gn_report *report;
+};
+
+struct gn_prefix_arguments {
+    struct gn_find_arguments search;
+    struct gn_prefix_table table;
 };
 
 struct gn_fill_arguments {

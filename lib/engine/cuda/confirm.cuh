@@ -81,6 +81,7 @@ GN_INLINE gn_haystack haystack_of(const gn_find_arguments &a)
     return {a.haystack, a.text.size};
 }
 
+constexpr uint32_t LONG_LITERAL = 128; /* whose comparison counts as more work than its turn */
 constexpr uint32_t TAGS = 1 << (32 - GN_LENGTH_BITS);
 static_assert(GN_MOST_SHARED_ENTRIES * TAGS < 1 << 16 && GN_MOST_TURNS >= GN_WARP);
 
@@ -102,6 +103,12 @@ GN_INLINE uint16_t *key_details(const warp_state &warp)
     return (uint16_t *)(key_positions(warp) + GN_QUEUE);
 }
 
+/* Returns what it was before. Only this touches the count, once that is cleared. */
+GN_INLINE uint32_t add_work(const warp_state &warp, uint32_t work)
+{
+    return atomicAdd(warp.queues + GN_KEY_QUEUE_WORDS - 1, work);
+}
+
 GN_INLINE void queue_keys(warp_state &warp, bool has_one, waiting_key key)
 {
     const unsigned having = __ballot_sync(ALL_LANES, has_one);
@@ -114,8 +121,8 @@ GN_INLINE void queue_keys(warp_state &warp, bool has_one, waiting_key key)
 }
 
 /* gn_literal_occurs(), with far fewer reads for the literal's first bytes, which are in `head`. */
-GN_INLINE bool literal_occurs(const gn_find_arguments &a, gn_entry entry, uint4 head,
-                              uint32_t start)
+GN_INLINE bool literal_occurs(const gn_find_arguments &a, const warp_state &warp, gn_entry entry,
+                              uint4 head, uint32_t start)
 {
     const uint32_t length = gn_literal_length(entry);
     const vicinity text = load_vicinity(haystack_of(a), int32_t(start), length);
@@ -135,6 +142,8 @@ GN_INLINE bool literal_occurs(const gn_find_arguments &a, gn_entry entry, uint4 
             differences[i] & __funnelshift_lc(UINT32_MAX, 0, max(int32_t(8 * length) - 32 * i, 0));
     if (all || length > a.text.size - start)
         return false;
+    if (length >= LONG_LITERAL)
+        add_work(warp, length / GN_BYTES_PER_STEP);
     entry.offset += GN_CHUNK;
     entry.shape -= GN_CHUNK;
     return length <= GN_CHUNK ||
@@ -159,7 +168,8 @@ GN_INLINE void confirm_keys(const gn_find_arguments &a, warp_state &warp)
     warp.key_count -= taken;
     waiting_key key = {};
     __syncwarp();
-    if (lane() < taken) {
+    const uint32_t work = __shfl_sync(ALL_LANES, lane() ? 0 : add_work(warp, GN_WORK_PER_TURN), 0);
+    if (lane() < taken && work <= a.budget) {
         const uint2 place = key_positions(warp)[warp.key_count + lane()];
         const uint32_t details = key_details(warp)[warp.key_count + lane()];
         key = {place.x, place.y, details % TAGS, details / TAGS};
@@ -168,7 +178,9 @@ GN_INLINE void confirm_keys(const gn_find_arguments &a, warp_state &warp)
             key.left = __ldg(a.view.buckets + place.y + 1) - key.next;
         }
         if (warp.sink.is_full && key.left > GN_MOST_TURNS) {
-            gn_confirm_bucket(&a.view, place.y, key.tag, haystack_of(a), key.at, &warp.sink);
+            const uint64_t steps =
+                gn_confirm_bucket(&a.view, place.y, key.tag, haystack_of(a), key.at, &warp.sink);
+            add_work(warp, uint32_t(GN_MIN(steps / 2, 1 << 24)));
             key.left = 0;
         }
     }
@@ -185,7 +197,7 @@ GN_INLINE void confirm_keys(const gn_find_arguments &a, warp_state &warp)
     const gn_entry entry = {loaded.x, loaded.y, loaded.z, loaded.w};
     const uint32_t start = key.at - gn_key_offset(entry);
     if (entry.group >> GN_LENGTH_BITS == key.tag && gn_key_offset(entry) <= key.at &&
-        literal_occurs(a, entry, head, start))
+        literal_occurs(a, warp, entry, head, start))
         gn_found(&warp.sink, entry, start);
 }
 

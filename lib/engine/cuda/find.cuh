@@ -144,6 +144,7 @@ GN_INLINE void report(const gn_find_arguments &a, uint64_t count)
         __threadfence();
         a.report->hits = atomicExch(&a.tally->hits, 0ull);
         a.report->saw_variable_fold = atomicExch(&a.tally->saw_variable_fold, 0u);
+        a.report->excess = atomicExch(&a.tally->excess, 0u);
     }
 }
 
@@ -155,7 +156,12 @@ GN_INLINE void find(const gn_find_arguments &a, bool is_full)
     __syncthreads();
     uint32_t *queues = shared + a.pass.shared_words + warp_number() * a.pass.queue_words;
     warp_state warp = {{a, 0, is_full}, queues, 0, 0};
+    if (lane() == 0)
+        queues[GN_KEY_QUEUE_WORDS - 1] = 0;
     sweep(a, warp, shared);
+    __syncwarp();
+    if (const uint32_t work = lane() ? 0 : add_work(warp, 0); work > a.allowance)
+        atomicMax(&a.tally->excess, work - a.allowance);
     report(a, warp.sink.count);
 }
 

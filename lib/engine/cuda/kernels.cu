@@ -5,6 +5,7 @@
 #include "lib/engine/cuda/find.cuh"
 #include "lib/engine/cuda/fold.cuh"
 #include "lib/engine/cuda/lines.cuh"
+#include "lib/engine/cuda/prefixes.cuh"
 
 extern "C" __global__ void __launch_bounds__(GN_FIND_THREADS, 1)
     gn_find(const __grid_constant__ gn_find_arguments arguments)
@@ -22,6 +23,12 @@ extern "C" __global__ void __launch_bounds__(GN_PLAIN_THREADS, 4)
     gn_find_addresses(const __grid_constant__ gn_find_arguments arguments)
 {
     find_addresses(arguments);
+}
+
+extern "C" __global__ void __launch_bounds__(GN_PLAIN_THREADS, 4)
+    gn_find_prefixes(const __grid_constant__ gn_prefix_arguments arguments)
+{
+    find_prefixes(arguments.search, arguments.table);
 }
 
 extern "C" __global__ void gn_fill_blooms(const __grid_constant__ gn_fill_arguments arguments)

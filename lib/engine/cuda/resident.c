@@ -5,9 +5,6 @@
 
 #include <stdlib.h>
 
-extern const unsigned char gn_engine_kernels[];
-extern const size_t gn_engine_kernels_size;
-
 enum { ALIGNMENT = 256, FILL_BLOCKS_PER_MULTIPROCESSOR = 8 };
 
 /* With fewer than one entry in this many, large buckets are guessed to be seldom met. */

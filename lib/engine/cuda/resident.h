@@ -17,8 +17,11 @@ struct gn_cuda {
     struct gn_gpu_tables tables;
     struct gn_pass passes[GN_PASS_KINDS];
     uint64_t sought_folds; /* as in gn_find_arguments */
+    atomic_bool is_copying_prefixes;
 };
 
+extern const unsigned char gn_engine_kernels[];
+extern const size_t gn_engine_kernels_size;
 extern const struct gn_engine_ops gn_cuda_ops;
 
 void *gn_cuda_alloc_pinned(const struct gn_engine *engine, size_t size);

@@ -1,7 +1,7 @@
 /* One thread's CUDA stream and buffers, and the launches that search its text. */
 #include "lib/base/memory.h"
 #include "lib/base/status.h"
-#include "lib/engine/cuda/resident.h"
+#include "lib/engine/cuda/prefix_search.h"
 #include "lib/match/accept.h"
 
 #include <stdlib.h>
@@ -28,6 +28,7 @@ struct gn_stream_context {
     struct gn_find_arguments search;
     bool has_begun;   /* that search is under way */
     bool is_raw_pass; /* it is the second over its text */
+    struct gn_gpu_budget budget;
 };
 
 static void release(const struct gn_stream_context *context, struct buffer *buffer)
@@ -115,6 +116,7 @@ static gillnet_status create_context(const struct gn_engine *engine, void **out,
         return gn_fail_memory(error, "a scanner's working memory");
     context->cuda = cuda;
     context->gpu = cuda->gpu;
+    context->budget = gn_gpu_budget_for(cuda);
     gillnet_status status = gillnet_gpu_push(context->gpu, error);
     if (status == GILLNET_OK) {
         status = prepare(context, error);
@@ -247,6 +249,12 @@ static gillnet_status launch_pass(struct gn_stream_context *context, uint64_t hi
     if (arguments->view.traits.network_count && !context->is_raw_pass &&
         (status = launch_address_search(context, error)) != GILLNET_OK)
         return status;
+    if (context->is_raw_pass)
+        arguments->allowance = arguments->budget = UINT32_MAX;
+    else if (context->budget.backoff)
+        return gn_launch_prefix_search(&context->budget, arguments, context->stream, error);
+    else
+        gn_set_gpu_budget(&context->budget, arguments, blocks);
     return gn_gpu_launch(context->gpu, &context->cuda->find, blocks, GN_FIND_THREADS,
                          gn_pass_shared_bytes(&arguments->pass), context->stream, arguments, error);
 }
@@ -259,8 +267,13 @@ static gillnet_status finish_pass(struct gn_stream_context *context, gillnet_sta
     const bool lists = found->detail != GN_COUNT;
     while ((status = wait_after(context, status, "searching", error)) == GILLNET_OK) {
         const uint64_t hits = report->hits;
-        const bool keeps = lists && hits && gn_findings_reserve(found, hits);
         context->saw_variable_fold |= report->saw_variable_fold != 0;
+        if (report->excess &&
+            gn_review_gpu_budget(&context->budget, report->excess, context->search.probed_bytes)) {
+            found->room = GN_OVER_BUDGET;
+            break;
+        }
+        const bool keeps = lists && hits && gn_findings_reserve(found, hits);
         if (keeps && hits > context->search.capacity) {
             status = launch_pass(context, hits, error);
             continue;
@@ -316,6 +329,8 @@ static gillnet_status begin(void *self, struct gn_span owned, enum gn_detail det
                             gillnet_error *error)
 {
     struct gn_stream_context *context = self;
+    if (context->budget.backoff)
+        return GILLNET_OK;
     gillnet_status status = gillnet_gpu_push(context->gpu, error);
     if (status != GILLNET_OK)
         return status;
@@ -324,6 +339,21 @@ static gillnet_status begin(void *self, struct gn_span owned, enum gn_detail det
     if (status != GILLNET_OK)
         wait_after(context, status, "searching", error);
     gillnet_gpu_pop(context->gpu);
+    return status;
+}
+
+/* Leaves found->room at GN_OVER_BUDGET if the CPU must do it. */
+static gillnet_status find_prefixes(struct gn_stream_context *context, struct gn_span owned,
+                                    struct gn_findings *found, gillnet_error *error)
+{
+    struct gn_gpu_budget *budget = &context->budget;
+    const bool is_able = gn_can_search_prefixes(budget, found->needed, context->stream);
+    found->room = is_able ? GN_HAS_ROOM : GN_OVER_BUDGET;
+    const gillnet_status status =
+        is_able ? finish_pass(context, begin_finding(context, owned, found->detail, error), found,
+                              error)
+                : wait_after(context, GILLNET_OK, "loading input", error);
+    budget->backoff -= GN_MIN(budget->backoff, owned.end - owned.begin);
     return status;
 }
 
@@ -336,10 +366,14 @@ static gillnet_status find(void *self, struct gn_span owned, struct gn_findings 
     gillnet_status status = gillnet_gpu_push(context->gpu, error);
     if (status != GILLNET_OK)
         return status;
-    if (!has_begun)
-        status = begin_finding(context, owned, found->detail, error);
-    status = finish_pass(context, status, found, error);
-    if (status == GILLNET_OK && context->cuda->passes[GN_RAW_PASS].group_count) {
+    if (!context->budget.backoff)
+        status = finish_pass(
+            context, has_begun ? status : begin_finding(context, owned, found->detail, error),
+            found, error);
+    if (status == GILLNET_OK && context->budget.backoff)
+        status = find_prefixes(context, owned, found, error);
+    if (status == GILLNET_OK && found->room != GN_OVER_BUDGET &&
+        context->cuda->passes[GN_RAW_PASS].group_count) {
         context->is_raw_pass = true;
         context->search.pass = context->cuda->passes[GN_RAW_PASS];
         context->search.haystack = context->text.bytes;

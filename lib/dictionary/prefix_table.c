@@ -1,4 +1,4 @@
-#include "lib/engine/cpu/prefix_table.h"
+#include "lib/dictionary/prefix_table.h"
 
 #include "lib/base/memory.h"
 
@@ -6,6 +6,7 @@
 
 enum {
     MOST_PROBES = 17, /* the limit on total length allows fewer than 2^17 distinct lengths */
+    DEEP_NESTING = 8, /* entries at one start */
     KEYS_PER_FILTER_WORD = 2,
     LEAST_FILTER_WORDS = 1024,
     /* In cycles. They are on the low side, since a text that is slow tends to stay so. */
@@ -13,10 +14,16 @@ enum {
     COST_ENTRY = 250
 };
 
+struct lazy_prefix_table {
+    struct gn_lazy_table lazy;
+    struct gn_prefix_table table;
+    uint8_t *folded; /* NULL, or its bytes */
+};
+
 struct builder {
     const gillnet_dict *dict;
     struct gn_prefix_table *table;
-    uint32_t entry_count, literal_count, level_count;
+    uint32_t entry_count, level_count;
 };
 
 void gn_copy_in_upper_case(uint8_t *to, const uint8_t *bytes, size_t size)
@@ -104,7 +111,7 @@ static enum verdict judge_end(const gillnet_dict *dict, const uint8_t *next)
 static void add_literal(struct builder *b, uint32_t first, uint32_t prefix)
 {
     struct gn_linked_literal *literals = b->table->literals;
-    const uint32_t number = b->literal_count++;
+    const uint32_t number = b->table->literal_count++;
     struct gn_linked_literal *own = &literals[number];
     *own = (struct gn_linked_literal){.first = first,
                                       .offset = entry_at(b, first).offset,
@@ -150,7 +157,7 @@ static void link_literals(struct builder *b)
     for (uint32_t place = 0; place < b->entry_count; place++) {
         const struct gn_entry entry = entry_at(b, place);
         const uint32_t length = gn_literal_length(entry);
-        uint32_t prefix = place ? b->literal_count - 1 : GN_NO_ENTRY;
+        uint32_t prefix = place ? t->literal_count - 1 : GN_NO_ENTRY;
         const uint32_t shared = place ? shared_length(bytes_of(b, prefix), t->bytes + entry.offset,
                                                       GN_MIN(length, t->literals[prefix].length))
                                       : 0;
@@ -163,11 +170,20 @@ static void link_literals(struct builder *b)
             add_literal(b, place, prefix);
         if (gn_pattern_kind(&b->dict->patterns, entry.pattern & GN_ID_MASK) ==
             GILLNET_PATTERN_ALLOW)
-            t->literals[b->literal_count - 1].allowed = b->literal_count - 1;
-        t->has_mixed_case |= t->folded && !(entry.shape & GN_CASELESS);
+            t->literals[t->literal_count - 1].allowed = t->literal_count - 1;
+        t->has_mixed_case |= b->dict->view.traits.has_caseless && !(entry.shape & GN_CASELESS);
         t->longest = GN_MAX(t->longest, length);
     }
-    t->literals[b->literal_count].first = b->entry_count;
+    t->literals[t->literal_count].first = b->entry_count;
+}
+
+static bool is_deeply_nested(const struct gn_prefix_table *t)
+{
+    for (uint32_t i = 0; i < t->literal_count; i++)
+        for (uint32_t at = i, entries = 0; at != GN_NO_ENTRY; at = t->literals[at].possible)
+            if ((entries += t->literals[at + 1].first - t->literals[at].first) >= DEEP_NESTING)
+                return true;
+    return false;
 }
 
 /* ---- Levels and markers ---- */
@@ -176,7 +192,7 @@ static void link_literals(struct builder *b)
 static bool make_levels(struct builder *b, uint32_t *level_of)
 {
     struct gn_prefix_table *t = b->table;
-    for (uint32_t i = 0; i < b->literal_count; i++)
+    for (uint32_t i = 0; i < t->literal_count; i++)
         level_of[t->literals[i].length] = 1;
     for (uint32_t length = 1; length <= t->longest; length++)
         level_of[length] = level_of[length] ? ++b->level_count : 0;
@@ -217,7 +233,7 @@ static uint64_t hash_at_level(struct rolled *rolled, const struct gn_level *leve
 {
     for (; rolled->length + 8 <= level->length; rolled->length += 8)
         rolled->hash = gn_roll(rolled->hash, gn_load8(bytes + rolled->length));
-    return gn_prefix_hash(level, bytes, rolled->hash);
+    return gn_prefix_hash(level, rolled->hash, gn_load8(bytes + rolled->length));
 }
 
 /* A literal's markers lie at the levels that the high bits of its own level give. `latest` has each
@@ -239,7 +255,7 @@ static void add_markers(struct builder *b, uint32_t literal, uint32_t own_level,
             add_to_filter(t->marker_filter, hash);
             uint32_t slot = gn_place_of(hash, t->slot_count), prefix = literal;
             while (t->markers[slot].level)
-                slot = slot + 1 < t->slot_count ? slot + 1 : 0;
+                slot = gn_next_slot(t, slot);
             while (prefix != GN_NO_ENTRY && t->literals[prefix].length > length)
                 prefix = t->literals[prefix].prefix;
             latest[level] = &t->markers[slot];
@@ -253,7 +269,7 @@ static bool make_markers(struct builder *b, const uint32_t *level_of)
 {
     struct gn_prefix_table *t = b->table;
     size_t most = 0;
-    for (uint32_t i = 0; i < b->literal_count; i++)
+    for (uint32_t i = 0; i < t->literal_count; i++)
         most += (size_t)__builtin_popcount(level_of[t->literals[i].length]);
     if (most >= INT32_MAX)
         return false;
@@ -261,8 +277,8 @@ static bool make_markers(struct builder *b, const uint32_t *level_of)
     t->markers = gn_pages_alloc(t->slot_count * sizeof *t->markers);
     struct gn_marker **latest = (struct gn_marker **)calloc(b->level_count + 1, sizeof *latest);
     const bool has_room = t->markers && latest && make_filter(&t->marker_filter, most) &&
-                          make_filter(&t->head_filter, 2 * (size_t)b->literal_count);
-    for (uint32_t i = 0; has_room && i < b->literal_count; i++)
+                          make_filter(&t->head_filter, 2 * (size_t)t->literal_count);
+    for (uint32_t i = 0; has_room && i < t->literal_count; i++)
         add_markers(b, i, level_of[t->literals[i].length], latest);
     free((void *)latest);
     return has_room;
@@ -272,31 +288,38 @@ static bool make_markers(struct builder *b, const uint32_t *level_of)
 
 static void free_table(void *table)
 {
-    struct gn_prefix_table *t = table;
-    free(t->folded);
+    struct lazy_prefix_table *whole = table;
+    struct gn_prefix_table *t = &whole->table;
+    free(whole->folded);
     free(t->order);
     free(t->literals);
     free(t->levels);
     gn_pages_free(t->markers, t->slot_count * sizeof *t->markers);
     free(t->marker_filter.words);
     free(t->head_filter.words);
-    free(t);
+    free(whole);
 }
 
-static bool fill_table(struct gn_prefix_table *t, const gillnet_dict *dict)
+static bool fill_table(struct lazy_prefix_table *whole, const gillnet_dict *dict)
 {
+    const struct gn_traits *traits = &dict->view.traits;
+    struct gn_prefix_table *t = &whole->table;
     struct builder b = {dict, t, .entry_count = entries_served(dict)};
     t->bytes = dict->view.search;
-    if (dict->view.traits.has_caseless) {
-        if (!(t->bytes = t->folded = calloc(search_size(dict) + GN_LOAD_REACH, 1)))
+    if (traits->has_caseless) {
+        if (!(t->bytes = whole->folded = calloc(search_size(dict) + GN_LOAD_REACH, 1)))
             return false;
-        gn_copy_in_upper_case(t->folded, dict->view.search, search_size(dict));
+        gn_copy_in_upper_case(whole->folded, dict->view.search, search_size(dict));
     }
     t->order = calloc(b.entry_count, sizeof *t->order);
     t->literals = calloc(b.entry_count + 1, sizeof *t->literals);
     if (!t->order || !t->literals)
         return false;
     link_literals(&b);
+    const bool has_one_boundary = !traits->has_partial_ends && !traits->has_rules;
+    t->has_start_test = has_one_boundary && traits->boundary != GILLNET_BOUNDARY_NONE;
+    t->only_boundary_matters = has_one_boundary && !traits->turkish_flags && !t->has_mixed_case;
+    t->is_deeply_nested = is_deeply_nested(t);
     uint32_t *level_of = calloc(t->longest + 1, sizeof *level_of);
     const bool is_made = level_of && make_levels(&b, level_of) && make_markers(&b, level_of);
     free(level_of);
@@ -305,14 +328,17 @@ static bool fill_table(struct gn_prefix_table *t, const gillnet_dict *dict)
 
 const struct gn_prefix_table *gn_prefix_table_of(const gillnet_dict *dict)
 {
-    struct gn_prefix_table *t = (struct gn_prefix_table *)gn_find_lazy_table(dict, GN_PREFIX_TABLE);
-    if (t || !entries_served(dict) ||
+    struct lazy_prefix_table *whole =
+        (struct lazy_prefix_table *)gn_find_lazy_table(dict, GN_PREFIX_TABLE);
+    if (whole)
+        return &whole->table;
+    if (!entries_served(dict) ||
         atomic_exchange(&((gillnet_dict *)dict)->is_making_prefix_table, true) ||
-        !(t = calloc(1, sizeof *t)))
-        return t;
-    t->table = (struct gn_lazy_table){.key = GN_PREFIX_TABLE, .free = free_table};
-    if (fill_table(t, dict))
-        return (const struct gn_prefix_table *)gn_add_lazy_table(dict, &t->table);
-    free_table(t);
+        !(whole = calloc(1, sizeof *whole)))
+        return NULL;
+    whole->lazy = (struct gn_lazy_table){.key = GN_PREFIX_TABLE, .free = free_table};
+    if (fill_table(whole, dict))
+        return &((struct lazy_prefix_table *)gn_add_lazy_table(dict, &whole->lazy))->table;
+    free_table(whole);
     return NULL;
 }

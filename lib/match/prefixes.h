@@ -7,10 +7,11 @@
  * A rolling hash makes a probe cost the same at any length.
  *
  * The other literals at that start are prefixes of the longest, and links lead to them. */
-#ifndef GILLNET_ENGINE_CPU_PREFIX_TABLE_H
-#define GILLNET_ENGINE_CPU_PREFIX_TABLE_H
+#ifndef GILLNET_MATCH_PREFIXES_H
+#define GILLNET_MATCH_PREFIXES_H
 
-#include "lib/dictionary/dict.h"
+#include "lib/match/accept.h"
+#include "lib/match/compare.h"
 
 struct gn_level {
     uint32_t length;    /* UINT32_MAX past the last level */
@@ -46,12 +47,14 @@ struct gn_hash_filter {
 };
 
 struct gn_prefix_table {
-    struct gn_lazy_table table;
-    const uint8_t *bytes; /* the search bytes, or `folded` */
-    uint8_t *folded;      /* a copy in upper case, if any entry ignores case */
-    bool has_mixed_case;  /* and some entry does not */
-    bool alphabet[256];   /* the bytes that the literals have */
-    uint32_t *order;      /* the entries' numbers, by literal and then id */
+    const uint8_t *bytes; /* the search bytes, or a copy in upper case if any entry ignores case */
+    bool has_mixed_case;  /* some entries ignore case, and some do not */
+    bool has_start_test;  /* all entries have one boundary, which can be tested before the search */
+    bool only_boundary_matters; /* to acceptance, so equal literals are accepted alike */
+    bool is_deeply_nested;      /* one start can have many hits */
+    bool alphabet[256];         /* the bytes that the literals have */
+    uint32_t *order;            /* the entries' numbers, by literal and then id */
+    uint32_t literal_count;
     struct gn_linked_literal *literals;
     struct gn_level *levels; /* from 1; there are 2 * top_level in all */
     uint32_t top_level;      /* the first that is probed: a power of two */
@@ -72,11 +75,11 @@ GN_INLINE uint64_t gn_roll(uint64_t hash, uint64_t word)
     return hash * GN_ROLLING_FACTOR + (word ^ word >> 32);
 }
 
-/* Of a level's length of `bytes`, whose whole words roll to `words`. */
-GN_INLINE uint64_t gn_prefix_hash(const struct gn_level *level, const uint8_t *bytes,
-                                  uint64_t words)
+/* Of a level's length of bytes, whose whole words roll to `words`. `next` is the word after those.
+ */
+GN_INLINE uint64_t gn_prefix_hash(const struct gn_level *level, uint64_t words, uint64_t next)
 {
-    const uint64_t tail = gn_load8(bytes + (level->length & ~7u)) & level->tail_mask;
+    const uint64_t tail = next & level->tail_mask;
     const uint64_t sum = words + (tail << 8 | (uint8_t)level->length) * 0xC2B2AE3D27D4EB4F;
     return (sum ^ sum >> 32) * 0xD6E8FEB86659FD93;
 }
@@ -97,13 +100,46 @@ GN_INLINE uint32_t gn_filter_has(struct gn_hash_filter filter, uint64_t hash)
     return gn_bloom_has(filter.words[gn_place_of(hash, filter.count)], (uint32_t)hash);
 }
 
-/* `to` has room for whole words. */
-void gn_copy_in_upper_case(uint8_t *to, const uint8_t *bytes, size_t size);
+GN_INLINE uint32_t gn_next_slot(const struct gn_prefix_table *table, uint32_t slot)
+{
+    return slot + 1 < table->slot_count ? slot + 1 : 0;
+}
 
-/* About how many cycles it takes to make. */
-int64_t gn_prefix_table_cost(const gillnet_dict *dict);
+/* For a table with a start test. */
+GN_INLINE bool gn_boundary_accepts_start(const struct gn_view *view, const struct gn_text *text,
+                                         struct gn_span row, uint32_t start)
+{
+    const uint32_t boundary = view->traits.boundary;
+    const struct gn_span rest = {start, row.end};
+    return boundary == GILLNET_BOUNDARY_LINE || boundary == GILLNET_BOUNDARY_ANY_LINE
+               ? gn_is_whole_line(text, row, rest, boundary == GILLNET_BOUNDARY_ANY_LINE)
+               : gn_is_word_edge(view, text, row, start, true);
+}
 
-/* Makes it on the first call. NULL while another thread does, and if memory was short. */
-const struct gn_prefix_table *gn_prefix_table_of(const gillnet_dict *dict);
+/* For an entry whose literal the search has found at `start`. */
+GN_INLINE bool gn_case_agrees(const struct gn_view *view, const struct gn_prefix_table *table,
+                              struct gn_entry entry, struct gn_haystack text, uint32_t start)
+{
+    return !table->has_mixed_case || entry.shape & GN_CASELESS ||
+           gn_literal_occurs(view, entry, text, start);
+}
+
+/* The matches at an owned start, from the longest literal there that fits in the row. Only the
+ * boundary may matter, and that has accepted the start. */
+GN_INLINE uint64_t gn_count_prefixes(const struct gn_view *view, const struct gn_text *text,
+                                     struct gn_span owned, const struct gn_prefix_table *table,
+                                     uint32_t literal, uint32_t start)
+{
+    const struct gn_linked_literal *literals = table->literals;
+    uint64_t count = literals[literal].accepted;
+    for (; literal != GN_NO_ENTRY; literal = literals[literal].unsettled) {
+        struct gn_span match = {start, start + literals[literal].length};
+        if (view->traits.boundary == GILLNET_BOUNDARY_NONE ||
+            gn_accept(view, text, owned, view->entries[table->order[literals[literal].first]],
+                      &match, NULL))
+            count += literals[literal + 1].first - literals[literal].first;
+    }
+    return count;
+}
 
 #endif
