@@ -40,7 +40,7 @@ static void complain_of_damage(const capture_reader *self, const char *reason)
 {
     if (!self->owner->is_refused)
         complain("%s: after packet %" PRIu64 ": %s", self->name,
-                 self->owner->counts->of[COUNT_PACKETS] - self->packets_before,
+                 pipeline_frame_count(self->owner->destination) - self->packets_before,
                  *self->in->failure ? self->in->failure : reason);
 }
 
@@ -160,7 +160,7 @@ static bool read_frames(capture_reader *self, const char *name)
 {
     self->name = name;
     pipeline_name_capture(self->owner->destination, name);
-    self->packets_before = self->owner->counts->of[COUNT_PACKETS];
+    self->packets_before = pipeline_frame_count(self->owner->destination);
     FILE *stream = allocated(fopencookie(self, "r", (cookie_io_functions_t){.read = read_some}));
     setvbuf(stream, self->buffered, _IOFBF, sizeof self->buffered);
     __fsetlocking(stream, FSETLOCKING_BYCALLER);

@@ -40,6 +40,12 @@ size_t pcapng_block_size(const pcapng_section *self, span start)
     return in.failed || total < SMALLEST_BLOCK || total > LARGEST_BLOCK || total % 4 ? 0 : total;
 }
 
+bool pcapng_is_declaration(const pcapng_section *self, span start)
+{
+    const uint64_t type = take_field(self, &(cursor){.rest = start}, 4);
+    return type == SECTION_BLOCK || type == INTERFACE_BLOCK;
+}
+
 /* 0 if there are too many to count. */
 static uint64_t ticks_of_resolution(uint8_t code)
 {

@@ -22,6 +22,9 @@ typedef struct pcapng_section {
 /* The size that a block's first SMALLEST_BLOCK bytes give it, or 0 if they begin no block. */
 size_t pcapng_block_size(const pcapng_section *self, span start);
 
+/* Whether a block that has a size declares a section or an interface. No other changes `self`. */
+bool pcapng_is_declaration(const pcapng_section *self, span start);
+
 /* Takes a block of that size. Returns NULL, or what is wrong with it. The bytes of `out` are NULL
  * unless it holds a frame. */
 const char *pcapng_read_block(pcapng_section *self, span block, frame *out);

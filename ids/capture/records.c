@@ -34,16 +34,66 @@ static size_t read_pcap_record(const layout *form, span rest, frame *out)
     return is_ordinary ? PCAP_RECORD_HEADER + size : 0;
 }
 
-static size_t read_pcapng_block(const layout *form, span rest, frame *out)
+/* 0 if it is damaged, or of the other kind. */
+static size_t read_pcapng_block(const layout *form, span rest, bool is_declaration, frame *out)
 {
     const size_t size = pcapng_block_size(form->section, rest);
     if (size == 0 || size > rest.size ||
+        pcapng_is_declaration(form->section, rest) != is_declaration ||
         pcapng_read_block(form->section, span_first(rest, size), out))
         return 0;
     return !out->bytes.bytes || is_known_link_type(out->link_type) ? size : 0;
 }
 
-size_t read_record(const layout *form, span rest, frame *out)
+size_t read_record(const void *form, span rest, frame *out)
 {
-    return form->section ? read_pcapng_block(form, rest, out) : read_pcap_record(form, rest, out);
+    const layout *known = form;
+    return known->section ? read_pcapng_block(known, rest, false, out)
+                          : read_pcap_record(known, rest, out);
+}
+
+size_t read_declarations(const layout *form, span rest)
+{
+    size_t at = 0, size;
+    frame none;
+    while (form->section && (size = read_pcapng_block(form, span_after(rest, at), true, &none)))
+        at += size;
+    return at;
+}
+
+/* Whether several records follow one another from here, with sizes and times that are likely. */
+static bool seems_to_begin_records(const layout *form, span file, size_t at)
+{
+    enum { CHAIN = 6, MOST_SECONDS_APART = 366 * 24 * 3600 };
+    microseconds before = 0;
+    for (int i = 0; i < CHAIN && at < file.size; i++) {
+        const span rest = span_after(file, at);
+        frame next;
+        const size_t size = read_record(form, rest, &next);
+        if (size == 0)
+            return false;
+        at += size;
+        if (form->section) /* a block's two lengths agree, which is evidence enough */
+            continue;
+        if (word_at(rest, 4) >= (form->has_nanoseconds ? 1000 : 1) * SECONDS(1) ||
+            (i && llabs(next.time - before) > SECONDS(MOST_SECONDS_APART)))
+            return false;
+        before = next.time;
+    }
+    return true;
+}
+
+size_t guess_record(const void *form, span file, size_t from, size_t to)
+{
+    enum { FIELD = 4 };
+    const bool is_pcapng = ((const layout *)form)->section;
+    for (size_t at = is_pcapng ? roundup(from, FIELD) : from; at < to;
+         at += is_pcapng ? FIELD : 1) {
+        /* One field into a pcap record, its second size looks like the first, and so in the next.
+         */
+        if (seems_to_begin_records(form, file, at) &&
+            (is_pcapng || !seems_to_begin_records(form, file, at - FIELD)))
+            return at;
+    }
+    return to;
 }

@@ -16,8 +16,12 @@ typedef struct layout {
 /* `head` begins the pcap file that `source` has opened. */
 layout layout_of(span head, pcap_t *source);
 
-/* Returns the size of the record that begins `rest`, or 0 unless it is an ordinary one. The bytes
- * of `out` are NULL if it holds no frame. */
-size_t read_record(const layout *form, span rest, frame *out);
+/* These two are as record_file describes them, for a `layout`. A block that declares a section or
+ * an interface is not an ordinary record. */
+size_t read_record(const void *form, span rest, frame *out);
+size_t guess_record(const void *form, span file, size_t from, size_t to);
+
+/* Takes the declarations that begin `rest` into the layout's section, and returns their size. */
+size_t read_declarations(const layout *form, span rest);
 
 #endif

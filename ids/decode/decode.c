@@ -191,19 +191,15 @@ static layer decode_layer(decoding *state, layer current)
     }
 }
 
-void decode_frame(decoder *self, const frame *captured, packet_list *out, arena *pool)
+bool decode_frame(decoder *self, const frame *captured, packet_list *out, arena *pool)
 {
     uint64_t *counts = self->counts->of;
-    counts[COUNT_PACKETS]++;
-    counts[COUNT_BYTES] += captured->bytes.size;
-    counts[COUNT_CUT_SHORT] += captured->bytes.size < captured->original_size;
-
     decoding state = {self, captured, {.rest = captured->bytes}, .out = out, .pool = pool};
     layer current = layer_of_link(captured->link_type);
     for (int depth = 0; current > LAYER_UNKNOWN; depth++) {
         if (depth == MAX_LAYERS) {
             counts[COUNT_LAYER_LIMIT]++;
-            return;
+            return true;
         }
         current = decode_layer(&state, current);
         if (state.data.failed)
@@ -211,6 +207,7 @@ void decode_frame(decoder *self, const frame *captured, packet_list *out, arena 
     }
     counts[COUNT_MALFORMED] += current == LAYER_MALFORMED;
     counts[COUNT_NOT_IP] += current == LAYER_UNKNOWN;
+    return current != LAYER_DEFERRED;
 }
 
 bool is_known_link_type(int link_type)

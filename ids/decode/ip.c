@@ -153,7 +153,7 @@ layer decode_ip(decoding *state)
     decoded->ends = state->outer;
     decoded->ends.ip_version = version;
     decoded->time = state->captured->time;
-    decoded->frame_number = state->owner->counts->of[COUNT_PACKETS];
+    decoded->has_no_word = false;
     decoded->frame_size =
         (uint32_t)(state->outer.tunnel_depth || state->reassembled ? data.size
                                                                    : state->captured->bytes.size);
@@ -165,6 +165,8 @@ layer decode_ip(decoding *state)
         return LAYER_MALFORMED;
 
     decoded->is_fragment = decoded->fragment_field & 0x3fff;
+    if (decoded->is_fragment && state->owner->defers_fragments)
+        return LAYER_DEFERRED;
     layer next = decoded->is_fragment ? LAYER_DONE : decode_transport(decoded, &part.data);
     if (state->owner->verify_checksums && !checksums_hold(state, decoded)) {
         state->owner->counts->of[COUNT_BAD_CHECKSUMS]++;

@@ -6,6 +6,7 @@
 
 typedef enum layer {
     LAYER_DONE,
+    LAYER_DEFERRED,
     LAYER_MALFORMED,
     LAYER_UNKNOWN,
     LAYER_ETHERNET,

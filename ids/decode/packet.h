@@ -30,7 +30,7 @@ typedef struct endpoints {
     uint8_t unused;        /* leaves no padding, for use as a key */
 } endpoints;
 
-/* The spans point into the batch that holds the packet. */
+/* The spans point into the block that holds the packet. */
 typedef struct packet {
     endpoints ends;
     microseconds time;
@@ -41,8 +41,9 @@ typedef struct packet {
     const endpoints *tunnel; /* NULL, or those of the outermost packet */
     uint32_t frame_size;
     uint16_t fragment_field; /* as IPv4 has it: three flags and the offset */
-    bool is_fragment;
-    bool is_reassembled; /* from fragments */
+    bool is_fragment : 1;
+    bool is_reassembled : 1; /* from fragments */
+    bool has_no_word;        /* its payload, searched alone, matched no entry of the lists */
 } packet;
 
 static inline bool is_icmp(const endpoints *ends)

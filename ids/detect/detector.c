@@ -3,12 +3,11 @@
 #include "ids/detect/evaluate.h"
 #include "ids/detect/evidence.h"
 
-void detector_init(detector *self, const literal_index *index, scanner_set *scanners,
-                   const tracker_settings *settings, counters *counts)
+void detector_init(detector *self, const literal_index *index, const tracker_settings *settings, counters *counts)
 {
     *self =
         (detector){.index = index, .events = settings->events, .indicators = settings->indicators};
-    selector_init(&self->selector, index, scanners);
+    selector_init(&self->selector, index);
     step_runner_init(&self->runner, counts);
 }
 

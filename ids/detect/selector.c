@@ -8,13 +8,18 @@ typedef struct group_scan {
 } group_scan;
 
 bool scanner_set_open(scanner_set *self, const literal_index *index, const gillnet_dict *words,
-                      const gillnet_scanner_options *options)
+                      const gillnet_scanner_options *options, scanner_set *lender)
 {
     gillnet_dict_info info = {.struct_size = sizeof info};
     if (words)
         gillnet_dict_describe(words, &info);
     self->keeps_word_hits = info.has_indicators || info.forms;
+    self->lender = lender;
     for (int i = 0; i < SCANNER_COUNT; i++) {
+        if (!owns_scanner(self, i)) {
+            self->scanners[i] = lender->scanners[i];
+            continue;
+        }
         pthread_mutex_init(&self->locks[i], NULL);
         const gillnet_dict *dict = i == GROUP_WORDS ? words : index->groups[i].dict;
         gillnet_error error;
@@ -30,13 +35,13 @@ bool scanner_set_open(scanner_set *self, const literal_index *index, const gilln
 void scanner_set_free(scanner_set *self)
 {
     for (int i = 0; i < SCANNER_COUNT; i++)
-        gillnet_scanner_free(self->scanners[i]);
+        gillnet_scanner_free(owns_scanner(self, i) ? self->scanners[i] : NULL);
 }
 
-void selector_init(selector *self, const literal_index *index, scanner_set *scanners)
+void selector_init(selector *self, const literal_index *index)
 {
-    *self = (selector){index, scanners,
-                       .last_slots = allocate_zeroed(2 * index->rule_count * sizeof(uint32_t))};
+    *self =
+        (selector){index, .last_slots = allocate_zeroed(2 * index->rule_count * sizeof(uint32_t))};
 }
 
 row *selector_add(selector *self, int group, span data)
@@ -129,9 +134,11 @@ static gillnet_status scan_group(selector *self, int group, gillnet_error *error
     const gillnet_query query = {.struct_size = sizeof query,
                                  .on_results = take_hits,
                                  .context = &(group_scan){self, group}};
-    pthread_mutex_lock(&self->scanners->locks[group]);
+    scanner_set *owner =
+        owns_scanner(self->scanners, group) ? self->scanners : self->scanners->lender;
+    pthread_mutex_lock(&owner->locks[group]);
     const gillnet_status status = gillnet_scan_rows(scanner, &rows, &query, NULL, error);
-    pthread_mutex_unlock(&self->scanners->locks[group]);
+    pthread_mutex_unlock(&owner->locks[group]);
     return status;
 }
 

@@ -9,17 +9,23 @@
 
 enum { GROUP_WORDS = GROUP_COUNT, SCANNER_COUNT };
 
-/* A scanner for each buffer group. On a GPU the threads share one set, because each scanner has
- * pinned memory of its own. */
+/* One thread's scanner for each buffer group. On a GPU the threads share those of the rules,
+ * because each scanner has pinned memory of its own. */
 typedef struct scanner_set {
     gillnet_scanner *scanners[SCANNER_COUNT];
+    struct scanner_set *lender; /* NULL, or the set that owns those of the rules */
     pthread_mutex_t locks[SCANNER_COUNT];
     bool keeps_word_hits; /* alerts tell of them, for indicators and encoded forms */
 } scanner_set;
 
-/* Fills a zeroed set. `words` may be NULL. Complains on failure. */
+static inline bool owns_scanner(const scanner_set *self, int group)
+{
+    return !self->lender || group == GROUP_WORDS;
+}
+
+/* Fills a zeroed set. `words` and `lender` may be NULL. Complains on failure. */
 bool scanner_set_open(scanner_set *self, const literal_index *index, const gillnet_dict *words,
-                      const gillnet_scanner_options *options);
+                      const gillnet_scanner_options *options, scanner_set *lender);
 void scanner_set_free(scanner_set *self);
 
 typedef struct row_batch {
@@ -42,7 +48,7 @@ typedef GN_VECTOR(size_t) size_list;
 
 typedef struct selector {
     const literal_index *index;
-    scanner_set *scanners;
+    scanner_set *scanners; /* the caller sets those of the thread that is running */
     row_batch batches[SCANNER_COUNT];
     size_t bytes;
     shared_segments segments;
@@ -52,7 +58,7 @@ typedef struct selector {
     uint32_t *last_slots; /* see select_in_row() */
 } selector;
 
-void selector_init(selector *self, const literal_index *index, scanner_set *scanners);
+void selector_init(selector *self, const literal_index *index);
 
 /* Copies `data`, and returns its row for the caller to fill in. */
 row *selector_add(selector *self, int group, span data);

@@ -135,9 +135,8 @@ static void cut_chunk(const tracker *owner, flow *self, side *host, urgency when
     *message_ended = false;
 }
 
-/* How far words are decided. A message often ends in LF, and its alert need not wait for the next.
- */
-static uint64_t end_of_decided(const tracker *owner, side *host)
+/* A message often ends in LF, and its alert need not wait for the next. */
+uint64_t end_of_decided(const tracker *owner, const side *host)
 {
     const uint64_t end = stream_end(&host->stream);
     const uint64_t decided = MAX(host->searched, back_from(end, owner->settings.word_lookahead));
@@ -171,8 +170,7 @@ static void cut_text(const tracker *owner, const flow *self, side *host, urgency
     if (awaits_fields(owner, self, host))
         decided = MIN(decided, host->inspected);
     /* Each search repeats the lookback. For very long words, wait until an eighth as much is new,
-     * or tiny segments would take quadratic time. Both numbers are guesses. */
-    enum { FREE_LOOKBACK = 512 };
+     * or tiny segments would take quadratic time. The share is a guess. */
     if (decided <= host->searched ||
         (when == WHEN_READY && (decided - host->searched) * 8 + FREE_LOOKBACK < lookback))
         return;
@@ -199,7 +197,10 @@ static void inspect_side(tracker *owner, flow *self, int sender, urgency when, i
         needed = MIN(needed, back_from(host->searched, owner->settings.word_lookback));
     }
     emit(owner, self, sender, ready);
-    stream_release(&host->stream, needed, host->follows_message && host->inspected == end);
+    if (owner->settings.tail_size)
+        stream_add_to_tail(&host->stream, (span){0}, owner->settings.tail_size);
+    else
+        stream_release(&host->stream, needed, host->follows_message && host->inspected == end);
 }
 
 static void inspect_without_packet(tracker *owner, flow *self, int sender)
@@ -289,8 +290,19 @@ static void limit_transactions(tracker *owner, flow *self)
     session_start(app, app->app_proto);
 }
 
+/* Whether a stream that only lists read is left with nothing to search, and nothing to drop. */
+static bool is_settled(const tracker *owner, const side *host, const packet *segment,
+                       const arrival *how)
+{
+    return (segment->has_no_word || segment->payload.size == 0) && how->start.text.size == 0 &&
+           stream_is_tail(&host->stream, owner->settings.tail_size) &&
+           end_of_decided(owner, host) == host->searched;
+}
+
 void deliver_segment(tracker *owner, flow *self, int sender, const packet *segment, arrival how)
 {
+    if (owner->settings.tail_size && is_settled(owner, &self->sides[sender], segment, &how))
+        return;
     /* The segment that shows a flow to be encrypted is the last that rules see. */
     const bool was_encrypted = is_encrypted(self);
     const bool was_fed = feeds_rules(owner, self);
@@ -302,6 +314,9 @@ void deliver_segment(tracker *owner, flow *self, int sender, const packet *segme
     ready.is_reassembled = how.is_reassembled && was_fed;
     ready.is_in_order = how.is_in_order;
     ready.payload_offset = how.offset;
+    ready.text = how.start.text;
+    ready.text_from = how.start.from;
+    ready.text_to = how.start.to;
     inspect_side(owner, self, sender, WHEN_READY, &ready);
     if (!how.is_reassembled && segment->payload.size && owner->settings.word_lookback) {
         ready = describe(owner, self, sender, NULL);
@@ -315,6 +330,8 @@ void deliver_segment(tracker *owner, flow *self, int sender, const packet *segme
 void deliver_datagram(tracker *owner, flow *self, int sender, const packet *datagram)
 {
     session *app = &self->session;
+    if (datagram->has_no_word) /* only lists would read it */
+        return;
     if (owner->settings.wanted && self->ends.protocol == IPPROTO_UDP && datagram->payload.size)
         parse_datagram(self, sender, datagram->payload);
     inspection ready = describe(owner, self, sender, datagram);

@@ -61,7 +61,24 @@ static inline bool is_encrypted(const flow *self)
 bool tcp_starts_anew(const flow *self, int sender, const packet *segment);
 void tcp_add(tracker *owner, flow *self, int sender, const packet *segment);
 
+/* ---- junction.c ---- */
+
+/* The bytes around a segment's start, as an inspection's text. Empty if no word can be there. */
+typedef struct junction {
+    span text;
+    size_t from, to;
+} junction;
+
+/* For the next segment in order, if it `has_no_word`. False leaves it to stream_add(). */
+bool pass_wordless_segment(tracker *owner, side *host, span payload, junction *out);
+
 /* ---- delivery.c ---- */
+
+/* Words that need more lookback than this are not searched for with every segment. A guess. */
+enum { FREE_LOOKBACK = 512 };
+
+/* How far words are decided. */
+uint64_t end_of_decided(const tracker *owner, const side *host);
 
 void deliver_datagram(tracker *owner, flow *self, int sender, const packet *datagram);
 
@@ -70,6 +87,7 @@ typedef struct arrival {
     bool is_reassembled;
     bool is_in_order; /* all of it, unchanged, at `offset` */
     uint64_t offset;
+    junction start; /* where pass_wordless_segment() took it */
 } arrival;
 
 /* Parses what has been acknowledged, then inspects the sender's direction. */

@@ -75,6 +75,27 @@ void stream_release(stream *self, uint64_t offset, bool may_idle)
     }
 }
 
+void stream_add_to_tail(stream *self, span data, size_t size)
+{
+    if (data.size == 0 && stream_is_tail(self, size))
+        return;
+    buffer *held = &self->ordered;
+    const uint64_t end = stream_end(self) + data.size;
+    const span added = span_after(data, data.size - MIN(data.size, size));
+    const span kept =
+        span_after(buffer_span(held), held->size - MIN(held->size, size - added.size));
+    uint8_t *bytes = held->capacity == size ? held->bytes : allocated(malloc(size));
+    if (kept.size)
+        memmove(bytes, kept.bytes, kept.size);
+    if (added.size)
+        memcpy(bytes + kept.size, added.bytes, added.size);
+    if (bytes != held->bytes)
+        free(held->bytes);
+    *held = (buffer){bytes, kept.size + added.size, size};
+    self->base = end - held->size;
+    self->highest = MAX(self->highest, end);
+}
+
 void stream_free(stream *self)
 {
     self->base = stream_end(self);

@@ -48,6 +48,16 @@ void stream_skip_hole(stream *self);
 /* Allows the bytes before `offset` to be dropped. If the stream `may_idle`, spare room is freed
  * too. */
 void stream_release(stream *self, uint64_t offset, bool may_idle);
+
+/* Adds the next bytes, possibly none, and keeps only the last `size`, in just that much memory. So
+ * what a flow is charged does not depend on how its bytes came. */
+void stream_add_to_tail(stream *self, span data, size_t size);
+
+static inline bool stream_is_tail(const stream *self, size_t size)
+{
+    return self->ordered.capacity == size || self->ordered.capacity == 0;
+}
+
 void stream_free(stream *self);
 
 #endif

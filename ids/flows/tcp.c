@@ -125,13 +125,18 @@ static bool ends_in_urgent_byte(const packet *segment)
            load16(segment->transport_header.bytes + 18) == segment->payload.size;
 }
 
-static arrival add_payload(stream *data, uint32_t sequence, const packet *segment)
+static arrival add_payload(tracker *owner, side *host, uint32_t sequence, const packet *segment)
 {
+    stream *data = &host->stream;
     if (ends_in_urgent_byte(segment))
         return (arrival){.is_reassembled = stream_add_urgent(data, sequence, segment->payload)};
     const uint64_t end = stream_end(data);
     const bool is_next = stream_offset(data, sequence) == (int64_t)end;
-    return (arrival){stream_add(data, sequence, segment->payload), is_next, end};
+    arrival how = {true, is_next, .offset = end};
+    if (!is_next || !segment->has_no_word ||
+        !pass_wordless_segment(owner, host, segment->payload, &how.start))
+        how.is_reassembled = stream_add(data, sequence, segment->payload);
+    return how;
 }
 
 void tcp_add(tracker *owner, flow *self, int sender, const packet *segment)
@@ -158,7 +163,7 @@ void tcp_add(tracker *owner, flow *self, int sender, const packet *segment)
             host->stream.highest = (uint64_t)MAX((int64_t)host->stream.highest,
                                                  stream_offset(&host->stream, next_sequence));
         else if (segment->payload.size)
-            how = add_payload(&host->stream, sequence, segment);
+            how = add_payload(owner, host, sequence, segment);
         const int64_t after = stream_offset(&host->stream, next_sequence);
         if ((flags & TCP_FIN) && after >= (int64_t)stream_end(&host->stream)) {
             self->is_closing |= sender == self->client && !peer->has_fin;

@@ -294,6 +294,7 @@ void tracker_free(tracker *self)
     free(self->updates.items);
     free(self->events.items);
     json_text_free(&self->text);
+    buffer_free(&self->junction_text);
     table_free(&self->flows);
     parser_context_free(&self->parsers);
 }

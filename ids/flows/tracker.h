@@ -36,6 +36,11 @@ typedef struct tracker_settings {
     bool words_lack_lf_and_nul;     /* so nothing after either bears on a word before it */
     const gillnet_dict *indicators; /* NULL unless the lists are such */
     event_settings events;
+    /* Nonzero if only lists read the streams: each then keeps just this many of its last bytes, and
+     * junction.c uses the rest. */
+    size_t tail_size;
+    size_t word_context, shortest_word;
+    bool alphabet[256]; /* the bytes that a match can hold */
 } tracker_settings;
 
 /* A record other than an alert. */
@@ -62,6 +67,7 @@ typedef struct tracker {
     uint64_t reported_memory; /* its part of the ceiling's total */
     position position;
     GN_VECTOR(update) updates;
+    buffer junction_text;
     GN_VECTOR(struct flow *) ended_flows;
     GN_VECTOR(transaction *) retired_transactions;
     size_t retired_memory;

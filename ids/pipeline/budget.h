@@ -21,13 +21,16 @@ void budget_init(budget *self, usage limit);
 /* Overestimates for ordinary traffic: any packet may start a flow, any connection may need a
  * parser, and a buffer that doubles may be half empty. The sizes are rounded up from a flow's
  * struct and from what http.c charges for a connection and a request. */
-static inline void budget_add(budget *self, const packet *next)
+static inline uint32_t budget_estimate_for(const packet *next)
 {
     enum { PER_PACKET = 768, PER_CONNECTION = 10 * 1024, PER_BYTE = 2 };
     const bool connects = is_tcp(&next->ends) && (tcp_flags(next) & (TCP_SYN | TCP_ACK)) == TCP_SYN;
-    self->added.flows++;
-    self->added.memory +=
-        PER_PACKET + PER_BYTE * next->payload.size + (connects ? PER_CONNECTION : 0);
+    return PER_PACKET + PER_BYTE * (uint32_t)next->payload.size + (connects ? PER_CONNECTION : 0);
+}
+
+static inline void budget_add(budget *self, uint32_t packets, uint32_t memory)
+{
+    self->added = usage_sum(self->added, (usage){packets, memory});
 }
 
 static inline bool budget_is_due(const budget *self)

@@ -1,24 +1,19 @@
 #include "ids/pipeline/pipeline.h"
 
 #include "app/messages.h"
+#include "ids/flows/words.h"
 #include "ids/pipeline/budget.h"
-#include "ids/pipeline/placement.h"
-#include "ids/pipeline/shard.h"
-#include "lib/base/threads.h"
-
-#include <errno.h>
-#include <inttypes.h>
+#include "ids/pipeline/intake.h"
+#include "ids/pipeline/merger.h"
 
 /* These sizes are guesses unless a measurement is given. */
 enum {
-    /* Bytes of rows to search at once. Each search must repay loading a buffer group's tables
-     * into the cache, or a GPU launch. On one core, 256 KiB to 16 MiB were within noise of each
-     * other. */
-    BACKLOG = 4 * 1024 * 1024,
-    LARGEST_BATCH = 16 * 1024 * 1024,
-    /* Busy pairs of hosts load the workers unevenly, so one may run this far ahead of another. */
-    MOST_BYTES_IN_FLIGHT = 128 * 1024 * 1024,
-    MOST_BATCHES = 12,
+    /* A thread that is held up by a busy pair of hosts can leave its other shards to the rest. */
+    SHARDS_FOR_EACH_THREAD = 2,
+    BATCH_FOR_EACH_THREAD = 2 * 1024 * 1024,
+    LARGEST_BATCH = 32 * 1024 * 1024,
+    /* Busy pairs of hosts load the shards unevenly, so one may run this far ahead of another. */
+    MOST_BYTES_IN_FLIGHT = 192 * 1024 * 1024,
     /* Waking the workers takes longer than inspecting this much. */
     SMALL_BATCH = 64 * 1024,
     /* Time-outs are checked at fixed frame numbers, so that they do not depend on the threads. */
@@ -26,239 +21,117 @@ enum {
     EXPIRY_SECONDS = 30
 };
 
-typedef struct file_prefix {
-    mapped_file *file;
-    size_t end;
-} file_prefix;
-
-typedef struct batch {
-    buffer frames; /* never grows while packets point into it */
-    GN_VECTOR(file_prefix) used_pages;
-    arena datagrams;
-    size_t size;
-    shard_batch *parts;
-    flow_action after;
-    bool is_checkpoint;
-    size_t workers_left;
-} batch;
-
-typedef struct worker {
-    shard shard;
-    pipeline *owner;
-    pthread_t thread;
-} worker;
-
 struct pipeline {
     pipeline_settings settings;
     const literal_index *index;
-    const gillnet_dict *words;
-    scanner_set *scanners; /* for each worker; a GPU has only the first */
     counters *counts;
-    decoder decoder;
-    packet_list decoded;
-    placement placement;
+    double started;
+    scheduler threads;
+    const tracker **trackers; /* of its shards */
+    intake intake;
+    merger merger;
+    decoder with_fragments;
+    stage_times times;
+    uint64_t frames_copied; /* and not yet counted */
+    bool has_lost_pages;
+
     microseconds earliest, latest, expired_at;
     budget budget;
     memory_ceiling ceiling;
     size_t counted_at; /* the last checkpoint has its count once this many batches are merged */
 
-    worker *workers;
-    const tracker **trackers; /* theirs */
-    size_t worker_count, ready_workers, running_threads;
-    batch *batches;
+    block_slice slice; /* the frames of the current block that are in no batch yet */
+    batch batches[MOST_BATCHES];
     batch *ring[MOST_BATCHES]; /* by number, from `merged` to the open one */
     batch *idle[MOST_BATCHES];
     size_t batch_count, idle_count, batch_size;
-    pthread_mutex_t lock; /* guards `submitted`, `is_stopping` and `workers_left` */
-    pthread_cond_t has_work, has_findings;
     size_t submitted, merged;
-    bool is_stopping;
-
-    printer printer;
-    double started;
-    host_records hosts;
-    table slow_rules; /* those that have been reported */
-    finding_list findings;
-    bool failed, has_lost_pages;
 };
+
+static void add_counts(counters *sum, const counters *more)
+{
+    for (counter k = 0; k < COUNTER_COUNT; k++)
+        sum->of[k] += more->of[k];
+}
+
+/* ---- Batches ---- */
 
 static batch *batch_at(const pipeline *self, size_t number)
 {
     return self->ring[number % MOST_BATCHES];
 }
 
-/* Batches finish in order, so this runs on one thread at a time. */
-static void unmap_pages(pipeline *self, batch *done)
-{
-    for (size_t i = 0; i < done->used_pages.count; i++) {
-        const file_prefix used = done->used_pages.items[i];
-        if (used.end != WHOLE_FILE)
-            unmap_before(used.file, used.end);
-        else if (!unmap_file(used.file))
-            self->has_lost_pages = true;
-    }
-    done->used_pages.count = 0;
-}
-
-static void *run_worker(void *context)
-{
-    worker *self = context;
-    pipeline *owner = self->owner;
-    pthread_mutex_lock(&owner->lock);
-    for (size_t number = 0;; number++) {
-        while (number == owner->submitted && !owner->is_stopping)
-            pthread_cond_wait(&owner->has_work, &owner->lock);
-        if (number == owner->submitted)
-            break;
-        pthread_mutex_unlock(&owner->lock);
-        batch *next = batch_at(owner, number);
-        shard_run(&self->shard, &next->parts[self - owner->workers], &next->after);
-        pthread_mutex_lock(&owner->lock);
-        if (next->workers_left == 1) { /* the calling thread is the bottleneck, so do it here */
-            pthread_mutex_unlock(&owner->lock);
-            unmap_pages(owner, next);
-            pthread_mutex_lock(&owner->lock);
-        }
-        if (--next->workers_left == 0)
-            pthread_cond_signal(&owner->has_findings);
-    }
-    pthread_mutex_unlock(&owner->lock);
-    return NULL;
-}
-
-static int compare_findings(const void *left, const void *right)
-{
-    const finding *a = left;
-    const finding *b = right;
-    if (a->position.packet != b->position.packet)
-        return a->position.packet < b->position.packet ? -1 : 1;
-    if (a->position.flow != b->position.flow)
-        return a->position.flow < b->position.flow ? -1 : 1;
-    return (a->order > b->order) - (a->order < b->order);
-}
-
-/* Reported here, while errno still has the cause. A closed pipe needs no message. */
-static void note_write(pipeline *self, bool succeeded)
-{
-    if (succeeded)
-        return;
-    if (errno != EPIPE && !self->failed)
-        complain("cannot write the alerts: %s", strerror(errno));
-    self->failed = true;
-    clearerr(self->settings.output);
-}
-
-static void report_slow_rule(pipeline *self, const finding *found)
-{
-    const uintptr_t key = (uintptr_t)found->rule;
-    bool *is_reported = table_get(&self->slow_rules, KEY_OF(key), sizeof *is_reported);
-    if (!*is_reported)
-        complain("%s:%u: sid %u was given up at a limit on its work, first in packet %" PRIu64,
-                 found->rule->file, found->rule->line, found->rule->sid, found->frame_number);
-    *is_reported = true;
-}
-
-static void write_alerts(pipeline *self)
-{
-    SORT(self->findings, compare_findings);
-    for (size_t i = 0; i < self->findings.count && !self->failed; i++) {
-        const finding *found = &self->findings.items[i];
-        if (found->gave_up) {
-            report_slow_rule(self, found);
-            continue;
-        }
-        if (found->event == EVENT_ALERT && !host_records_admit(&self->hosts, found))
-            continue;
-        self->counts->of[COUNT_ALERTS] += found->event == EVENT_ALERT;
-        const event_settings events = self->settings.flows.events;
-        if (events.kinds == 0 || is_logged(events, found->event))
-            note_write(self, print_finding(&self->printer, found, self->words));
-    }
-    clear_findings(&self->findings);
-}
-
 static void merge(pipeline *self, batch *done)
 {
     usage held = {0};
-    for (shard_batch *each = done->parts; each < done->parts + self->worker_count; each++) {
-        if (each->failure && !self->failed) {
-            complain("%s", each->failure);
-            self->failed = true;
-        }
-        if (!gn_vector_append(&self->findings, each->findings.items, each->findings.count))
-            exit_out_of_memory();
-        each->packets.count = each->findings.count = 0;
+    for (size_t i = 0; i < self->threads.shard_count; i++) {
+        shard_result *each = &done->results[i];
+        if (each->failure)
+            merger_fail(&self->merger, each->failure);
+        merger_take(&self->merger, &each->findings);
         held = usage_sum(held, each->held);
     }
     if (done->is_checkpoint)
         self->budget.counted = held;
     done->is_checkpoint = false;
-    write_alerts(self);
-    unmap_pages(self, done);
-    arena_free(&done->datagrams);
-    done->frames.size = done->size = 0;
+    merger_write(&self->merger);
+    for (size_t i = 0; i < done->ended_blocks.count; i++)
+        intake_recycle(&self->intake, done->ended_blocks.items[i]);
+    for (size_t i = 0; i < done->ended_files.count; i++) {
+        intake_forget(&self->intake, done->ended_files.items[i]);
+        self->has_lost_pages |= !unmap_file(done->ended_files.items[i]);
+    }
+    done->slices.count = done->ended_blocks.count = done->ended_files.count = done->size = 0;
     self->idle[self->idle_count++] = done;
 }
 
+/* Waits for the first `count` batches, and also merges any others that are ready. */
 static void merge_up_to(pipeline *self, size_t count)
 {
-    while (self->merged < count) {
-        batch *done = batch_at(self, self->merged++);
-        pthread_mutex_lock(&self->lock);
-        while (done->workers_left)
-            pthread_cond_wait(&self->has_findings, &self->lock);
-        pthread_mutex_unlock(&self->lock);
-        merge(self, done);
-    }
+    while (
+        self->merged < self->submitted &&
+        scheduler_has_inspected(&self->threads, batch_at(self, self->merged), self->merged < count))
+        merge(self, batch_at(self, self->merged++));
 }
 
-static bool is_oldest_done(pipeline *self)
-{
-    pthread_mutex_lock(&self->lock);
-    const bool is_done = batch_at(self, self->merged)->workers_left == 0;
-    pthread_mutex_unlock(&self->lock);
-    return is_done;
-}
-
-/* Reuses the batch that was merged last. Its memory is still in the cache, and the other batches
- * are never touched unless the workers fall behind. */
+/* Reuses the batch that was merged last. The others are never touched unless the workers fall
+ * behind. */
 static void open_batch(pipeline *self)
 {
     self->ring[self->submitted % MOST_BATCHES] = self->idle[--self->idle_count];
 }
 
-static void wake_workers(pipeline *self, batch *full)
+static void close_slice(pipeline *self)
 {
-    pthread_mutex_lock(&self->lock);
-    full->workers_left = self->running_threads;
-    self->submitted++;
-    pthread_mutex_unlock(&self->lock);
-    pthread_cond_broadcast(&self->has_work);
-    while (self->merged < self->submitted && (self->idle_count == 0 || is_oldest_done(self)))
-        merge_up_to(self, self->merged + 1);
-}
-
-static void inspect_here(pipeline *self, batch *full)
-{
-    for (size_t i = 0; i < self->worker_count; i++)
-        shard_run(&self->workers[i].shard, &full->parts[i], &full->after);
-    merge(self, full);
+    block_slice *slice = &self->slice;
+    if (slice->first == slice->end)
+        return;
+    batch *open = batch_at(self, self->submitted);
+    PUSH(open->slices, *slice);
+    open->size += slice->source->size * (slice->end - slice->first) / slice->source->notes.count;
+    slice->first = slice->end;
 }
 
 static void submit(pipeline *self, int action)
 {
+    close_slice(self);
     batch *full = batch_at(self, self->submitted);
     full->after = (flow_action){action, self->counts->of[COUNT_PACKETS], self->earliest,
                                 self->latest, full->after.cutoff};
     const bool is_little_work =
         full->size < SMALL_BATCH && (action == THEN_NOTHING || action == THEN_EVICT);
-    if (self->running_threads == 0 || (is_little_work && self->merged == self->submitted))
-        inspect_here(self, full);
-    else
-        wake_workers(self, full);
-    placement_fade(&self->placement, 2 * self->batch_count);
+    if (self->threads.worker_count == 0 || (is_little_work && self->merged == self->submitted)) {
+        scheduler_inspect_here(&self->threads, full);
+        merge(self, full);
+    } else {
+        scheduler_inspect(&self->threads, full);
+        self->submitted++;
+        merge_up_to(self, self->merged + (self->idle_count == 0));
+    }
     open_batch(self);
 }
+
+/* ---- What depends on the order of frames: limits and time-outs ---- */
 
 /* `memory` is what those flows hold. It tells submit() whether to wake the workers. */
 static void evict(pipeline *self, uint64_t cutoff, size_t memory)
@@ -269,13 +142,13 @@ static void evict(pipeline *self, uint64_t cutoff, size_t memory)
     submit(self, THEN_EVICT);
 }
 
-/* The workers must be idle at a checkpoint. */
+/* No shard may be running. */
 static void enforce_limits(pipeline *self, microseconds now)
 {
     usage *held = &self->budget.counted;
     const uint64_t before = held->memory;
-    const uint64_t cutoff = choose_evictions(self->trackers, self->worker_count, self->budget.limit,
-                                             now, held, self->counts);
+    const uint64_t cutoff = choose_evictions(self->trackers, self->threads.shard_count,
+                                             self->budget.limit, now, held, self->counts);
     if (cutoff)
         evict(self, cutoff, before - held->memory);
 }
@@ -306,79 +179,98 @@ static void keep_time(pipeline *self, microseconds now)
     }
 }
 
-/* These cache lines were last used by a worker's core, and the hardware prefetcher cannot follow
- * a list for each worker. */
-static void prefetch_room(const packet_list *packets)
+static void add_block(pipeline *self, frame_block *next, size_t remaining)
 {
-    if (packets->count + 1 < packets->capacity) {
-        __builtin_prefetch(&packets->items[packets->count + 1].ends, 1);
-        __builtin_prefetch(&packets->items[packets->count + 1].payload, 1);
+    uint64_t *counts = self->counts->of;
+    if (!engines_learn(self->threads.engines, next, remaining))
+        merger_fail(&self->merger, next->error.message);
+    block_add_fragments(next, &self->with_fragments);
+    add_counts(self->counts, &next->counts);
+    self->times.mapping += next->times.mapping;
+    self->times.decoding += next->times.decoding;
+    self->times.searching += next->times.searching;
+    next->frames_before = counts[COUNT_PACKETS];
+    self->slice = (block_slice){next, 0, 0};
+    while (self->slice.end < next->notes.count) {
+        const frame_note note = next->notes.items[self->slice.end++];
+        counts[COUNT_PACKETS]++;
+        counts[COUNT_BYTES] += note.size;
+        budget_add(&self->budget, note.packets, note.memory);
+        keep_time(self, note.time);
+        if (budget_is_due(&self->budget))
+            pass_checkpoint(self, note.time);
     }
-}
-
-static batch *batch_with_room(pipeline *self, size_t size)
-{
-    const batch *open = batch_at(self, self->submitted);
-    if (open->size && open->size + size > self->batch_size)
+    close_slice(self);
+    batch *open = batch_at(self, self->submitted);
+    PUSH(open->ended_blocks, next);
+    open->size += next->notes.count ? 0 : self->intake.block_size; /* it holds pages even so */
+    if (open->size >= self->batch_size)
         submit(self, THEN_NOTHING);
-    return batch_at(self, self->submitted);
 }
 
-bool pipeline_add_in_place(pipeline *self, const frame *captured)
+/* ---- Taking frames ---- */
+
+static void add_copied_blocks(pipeline *self, bool waits)
 {
-    batch *open = batch_with_room(self, captured->bytes.size);
-    self->decoded.count = 0;
-    decode_frame(&self->decoder, captured, &self->decoded, &open->datagrams);
-    for (size_t i = 0; i < self->decoded.count; i++) {
-        const packet *each = &self->decoded.items[i];
-        shard_batch *destination = &open->parts[place_packet(&self->placement, each)];
-        PUSH(destination->packets, *each);
-        prefetch_room(&destination->packets);
-        budget_add(&self->budget, each);
+    for (frame_block *next; (next = intake_next(&self->intake, waits));) {
+        self->frames_copied -= next->notes.count;
+        add_block(self, next, 0);
     }
-    open->size += captured->bytes.size + self->decoded.count * sizeof(packet);
-    keep_time(self, captured->time);
-    if (budget_is_due(&self->budget))
-        pass_checkpoint(self, captured->time);
-    return !self->failed;
+}
+
+static void add_all_copies(pipeline *self)
+{
+    intake_close_block(&self->intake);
+    add_copied_blocks(self, true);
 }
 
 bool pipeline_add(pipeline *self, const frame *captured)
 {
-    batch *open = batch_with_room(self, captured->bytes.size);
-    if (open->frames.size == 0)
-        reserve_bytes(&open->frames, MAX(self->batch_size, captured->bytes.size));
-    frame kept = *captured;
-    kept.bytes.bytes = open->frames.bytes + open->frames.size;
-    append_span(&open->frames, captured->bytes);
-    return pipeline_add_in_place(self, &kept);
+    self->frames_copied++;
+    if (intake_copy(&self->intake, captured))
+        add_copied_blocks(self, false);
+    return !self->merger.failed;
 }
 
-void pipeline_unmap_later(pipeline *self, mapped_file *file, size_t offset)
+uint64_t pipeline_frame_count(const pipeline *self)
 {
-    batch *open = batch_at(self, self->submitted);
-    /* One entry for each file, because each munmap() interrupts every core. */
-    if (open->used_pages.count && open->used_pages.items[open->used_pages.count - 1].file == file)
-        open->used_pages.count--;
-    PUSH(open->used_pages, (file_prefix){file, offset});
+    return self->counts->of[COUNT_PACKETS] + self->frames_copied;
+}
+
+void pipeline_name_capture(pipeline *self, const char *name)
+{
+    printer_add_capture(&self->merger.printer, name, pipeline_frame_count(self));
+}
+
+bool pipeline_add_records(pipeline *self, const record_file *file, size_t *offset, progress *meter)
+{
+    add_all_copies(self);
+    intake_start_records(&self->intake, file, *offset);
+    for (frame_block *next; (next = intake_next_records(&self->intake, self->merger.failed));) {
+        add_block(self, next, file->size - next->owned.end);
+        progress_update(meter, self->counts->of[COUNT_BYTES]);
+    }
+    *offset = self->intake.next_record;
+    return !self->merger.failed;
+}
+
+void pipeline_unmap_later(pipeline *self, mapped_file *file)
+{
+    PUSH(batch_at(self, self->submitted)->ended_files, file);
 }
 
 static bool drain(pipeline *self)
 {
     merge_up_to(self, self->submitted);
-    note_write(self, fflush(self->settings.output) == 0);
-    return !self->failed;
+    merger_flush(&self->merger);
+    return !self->merger.failed;
 }
 
 bool pipeline_flush(pipeline *self, bool include_waiting)
 {
+    add_all_copies(self);
     submit(self, include_waiting ? THEN_FLUSH : THEN_NOTHING);
     return drain(self);
-}
-
-void pipeline_name_capture(pipeline *self, const char *name)
-{
-    printer_add_capture(&self->printer, name, self->counts->of[COUNT_PACKETS]);
 }
 
 bool pipeline_log_stats(pipeline *self)
@@ -387,151 +279,33 @@ bool pipeline_log_stats(pipeline *self)
         return false;
     counters sum = *self->counts;
     usage held = {0};
-    for (const worker *each = self->workers; each < self->workers + self->worker_count; each++) {
-        for (counter k = 0; k < COUNTER_COUNT; k++) /* the flush has left them idle */
-            sum.of[k] += each->shard.counts.of[k];
-        held = usage_sum(held, tracker_usage(&each->shard.tracker));
+    for (size_t i = 0; i < self->threads.shard_count; i++) { /* the flush has left them idle */
+        add_counts(&sum, &self->threads.shards[i].counts);
+        held = usage_sum(held, tracker_usage(self->trackers[i]));
     }
-    note_write(self, print_stats(self->settings.output, &sum, held, gn_seconds() - self->started));
+    merger_write_stats(&self->merger, &sum, held, gn_seconds() - self->started);
     return drain(self);
 }
 
-static void report_engines(const pipeline *self)
+/* ---- Starting, reloading and finishing ---- */
+
+static size_t worker_count_for(const pipeline_settings *settings)
 {
-    gillnet_stats sum = {0};
-    for (size_t i = 0; i < self->worker_count * SCANNER_COUNT; i++) {
-        const scanner_set *set = &self->scanners[i / SCANNER_COUNT];
-        gillnet_stats stats = {.struct_size = sizeof stats};
-        if (set->scanners[i % SCANNER_COUNT])
-            gillnet_scanner_stats(set->scanners[i % SCANNER_COUNT], &stats);
-        sum.cpu_bytes += stats.cpu_bytes;
-        sum.gpu_bytes += stats.gpu_bytes;
-        sum.warning = sum.warning ? sum.warning : stats.warning;
-    }
-    if (sum.warning)
-        warn_user("%s", sum.warning);
-    if (self->settings.compute.stats)
-        complain("searched %" PRIu64 " bytes on the CPU and %" PRIu64 " on the GPU; threads: %zu",
-                 sum.cpu_bytes, sum.gpu_bytes, self->worker_count);
+    return settings->compute.threads == 1 ? 0 : settings->compute.threads;
 }
 
-static void free_scanners(const pipeline *self, scanner_set *sets)
+/* Fills in what follows from the rules and lists. Complains and returns NULL on failure. */
+static engines *prepare_search(const pipeline_settings *settings, const literal_index *index,
+                               const gillnet_dict *words, tracker_settings *each)
 {
-    for (size_t i = 0; sets && i < self->worker_count; i++)
-        scanner_set_free(&sets[i]);
-    free(sets);
-}
-
-static size_t scanners_of_worker(const pipeline *self, size_t number)
-{
-    return scanner_options_for(&self->settings.compute).engine == GILLNET_ENGINE_GPU ? 0 : number;
-}
-
-/* Complains and returns NULL on failure. */
-static scanner_set *open_scanners(const pipeline *self, const literal_index *index,
-                                  const gillnet_dict *words)
-{
-    gillnet_scanner_options options = scanner_options_for(&self->settings.compute);
-    options.threads = 1;
-    scanner_set *sets = allocate_zeroed(self->worker_count * sizeof *sets);
-    for (size_t i = 0; i < self->worker_count && scanners_of_worker(self, i) == i; i++) {
-        if (!scanner_set_open(&sets[i], index, words, &options)) {
-            free_scanners(self, sets);
-            return NULL;
-        }
-    }
-    return sets;
-}
-
-static void pipeline_free(pipeline *self)
-{
-    pthread_mutex_lock(&self->lock);
-    self->is_stopping = true;
-    pthread_mutex_unlock(&self->lock);
-    pthread_cond_broadcast(&self->has_work);
-    for (size_t i = 0; i < self->running_threads; i++)
-        pthread_join(self->workers[i].thread, NULL);
-    for (worker *each = self->workers; each < self->workers + self->ready_workers; each++) {
-        for (counter k = 0; k < COUNTER_COUNT; k++)
-            self->counts->of[k] += each->shard.counts.of[k];
-        shard_free(&each->shard);
-    }
-    free_scanners(self, self->scanners);
-    for (batch *each = self->batches; each < self->batches + self->batch_count; each++) {
-        for (size_t i = 0; i < self->worker_count; i++) {
-            free(each->parts[i].packets.items);
-            clear_findings(&each->parts[i].findings);
-            free(each->parts[i].findings.items);
-        }
-        free(each->parts);
-        free(each->used_pages.items);
-        buffer_free(&each->frames);
-    }
-    printer_free(&self->printer);
-    decoder_free(&self->decoder);
-    placement_free(&self->placement);
-    table_free(&self->hosts.records);
-    table_free(&self->slow_rules);
-    free(self->findings.items);
-    free(self->decoded.items);
-    free(self->batches);
-    free(self->trackers);
-    free(self->workers);
-    free(self);
-}
-
-bool pipeline_finish(pipeline *self)
-{
-    evict(self, EVERYTHING, SMALL_BATCH);
-    const bool logs_stats = is_logged(self->settings.flows.events, EVENT_STATS);
-    const bool ok = (logs_stats ? pipeline_log_stats(self) : drain(self)) && !self->has_lost_pages;
-    report_engines(self);
-    if (self->has_lost_pages)
-        complain("a capture was truncated, or became unreadable, while it was being inspected");
-    pipeline_free(self);
-    return ok;
-}
-
-static tracker_settings settings_for_each(pipeline *self, const literal_index *index)
-{
-    tracker_settings each = self->settings.flows;
-    each.ceiling = &self->ceiling;
+    *each = settings->flows;
     if (index->rule_count)
-        each.wanted = index->wanted;
-    each.rule_lookback = index->lookback;
-    if (self->words) {
-        gillnet_dict_info info = {.struct_size = sizeof info};
-        gillnet_dict_describe(self->words, &info);
-        each.word_lookback = info.longest_match + info.context;
-        const bool is_decided_at_its_end =
-            info.boundary == GILLNET_BOUNDARY_NONE && !info.has_indicators && !info.allow_count;
-        each.word_lookahead = is_decided_at_its_end ? 0 : info.context;
-    }
-    return each;
-}
-
-static bool start_workers(pipeline *self, const literal_index *index)
-{
-    const tracker_settings each = settings_for_each(self, index);
-    if (!(self->scanners = open_scanners(self, index, self->words)))
-        return false;
-    for (size_t i = 0; i < self->worker_count; i++, self->ready_workers++) {
-        worker *next = &self->workers[i];
-        self->trackers[i] = &next->shard.tracker;
-        next->owner = self;
-        shard_init(&next->shard, &each, index, &self->scanners[scanners_of_worker(self, i)],
-                   BACKLOG);
-    }
-    for (; self->worker_count > 1 && self->running_threads < self->worker_count;
-         self->running_threads++) {
-        worker *next = &self->workers[self->running_threads];
-        errno = pthread_create(&next->thread, NULL, run_worker, next);
-        if (errno) {
-            complain("cannot start a thread: %s (try fewer with --threads)", strerror(errno));
-            return false;
-        }
-    }
-    return true;
+        each->wanted = index->wanted;
+    each->rule_lookback = index->lookback;
+    if (words)
+        describe_words(words, each);
+    return engines_open(&settings->compute, worker_count_for(settings) + 1, index, words,
+                        each->tail_size);
 }
 
 /* For each old rule, the number of the new one with its gid and sid, or NO_RULE. */
@@ -555,59 +329,120 @@ static uint32_t *match_rules(const literal_index *old, const literal_index *inde
 bool pipeline_reload(pipeline *self, const pipeline_settings *settings, const literal_index *index,
                      const gillnet_dict *words)
 {
-    scanner_set *scanners = pipeline_flush(self, false) ? open_scanners(self, index, words) : NULL;
-    if (!scanners)
+    tracker_settings each;
+    engines *opened =
+        pipeline_flush(self, false) ? prepare_search(settings, index, words, &each) : NULL;
+    if (!opened)
         return false;
+    each.ceiling = &self->ceiling;
     uint32_t *numbers = match_rules(self->index, index);
-    self->settings.flows = settings->flows;
-    self->hosts.thresholds = settings->thresholds;
     self->index = index;
-    self->words = words;
-    const tracker_settings each = settings_for_each(self, index);
-    for (size_t i = 0; i < self->worker_count; i++) /* the flush has left them idle */
-        shard_reload(&self->workers[i].shard, &each, index, &scanners[scanners_of_worker(self, i)],
-                     numbers);
-    free_scanners(self, self->scanners);
-    self->scanners = scanners;
-    table_free(&self->slow_rules);
+    merger_reload(&self->merger, settings->thresholds, words);
+    for (size_t i = 0; i < self->threads.shard_count; i++) /* the flush has left them idle */
+        shard_reload(&self->threads.shards[i], &each, index, numbers);
+    engines_free(self->threads.engines);
+    self->threads.engines = opened;
     free(numbers);
     return true;
+}
+
+static void pipeline_free(pipeline *self)
+{
+    scheduler *threads = &self->threads;
+    scheduler_stop(threads);
+    for (shard *each = threads->shards; each < threads->shards + threads->shard_count; each++) {
+    add_counts(self->counts, &each->counts);
+        shard_free(each);
+    }
+    for (batch *each = self->batches; each < self->batches + self->batch_count; each++) {
+        for (size_t i = 0; i < threads->shard_count; i++)
+            free(each->results[i].findings.items);
+        free(each->results);
+        free(each->slices.items);
+        free(each->ended_blocks.items);
+        free(each->ended_files.items);
+    }
+    engines_free(threads->engines);
+    intake_free(&self->intake);
+    merger_free(&self->merger);
+    decoder_free(&self->with_fragments);
+    free(threads->shards);
+    free(self->trackers);
+    free(self);
+}
+
+static void report_times(const pipeline *self)
+{
+    stage_times sum = self->times;
+    for (size_t i = 0; i < self->threads.shard_count; i++)
+        sum.inspecting += self->threads.shards[i].seconds;
+    complain("seconds on all threads: mapping %.3f, decoding %.3f, searching blocks %.3f, "
+             "inspecting %.3f",
+             sum.mapping, sum.decoding, sum.searching, sum.inspecting);
+}
+
+bool pipeline_finish(pipeline *self)
+{
+    add_all_copies(self);
+    evict(self, EVERYTHING, SMALL_BATCH);
+    const bool logs_stats = is_logged(self->settings.flows.events, EVENT_STATS);
+    const bool ok = (logs_stats ? pipeline_log_stats(self) : drain(self)) && !self->has_lost_pages;
+    engines_report(self->threads.engines);
+    if (self->settings.compute.stats)
+        report_times(self);
+    if (self->has_lost_pages)
+        complain("a capture was truncated, or became unreadable, while it was being inspected");
+    pipeline_free(self);
+    return ok;
+}
+
+static void create_shards(pipeline *self, const tracker_settings *each, size_t count)
+{
+    shard *shards = self->threads.shards = allocate_zeroed(count * sizeof *shards);
+    self->threads.shard_count = count;
+    self->trackers = allocate_zeroed(count * sizeof *self->trackers);
+    for (size_t i = 0; i < count; i++) {
+        shard_init(&shards[i], each, self->index);
+        self->trackers[i] = &shards[i].tracker;
+    }
+}
+
+static void create_batches(pipeline *self, size_t threads)
+{
+    self->batch_size = MIN(threads * BATCH_FOR_EACH_THREAD, LARGEST_BATCH);
+    self->batch_count =
+        threads == 1 ? 1 : MIN(MOST_BATCHES, MOST_BYTES_IN_FLIGHT / self->batch_size);
+    for (batch *each = self->batches; each < self->batches + self->batch_count; each++) {
+        each->results = allocate_zeroed(self->threads.shard_count * sizeof *each->results);
+        self->idle[self->idle_count++] = each;
+    }
+    open_batch(self);
 }
 
 pipeline *pipeline_start(const pipeline_settings *settings, const literal_index *index,
                          const gillnet_dict *words, counters *counts)
 {
-    const size_t threads = settings->compute.threads;
+    tracker_settings each;
+    engines *opened = prepare_search(settings, index, words, &each);
+    if (!opened)
+        return NULL;
+    const size_t workers = worker_count_for(settings);
     pipeline *self = allocate_zeroed(sizeof *self);
-    *self = (pipeline){
-        *settings,
-        index,
-        words,
-        .counts = counts,
-        .worker_count = threads,
-        .printer = {settings->output, settings->format, .interface = settings->interface},
-        .started = gn_seconds(),
-        .hosts = {counts, .thresholds = settings->thresholds},
-        .batch_size = MIN(threads * BACKLOG / 2, LARGEST_BATCH)};
-    self->batch_count =
-        threads == 1 ? 1 : MIN(MOST_BATCHES, MOST_BYTES_IN_FLIGHT / self->batch_size);
-    self->workers = allocate_zeroed(threads * sizeof *self->workers);
-    self->trackers = allocate_zeroed(threads * sizeof *self->trackers);
-    self->batches = allocate_zeroed(self->batch_count * sizeof *self->batches);
-    for (size_t i = 0; i < self->batch_count; i++) {
-        self->batches[i].parts = allocate_zeroed(threads * sizeof(shard_batch));
-        self->idle[self->idle_count++] = &self->batches[i];
-    }
-    open_batch(self);
+    *self =
+        (pipeline){*settings, index, counts, gn_seconds(),
+                   .threads = {.verify_checksums = settings->verify_checksums, .engines = opened},
+                   .merger = {{settings->output, settings->format, .interface = settings->interface}, settings->flows.events, words, counts,
+                              .hosts = {counts, .thresholds = settings->thresholds}}};
     budget_init(&self->budget, settings->limit);
     self->ceiling.most = budget_ceiling(&self->budget);
-    placement_init(&self->placement, threads);
-    decoder_init(&self->decoder, settings->verify_checksums, counts);
-    pthread_mutex_init(&self->lock, NULL);
-    pthread_cond_init(&self->has_work, NULL);
-    pthread_cond_init(&self->has_findings, NULL);
-    if (start_workers(self, index))
-        return self;
-    pipeline_free(self);
-    return NULL;
+    each.ceiling = &self->ceiling;
+    create_shards(self, &each, MAX(SHARDS_FOR_EACH_THREAD * workers, 1));
+    create_batches(self, settings->compute.threads);
+    decoder_init(&self->with_fragments, settings->verify_checksums, counts);
+    if (!scheduler_start(&self->threads, workers)) {
+        pipeline_free(self);
+        return NULL;
+    }
+    intake_init(&self->intake, &self->threads, scanner_options_for(&settings->compute).block_size);
+    return self;
 }

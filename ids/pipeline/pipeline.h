@@ -1,14 +1,14 @@
-/* From frames to alerts. The calling thread decodes frames into batches. Each worker inspects
- * the packets of its pairs of hosts. The calling thread then merges their findings in capture
- * order. */
+/* From frames to alerts. Workers decode blocks of frames, in any order. The calling thread puts
+ * the blocks in order, as batches. Workers then inspect each shard's packets, and the calling
+ * thread merges their findings in capture order. */
 #ifndef IDS_PIPELINE_PIPELINE_H
 #define IDS_PIPELINE_PIPELINE_H
 
 #include "app/compute.h"
-#include "app/mapping.h"
+#include "app/progress.h"
 #include "ids/alerts/alerts.h"
-#include "ids/decode/decode.h"
 #include "ids/flows/tracker.h"
+#include "ids/pipeline/block.h"
 
 typedef struct pipeline_settings {
     tracker_settings flows; /* the pipeline fills in what follows from the rules and lists */
@@ -31,14 +31,16 @@ pipeline *pipeline_start(const pipeline_settings *settings, const literal_index 
 /* These return false once matching has failed, with a complaint, or the output has. */
 bool pipeline_add(pipeline *self, const frame *captured);
 
-/* Without a copy: the bytes must be in a mapping that is later given to the next function. */
-bool pipeline_add_in_place(pipeline *self, const frame *captured);
+/* Takes the frames of the ordinary records from *offset on, without a copy, and leaves *offset at
+ * the first other record. The mapping must later be given to the next function. */
+bool pipeline_add_records(pipeline *self, const record_file *file, size_t *offset, progress *meter);
 
-#define WHOLE_FILE SIZE_MAX
+/* Releases the file once the frames so far have been inspected. pipeline_finish() fails if it lost
+ * pages while it was mapped. */
+void pipeline_unmap_later(pipeline *self, mapped_file *file);
 
-/* Once the frames so far have been inspected, unmaps the pages before `offset`. WHOLE_FILE also
- * releases the file, and pipeline_finish() fails if that lost pages while it was mapped. */
-void pipeline_unmap_later(pipeline *self, mapped_file *file, size_t offset);
+/* How many it has been given. */
+uint64_t pipeline_frame_count(const pipeline *self);
 
 /* The frames that follow come from this file. */
 void pipeline_name_capture(pipeline *self, const char *name);

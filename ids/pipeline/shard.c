@@ -1,7 +1,13 @@
 #include "ids/pipeline/shard.h"
 
+#include "lib/base/threads.h"
+
+/* Bytes of rows to search at once. Each search must repay loading a buffer group's tables into the
+ * cache, or a GPU launch. On one core, 256 KiB to 16 MiB were within noise of each other. */
+enum { BACKLOG = 4 * 1024 * 1024 };
+
 /* How many packets ahead to prefetch, and how much of each. Both are guesses. */
-enum { LOOKAHEAD = 2, PREFETCHED_BYTES = 512 };
+enum { LOOKAHEAD = 4, PREFETCHED_BYTES = 512 };
 
 static void detect(shard *self)
 {
@@ -15,40 +21,76 @@ static void inspect(void *context, const inspection *subject)
 {
     shard *self = context;
     detector_queue(&self->detector, subject);
-    if (detector_backlog(&self->detector) >= self->backlog_limit)
+    if (detector_backlog(&self->detector) >= BACKLOG)
         detect(self);
 }
 
-void shard_init(shard *self, const tracker_settings *settings, const literal_index *index,
-                scanner_set *scanners, size_t backlog_limit)
+void shard_init(shard *self, const tracker_settings *settings, const literal_index *index)
 {
-    *self = (shard){.backlog_limit = backlog_limit};
+    *self = (shard){0};
     tracker_init(&self->tracker, settings, &self->counts, inspect, self);
-    detector_init(&self->detector, index, scanners, settings, &self->counts);
+    detector_init(&self->detector, index, settings, &self->counts);
 }
 
-/* The bytes were written long ago, and often by another core. */
-static void prefetch_packet(const packet *later)
+/* The bytes were last read long ago, and often by another core. These are always inlined, because
+ * GCC drops a call to a function that only prefetches. */
+static inline __attribute__((always_inline)) void prefetch_packet(const packet *later)
 {
+    for (size_t at = 0; at < sizeof *later; at += CACHE_LINE)
+        __builtin_prefetch((const char *)later + at, 1);
+    __builtin_prefetch((const char *)(later + 1) - 1, 1);
+}
+
+static inline __attribute__((always_inline)) void prefetch_bytes(const packet *later)
+{
+    const span payload = later->payload;
     __builtin_prefetch(later->transport_header.bytes);
-    for (size_t i = 0; i < MIN(later->payload.size, PREFETCHED_BYTES); i += CACHE_LINE)
-        __builtin_prefetch(later->payload.bytes + i);
+    if (later->has_no_word) { /* only its ends are read */
+        __builtin_prefetch(payload.bytes + MIN(payload.size - 1, CACHE_LINE / 2));
+        __builtin_prefetch(payload.bytes + payload.size - MIN(payload.size, CACHE_LINE));
+        __builtin_prefetch(payload.bytes + payload.size - 1);
+        return;
+    }
+    for (size_t i = 0; i < MIN(payload.size, PREFETCHED_BYTES); i += CACHE_LINE)
+        __builtin_prefetch(payload.bytes + i);
 }
 
-void shard_run(shard *self, shard_batch *work, const flow_action *after)
+static void add_packets(shard *self, const block_slice *slice, size_t number)
 {
-    self->current = work;
-    for (size_t i = 0; i < work->packets.count; i++) {
-        if (i + LOOKAHEAD < work->packets.count)
-            prefetch_packet(&work->packets.items[i + LOOKAHEAD]);
-        tracker_add(&self->tracker, &work->packets.items[i]);
+    const dealt_list *list = &slice->source->dealt[number];
+    const dealt_packet *dealt = list->items;
+    packet *packets = slice->source->packets.items;
+    const size_t first = first_dealt_from(list, slice->first);
+    const size_t end = first_dealt_from(list, slice->end);
+    for (size_t i = first; i < MIN(first + 2 * (size_t)LOOKAHEAD, end); i++)
+        prefetch_packet(&packets[dealt[i].packet]);
+    for (size_t i = first; i < MIN(first + LOOKAHEAD, end); i++)
+        prefetch_bytes(&packets[dealt[i].packet]);
+    for (size_t i = first; i < end; i++) {
+        if (i + 2 * (size_t)LOOKAHEAD < end)
+            prefetch_packet(&packets[dealt[i + 2 * (size_t)LOOKAHEAD].packet]);
+        if (i + LOOKAHEAD < end)
+            prefetch_bytes(&packets[dealt[i + LOOKAHEAD].packet]);
+        packet *next = &packets[dealt[i].packet];
+        next->frame_number = slice->source->frames_before + dealt[i].frame + 1;
+        tracker_add(&self->tracker, next);
         /* A few compressed bytes can become large fields, so free those without waiting for the
          * batch's end. */
-        if (self->tracker.retired_memory >= self->backlog_limit) {
+        if (self->tracker.retired_memory >= BACKLOG) {
             detect(self);
             tracker_collect(&self->tracker);
         }
     }
+}
+
+void shard_run(shard *self, scanner_set *scanners, batch *work, size_t number)
+{
+    const double started = gn_seconds();
+    const flow_action *after = &work->after;
+    self->current = &work->results[number];
+    self->detector.selector.scanners = scanners;
+    for (size_t i = 0; i < work->slices.count; i++)
+        add_packets(self, &work->slices.items[i], number);
     if (after->action == THEN_EXPIRE)
         tracker_expire(&self->tracker, after->frame_number, after->earliest, after->latest);
     else if (after->action == THEN_FLUSH)
@@ -57,17 +99,18 @@ void shard_run(shard *self, shard_batch *work, const flow_action *after)
         tracker_evict(&self->tracker, after->frame_number, after->cutoff);
     detect(self);
     tracker_collect(&self->tracker);
-    take_events(&work->findings, &self->tracker.events);
-    work->held = tracker_usage(&self->tracker);
-    work->failure = *self->error.message ? self->error.message : NULL;
+    take_events(&self->current->findings, &self->tracker.events);
+    self->current->held = tracker_usage(&self->tracker);
+    self->current->failure = *self->error.message ? self->error.message : NULL;
+    self->seconds += gn_seconds() - started;
 }
 
 void shard_reload(shard *self, const tracker_settings *settings, const literal_index *index,
-                  scanner_set *scanners, const uint32_t *numbers)
+                  const uint32_t *numbers)
 {
     tracker_reconfigure(&self->tracker, settings, renumber_rules, numbers);
     detector_free(&self->detector);
-    detector_init(&self->detector, index, scanners, settings, &self->counts);
+    detector_init(&self->detector, index, settings, &self->counts);
 }
 
 void shard_free(shard *self)

@@ -36,9 +36,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         form = layout_of(all, source);
     bool is_followed = source;
     frame ours = {0};
-    for (size_t at = form.first_record, taken;
-         (at || form.section) && (taken = read_record(&form, span_after(all, at), &ours));
-         at += taken) {
+    if ((form.first_record || form.section) && size > 8 && guess_record(&form, all, 8, size) > size)
+        abort();
+    for (size_t at = form.first_record, taken; at || form.section; at += taken) {
+        at += read_declarations(&form, span_after(all, at));
+        if (!(taken = read_record(&form, span_after(all, at), &ours)))
+            break;
         if (!is_followed || !ours.bytes.bytes)
             continue;
         struct pcap_pkthdr *header;

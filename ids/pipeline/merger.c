@@ -1,0 +1,95 @@
+#include "ids/pipeline/merger.h"
+
+#include "app/messages.h"
+
+#include <errno.h>
+#include <inttypes.h>
+
+void merger_take(merger *self, finding_list *found)
+{
+    if (!gn_vector_append(&self->findings, found->items, found->count))
+        exit_out_of_memory();
+    found->count = 0;
+}
+
+void merger_fail(merger *self, const char *reason)
+{
+    if (!self->failed)
+        complain("%s", reason);
+    self->failed = true;
+}
+
+static int compare_findings(const void *left, const void *right)
+{
+    const finding *a = left;
+    const finding *b = right;
+    if (a->position.packet != b->position.packet)
+        return a->position.packet < b->position.packet ? -1 : 1;
+    if (a->position.flow != b->position.flow)
+        return a->position.flow < b->position.flow ? -1 : 1;
+    return (a->order > b->order) - (a->order < b->order);
+}
+
+/* Reported here, while errno still has the cause. A closed pipe needs no message. */
+static void note_write(merger *self, bool succeeded)
+{
+    if (succeeded)
+        return;
+    if (errno != EPIPE && !self->failed)
+        complain("cannot write the alerts: %s", strerror(errno));
+    self->failed = true;
+    clearerr(self->printer.stream);
+}
+
+static void report_slow_rule(merger *self, const finding *found)
+{
+    const uintptr_t key = (uintptr_t)found->rule;
+    bool *is_reported = table_get(&self->slow_rules, KEY_OF(key), sizeof *is_reported);
+    if (!*is_reported)
+        complain("%s:%u: sid %u was given up at a limit on its work, first in packet %" PRIu64,
+                 found->rule->file, found->rule->line, found->rule->sid, found->frame_number);
+    *is_reported = true;
+}
+
+void merger_write(merger *self)
+{
+    SORT(self->findings, compare_findings);
+    for (size_t i = 0; i < self->findings.count && !self->failed; i++) {
+        const finding *found = &self->findings.items[i];
+        if (found->gave_up) {
+            report_slow_rule(self, found);
+            continue;
+        }
+        if (found->event == EVENT_ALERT && !host_records_admit(&self->hosts, found))
+            continue;
+        self->counts->of[COUNT_ALERTS] += found->event == EVENT_ALERT;
+        if (self->events.kinds == 0 || is_logged(self->events, found->event))
+            note_write(self, print_finding(&self->printer, found, self->words));
+    }
+    clear_findings(&self->findings);
+}
+
+void merger_write_stats(merger *self, const counters *sum, usage held, double uptime)
+{
+    note_write(self, print_stats(self->printer.stream, sum, held, uptime));
+}
+
+void merger_flush(merger *self)
+{
+    note_write(self, fflush(self->printer.stream) == 0);
+}
+
+void merger_reload(merger *self, const table *thresholds, const gillnet_dict *words)
+{
+    self->hosts.thresholds = thresholds;
+    self->words = words;
+    table_free(&self->slow_rules);
+}
+
+void merger_free(merger *self)
+{
+    table_free(&self->hosts.records);
+    table_free(&self->slow_rules);
+    printer_free(&self->printer);
+    free(self->findings.items);
+}
