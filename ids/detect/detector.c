@@ -3,7 +3,7 @@
 #include "ids/detect/evaluate.h"
 #include "ids/detect/evidence.h"
 
-void detector_init(detector *self, const literal_index *index, const tracker_settings *settings, counters *counts)
+                     counters *counts)
 {
     *self =
         (detector){.index = index, .events = settings->events, .indicators = settings->indicators};

@@ -60,7 +60,8 @@ typedef struct detector {
     arena texts; /* what the lists were searched in, for --payload */
 } detector;
 
-void detector_init(detector *self, const literal_index *index, const tracker_settings *settings, counters *counts);
+void detector_init(detector *self, const literal_index *index, const tracker_settings *settings,
+                   counters *counts);
 
 void detector_queue(detector *self, const inspection *subject);
 

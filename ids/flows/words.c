@@ -30,7 +30,8 @@ void describe_words(const gillnet_dict *words, tracker_settings *out)
         info.boundary == GILLNET_BOUNDARY_NONE && !info.has_indicators && !info.allow_count;
     out->word_lookahead = is_decided_at_its_end ? 0 : info.context;
     /* An alert's payload is the whole text that was searched. */
-    if (out->wanted || out->events.has_payload || info.has_expressions || out->word_lookback > FREE_LOOKBACK)
+    if (out->wanted || out->events.has_payload || info.has_expressions ||
+        out->word_lookback > FREE_LOOKBACK)
         return;
     out->tail_size = out->word_lookback + out->word_lookahead;
     out->word_context = is_decided_at_its_end && !info.forms ? 0 : info.context;

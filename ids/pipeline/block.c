@@ -95,7 +95,7 @@ static void forget_frames(frame_block *self)
 {
     self->notes.count = self->packets.count = self->with_fragments.count = 0;
     self->row_offsets.count = self->row_packets.count = 0;
-    self->size = self->payload_bytes = self->searched_bytes = 0;
+    self->size = self->payload_bytes = self->searched_bytes = self->wordless_bytes = 0;
     for (size_t i = 0; i < self->shard_count; i++)
         self->dealt[i].count = 0;
     arena_free(&self->pool);
@@ -141,14 +141,13 @@ bool block_search(frame_block *self, gillnet_scanner *scanner)
         return true;
     self->times.searching = gn_seconds() - started;
     self->searched_bytes = size;
-    size_t wordless = 0;
     for (size_t i = 0; i < self->row_packets.count; i++) {
         if (hits[2 * i])
             continue;
         self->packets.items[self->row_packets.items[i]].has_no_word = true;
-        wordless += offsets->items[2 * i + 1] - offsets->items[2 * i];
+        self->wordless_bytes += offsets->items[2 * i + 1] - offsets->items[2 * i];
     }
-    return wordless >= self->payload_bytes / 2;
+    return self->wordless_bytes >= self->payload_bytes / 2;
 }
 
 size_t first_dealt_from(const dealt_list *list, size_t frame_index)

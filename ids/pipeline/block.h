@@ -75,7 +75,7 @@ typedef struct frame_block {
     buffer row_hits;
 
     stage_times times;
-    size_t searched_bytes;
+    size_t searched_bytes, wordless_bytes;
     gillnet_error error; /* empty unless the search failed */
     bool is_decoded;     /* the scheduler's lock guards it */
     uint64_t frames_before;

@@ -126,6 +126,7 @@ frame_block *intake_next_records(intake *self, bool stops)
         if (next->consumed.begin != self->next_record) {
             next->owned.begin = self->next_record;
             next->is_guessed = false;
+            self->wrong_guesses++;
             scheduler_decode_here(self->threads, next);
         }
         self->next_record = next->consumed.end;

@@ -17,7 +17,7 @@ typedef struct intake {
     frame_block *open; /* NULL, or the one that takes copies */
 
     record_file file;
-    size_t cut_at, next_record;
+    size_t cut_at, next_record, wrong_guesses;
     size_t inspected_to, dropped_to, unmapped_to; /* what lies before each is done with */
 } intake;
 

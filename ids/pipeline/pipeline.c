@@ -32,6 +32,7 @@ struct pipeline {
     merger merger;
     decoder with_fragments;
     stage_times times;
+    size_t wordless_bytes;
     uint64_t frames_copied; /* and not yet counted */
     bool has_lost_pages;
 
@@ -189,6 +190,7 @@ static void add_block(pipeline *self, frame_block *next, size_t remaining)
     self->times.mapping += next->times.mapping;
     self->times.decoding += next->times.decoding;
     self->times.searching += next->times.searching;
+    self->wordless_bytes += next->wordless_bytes;
     next->frames_before = counts[COUNT_PACKETS];
     self->slice = (block_slice){next, 0, 0};
     while (self->slice.end < next->notes.count) {
@@ -351,7 +353,7 @@ static void pipeline_free(pipeline *self)
     scheduler *threads = &self->threads;
     scheduler_stop(threads);
     for (shard *each = threads->shards; each < threads->shards + threads->shard_count; each++) {
-    add_counts(self->counts, &each->counts);
+        add_counts(self->counts, &each->counts);
         shard_free(each);
     }
     for (batch *each = self->batches; each < self->batches + self->batch_count; each++) {
@@ -371,7 +373,7 @@ static void pipeline_free(pipeline *self)
     free(self);
 }
 
-static void report_times(const pipeline *self)
+static void report_stages(const pipeline *self)
 {
     stage_times sum = self->times;
     for (size_t i = 0; i < self->threads.shard_count; i++)
@@ -379,6 +381,8 @@ static void report_times(const pipeline *self)
     complain("seconds on all threads: mapping %.3f, decoding %.3f, searching blocks %.3f, "
              "inspecting %.3f",
              sum.mapping, sum.decoding, sum.searching, sum.inspecting);
+    complain("blocks decoded twice: %zu; bytes of payload cleared in place: %zu",
+             self->intake.wrong_guesses, self->wordless_bytes);
 }
 
 bool pipeline_finish(pipeline *self)
@@ -389,7 +393,7 @@ bool pipeline_finish(pipeline *self)
     const bool ok = (logs_stats ? pipeline_log_stats(self) : drain(self)) && !self->has_lost_pages;
     engines_report(self->threads.engines);
     if (self->settings.compute.stats)
-        report_times(self);
+        report_stages(self);
     if (self->has_lost_pages)
         complain("a capture was truncated, or became unreadable, while it was being inspected");
     pipeline_free(self);
@@ -428,11 +432,17 @@ pipeline *pipeline_start(const pipeline_settings *settings, const literal_index 
         return NULL;
     const size_t workers = worker_count_for(settings);
     pipeline *self = allocate_zeroed(sizeof *self);
-    *self =
-        (pipeline){*settings, index, counts, gn_seconds(),
-                   .threads = {.verify_checksums = settings->verify_checksums, .engines = opened},
-                   .merger = {{settings->output, settings->format, .interface = settings->interface}, settings->flows.events, words, counts,
-                              .hosts = {counts, .thresholds = settings->thresholds}}};
+    *self = (pipeline){
+        *settings,
+        index,
+        counts,
+        gn_seconds(),
+        .threads = {.verify_checksums = settings->verify_checksums, .engines = opened},
+        .merger = {{settings->output, settings->format, .interface = settings->interface},
+                   settings->flows.events,
+                   words,
+                   counts,
+                   .hosts = {counts, .thresholds = settings->thresholds}}};
     budget_init(&self->budget, settings->limit);
     self->ceiling.most = budget_ceiling(&self->budget);
     each.ceiling = &self->ceiling;
