@@ -2,9 +2,8 @@
 #ifndef IDS_PIPELINE_BATCH_H
 #define IDS_PIPELINE_BATCH_H
 
-#include "ids/detect/detector.h"
-#include "ids/flows/tracker.h"
 #include "ids/pipeline/block.h"
+#include "ids/pipeline/lines.h"
 
 /* Some frames of a block. A checkpoint or a time-out can end a batch within one. */
 typedef struct block_slice {
@@ -21,7 +20,7 @@ typedef struct flow_action {
 } flow_action;
 
 typedef struct shard_result {
-    finding_list findings;
+    finding_lines found;
     usage held;          /* by its flows, afterwards */
     const char *failure; /* NULL, or why the findings are incomplete */
 } shard_result;
@@ -31,6 +30,7 @@ typedef struct batch {
     size_t size;
     flow_action after;
     bool is_checkpoint;
+    printer style; /* a copy, since the calling thread goes on to name more captures */
     GN_VECTOR(frame_block *) ended_blocks; /* no later batch reads these, nor the files */
     GN_VECTOR(mapped_file *) ended_files;
     shard_result *results; /* by shard */

@@ -5,11 +5,12 @@
 #include <errno.h>
 #include <inttypes.h>
 
-void merger_take(merger *self, finding_list *found)
+void merger_take(merger *self, const finding_lines *more)
 {
-    if (!gn_vector_append(&self->findings, found->items, found->count))
-        exit_out_of_memory();
-    found->count = 0;
+    for (size_t i = 0; i < more->findings.count; i++) {
+        const finding *found = &more->findings.items[i];
+        PUSH(self->queue, (queued_finding){found->position, found->order, found, line_of(more, i)});
+    }
 }
 
 void merger_fail(merger *self, const char *reason)
@@ -21,8 +22,8 @@ void merger_fail(merger *self, const char *reason)
 
 static int compare_findings(const void *left, const void *right)
 {
-    const finding *a = left;
-    const finding *b = right;
+    const queued_finding *a = left;
+    const queued_finding *b = right;
     if (a->position.packet != b->position.packet)
         return a->position.packet < b->position.packet ? -1 : 1;
     if (a->position.flow != b->position.flow)
@@ -51,11 +52,18 @@ static void report_slow_rule(merger *self, const finding *found)
     *is_reported = true;
 }
 
+static bool write_line(const merger *self, const queued_finding *next)
+{
+    const span line = next->line;
+    return line.size ? fwrite(line.bytes, 1, line.size, self->printer.stream) == line.size
+                     : print_finding(&self->printer, next->found, self->words);
+}
+
 void merger_write(merger *self)
 {
-    SORT(self->findings, compare_findings);
-    for (size_t i = 0; i < self->findings.count && !self->failed; i++) {
-        const finding *found = &self->findings.items[i];
+    SORT(self->queue, compare_findings);
+    for (size_t i = 0; i < self->queue.count && !self->failed; i++) {
+        const finding *found = self->queue.items[i].found;
         if (found->gave_up) {
             report_slow_rule(self, found);
             continue;
@@ -64,9 +72,9 @@ void merger_write(merger *self)
             continue;
         self->counts->of[COUNT_ALERTS] += found->event == EVENT_ALERT;
         if (self->events.kinds == 0 || is_logged(self->events, found->event))
-            note_write(self, print_finding(&self->printer, found, self->words));
+            note_write(self, write_line(self, &self->queue.items[i]));
     }
-    clear_findings(&self->findings);
+    self->queue.count = 0;
 }
 
 void merger_write_stats(merger *self, const counters *sum, usage held, double uptime)
@@ -91,5 +99,5 @@ void merger_free(merger *self)
     table_free(&self->hosts.records);
     table_free(&self->slow_rules);
     printer_free(&self->printer);
-    free(self->findings.items);
+    free(self->queue.items);
 }

@@ -2,7 +2,14 @@
 #ifndef IDS_PIPELINE_MERGER_H
 #define IDS_PIPELINE_MERGER_H
 
-#include "ids/alerts/alerts.h"
+#include "ids/pipeline/lines.h"
+
+typedef struct queued_finding {
+    position position;
+    size_t order;
+    const finding *found;
+    span line;
+} queued_finding;
 
 /* The caller sets the fields up to `hosts`, and zeroes the rest. */
 typedef struct merger {
@@ -12,12 +19,12 @@ typedef struct merger {
     counters *counts;
     host_records hosts;
     table slow_rules; /* those that have been reported */
-    finding_list findings;
+    GN_VECTOR(queued_finding) queue;
     bool failed; /* nothing more is written */
 } merger;
 
-/* Leaves `found` empty. */
-void merger_take(merger *self, finding_list *found);
+/* Borrows them until merger_write(). */
+void merger_take(merger *self, const finding_lines *more);
 
 /* Complains of the first failure only. */
 void merger_fail(merger *self, const char *reason);

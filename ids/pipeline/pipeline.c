@@ -69,13 +69,15 @@ static void merge(pipeline *self, batch *done)
         shard_result *each = &done->results[i];
         if (each->failure)
             merger_fail(&self->merger, each->failure);
-        merger_take(&self->merger, &each->findings);
+        merger_take(&self->merger, &each->found);
         held = usage_sum(held, each->held);
     }
     if (done->is_checkpoint)
         self->budget.counted = held;
     done->is_checkpoint = false;
     merger_write(&self->merger);
+    for (size_t i = 0; i < self->threads.shard_count; i++)
+        finding_lines_clear(&done->results[i].found);
     for (size_t i = 0; i < done->ended_blocks.count; i++)
         intake_recycle(&self->intake, done->ended_blocks.items[i]);
     for (size_t i = 0; i < done->ended_files.count; i++) {
@@ -125,6 +127,7 @@ static void submit(pipeline *self, int action)
         scheduler_inspect_here(&self->threads, full);
         merge(self, full);
     } else {
+        full->style = self->merger.printer;
         scheduler_inspect(&self->threads, full);
         self->submitted++;
         merge_up_to(self, self->merged + (self->idle_count == 0));
@@ -241,7 +244,11 @@ uint64_t pipeline_frame_count(const pipeline *self)
 
 void pipeline_name_capture(pipeline *self, const char *name)
 {
-    printer_add_capture(&self->merger.printer, name, pipeline_frame_count(self));
+    printer *style = &self->merger.printer;
+    if (style->captures.count ==
+        style->captures.capacity) /* they will move, and workers read them */
+        merge_up_to(self, self->submitted);
+    printer_add_capture(style, name, pipeline_frame_count(self));
 }
 
 bool pipeline_add_records(pipeline *self, const record_file *file, size_t *offset, progress *meter)
@@ -358,7 +365,7 @@ static void pipeline_free(pipeline *self)
     }
     for (batch *each = self->batches; each < self->batches + self->batch_count; each++) {
         for (size_t i = 0; i < threads->shard_count; i++)
-            free(each->results[i].findings.items);
+            finding_lines_free(&each->results[i].found);
         free(each->results);
         free(each->slices.items);
         free(each->ended_blocks.items);

@@ -61,7 +61,9 @@ static bool inspect_next(scheduler *self, size_t thread, bool takes_any)
     if (choose_shard(self, thread, true)) /* such as the one that this thread has just left */
         pthread_cond_signal(&self->has_work);
     pthread_mutex_unlock(&self->lock);
-    inspect(self, thread, (size_t)(place - self->places), next);
+    const size_t number = (size_t)(place - self->places);
+    inspect(self, thread, number, next);
+    print_ahead(&next->results[number].found, &next->style, self->engines->words);
     pthread_mutex_lock(&self->lock);
     place->is_running = false;
     if (--next->shards_left == 0)

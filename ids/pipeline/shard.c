@@ -12,7 +12,7 @@ enum { LOOKAHEAD = 4, PREFETCHED_BYTES = 512 };
 static void detect(shard *self)
 {
     gillnet_error error;
-    if (detector_run(&self->detector, &self->current->findings, &error) != GILLNET_OK &&
+    if (detector_run(&self->detector, &self->current->found.findings, &error) != GILLNET_OK &&
         !*self->error.message)
         self->error = error;
 }
@@ -99,7 +99,7 @@ void shard_run(shard *self, scanner_set *scanners, batch *work, size_t number)
         tracker_evict(&self->tracker, after->frame_number, after->cutoff);
     detect(self);
     tracker_collect(&self->tracker);
-    take_events(&self->current->findings, &self->tracker.events);
+    take_events(&self->current->found.findings, &self->tracker.events);
     self->current->held = tracker_usage(&self->tracker);
     self->current->failure = *self->error.message ? self->error.message : NULL;
     self->seconds += gn_seconds() - started;
