@@ -1,6 +1,7 @@
 #!/usr/bin/env python3
-"""Time `gillnet ids` beside Suricata, with ET Open on public captures repeated under fresh
-addresses. The status is 1 if engines or thread counts differ in a byte, or Suricata in an alert.
+"""Time `gillnet ids` on public captures repeated under fresh addresses: with ET Open beside
+Suricata, and with a list of a million strings. The status is 1 if engines or thread counts differ
+in a byte, or Suricata in an alert.
 
 Suricata is the command in SURICATA, or else scripts/install-suricata puts it in the build folder.
 """
@@ -10,6 +11,7 @@ import ipaddress
 import json
 import lzma
 import os
+import re
 import struct
 import subprocess
 import sys
@@ -95,18 +97,26 @@ class Cost:
     cpu_seconds: float
     megabytes: float
     output: bytes
+    working_seconds: float = 0  # from the first packet on
 
 
-def measure(command: Sequence[str | Path], runs: int) -> Cost:
-    """The run of median length."""
+def measure(command: Sequence[str | Path], runs: int, **variables: str) -> Cost:
+    """The run of median length. Like Suricata, it writes to a file."""
     costs = []
     for _ in range(runs):
-        done = subprocess.run(["time", "-f", "%e %U %S %M", *command], capture_output=True)
-        if done.returncode:
-            sys.exit(done.stderr.decode())
-        seconds, user, system, peak = map(float, done.stderr.splitlines()[-1].split())
-        costs.append(Cost(seconds, user + system, peak * 1024 / 1e6, done.stdout))
-    return sorted(costs, key=lambda cost: cost.seconds)[runs // 2]
+        with tempfile.TemporaryFile() as log:
+            timed = ["time", "-f", "%e %U %S %M", *command, "--stats"]
+            done = subprocess.run(
+                timed, stdout=log, stderr=subprocess.PIPE, text=True, env=os.environ | variables
+            )
+            working = re.search(r"inspected in ([\d.]+) s", done.stderr)
+            if done.returncode or not working:
+                sys.exit(done.stderr)
+            seconds, user, system, peak = map(float, done.stderr.splitlines()[-1].split())
+            log.seek(0)
+            output = b"".join(line for line in log if b'"event_type":"stats"' not in line)
+        costs.append(Cost(seconds, user + system, peak * 1024 / 1e6, output, float(working[1])))
+    return sorted(costs, key=lambda cost: cost.working_seconds)[runs // 2]
 
 
 def find_suricata() -> str | None:
@@ -124,11 +134,11 @@ def cpu_seconds_of(process: int) -> float:
     return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
-def measure_suricata(program: str, rules: Path, capture: Path) -> tuple[Cost, Cost]:
+def measure_suricata(program: str, rules: Path, capture: Path, setup: str) -> tuple[Cost, Cost]:
     """The cost until it says that it has started, and in all. Its start is too long and uneven to
     be taken from another run."""
     with tempfile.TemporaryDirectory() as logs:
-        command: list[str | Path] = [program, "-c", SHARED / "oracle/suricata.yaml", "-k", "none"]
+        command: list[str | Path] = [program, "-c", SHARED / "oracle" / setup, "-k", "none"]
         for setting in SURICATA_SETTINGS:
             command += ["--set", setting]
         command += ["--runmode", "single", "-S", rules, "-r", capture, "-l", logs]
@@ -141,12 +151,18 @@ def measure_suricata(program: str, rules: Path, capture: Path) -> tuple[Cost, Co
         _, status, usage = os.wait4(process.pid, 0)
         if status or not start:
             sys.exit(said.decode(errors="replace"))
+        seconds = time.monotonic() - began
         return start, Cost(
-            time.monotonic() - began,
+            seconds,
             usage.ru_utime + usage.ru_stime,
             usage.ru_maxrss * 1024 / 1e6,
             Path(logs, "eve.json").read_bytes(),
+            seconds - start.seconds,
         )
+
+
+def alerts_in(output: bytes) -> list[bytes]:
+    return [line for line in output.splitlines() if b'"event_type":"alert"' in line]
 
 
 def count_alerts(output: bytes) -> Counter[tuple[object, ...]]:
@@ -156,80 +172,118 @@ def count_alerts(output: bytes) -> Counter[tuple[object, ...]]:
             *(ipaddress.ip_address(event[name]) for name in ("src_ip", "dest_ip")),
             *(event.get(name, 0) for name in ("src_port", "dest_port")),
         )
-        for event in map(json.loads, output.splitlines())
+        for event in map(json.loads, alerts_in(output))
     )
 
 
-def row(name: str, size: int, empty: Cost, full: Cost) -> list[Cell]:
-    """Rates leave out the start: for gillnet, what a run on an empty capture costs."""
-    per_core = size / 1e6 / (full.cpu_seconds - empty.cpu_seconds)
-    rate = 8 * size / 1e9 / (full.seconds - empty.seconds)
-    return [
-        name,
-        empty.seconds,
-        full.seconds,
-        per_core,
-        rate,
-        full.megabytes,
-        full.output.count(b"\n"),
+def print_costs(title: str, capture: Path, costs: dict[str, tuple[Cost, Cost]], by: int) -> None:
+    """Each has its start, which the rates leave out, and its whole. The last row is the peer of
+    the others, by the first or the second rate."""
+    size = capture.stat().st_size
+    rates = [
+        (size / 1e6 / (full.cpu_seconds - start.cpu_seconds), 8e-9 * size / full.working_seconds)
+        for start, full in costs.values()
     ]
+    rows: list[list[Cell]] = [
+        [name, start.seconds, full.seconds, *rate, rate[by] / rates[-1][by], full.megabytes]
+        for (name, (start, full)), rate in zip(costs.items(), rates, strict=True)
+    ]
+    for row, (_, full) in zip(rows, costs.values(), strict=True):
+        row += [len(alerts_in(full.output)), full.output.count(b"\n")]
+    units = ["MB a CPU-second", "Gbit/s"]
+    headings = ["program", "start, s", "in all, s", *units, f"{units[by]}, times the last"]
+    print_table(
+        f"{title}, on {size / 1e6:,.0f} MB", [*headings, "peak MB", "alerts", "events"], rows
+    )
+
+
+class Contest:
+    def __init__(self, args: argparse.Namespace) -> None:
+        self.runs: int = args.runs
+        self.problems: list[str] = []
+        self.cores = len(os.sched_getaffinity(0))
+        self.empty = WORKLOADS / "empty.pcap"
+        self.empty.write_bytes(PCAP_HEADER + struct.pack("<IIII", 0, 0, 60, 60) + bytes(60))
+        probe: list[str | Path] = [GILLNET, "ids", "--engine", "gpu", "-e", "a", "-r", self.empty]
+        self.has_gpu = subprocess.run(probe, capture_output=True).returncode == 0
+
+    def run(
+        self, capture: Path, options: Sequence[str | Path], ways: Sequence[tuple[str, int]]
+    ) -> dict[str, tuple[Cost, Cost]]:
+        """gillnet's start is what a run on an empty capture costs."""
+        costs = {}
+        for engine, threads in ways:
+            way = ["--engine", engine, "--threads", str(threads)]
+            if engine != "gpu" or self.has_gpu:
+                command = [GILLNET, "ids", *options, *way, "-r"]
+                start, full = (measure([*command, c], self.runs) for c in (self.empty, capture))
+                costs[" ".join(["gillnet", *way])] = start, full
+        if len({full.output for _, full in costs.values()}) > 1:
+            self.problems.append("the output depends on the engine or the threads")
+        return costs
+
+    def et_open(self, capture: Path, suricata: str | None, logs_events: bool) -> None:
+        rules = WORKLOADS / "et-open.rules"
+        rules.write_bytes(lzma.decompress((SHARED / "rules/et-open.rules.xz").read_bytes()))
+        options: list[str | Path] = ["-S", rules, "--skip-unsupported"]
+        options += ["--events", "all"] * logs_events
+        others = [] if logs_events else [("gpu", self.cores), ("auto", self.cores)]
+        costs = self.run(capture, options, [*others, ("cpu", self.cores), ("cpu", 1)])
+        if suricata:
+            ours = count_alerts(next(iter(costs.values()))[1].output)
+            setup = "events.yaml" if logs_events else "suricata.yaml"
+            peer = costs["Suricata, one thread"] = measure_suricata(suricata, rules, capture, setup)
+            theirs = count_alerts(peer[1].output)
+            for who, only in [("gillnet", ours - theirs), ("Suricata", theirs - ours)]:
+                if sids := ", ".join(sorted({str(key[0]) for key in only})):
+                    self.problems.append(f"{only.total()} alerts only from {who}: sids {sids}")
+        print_costs("ET Open" + ", with all events" * logs_events, capture, costs, by=0)
+
+    def long_list(self, capture: Path, words: Path) -> None:
+        """The alerts are checked against a run whose blocks are too small to be searched as they
+        lie, so that it puts every stream together."""
+        ways = [(engine, self.cores) for engine in ("gpu", "auto", "cpu")]
+        costs = self.run(capture, ["-f", words], ways)
+        command: list[str | Path] = [GILLNET, "ids", "--engine", "cpu", "-f", words, "-r", capture]
+        reassembled = measure(command, 1, GILLNET_BLOCK_SIZE="15000")
+        if any(full.output != reassembled.output for _, full in costs.values()):
+            self.problems.append("searching the blocks as they lie changes the alerts")
+        print_costs(f"The list {words.stem}", capture, costs, by=1)
+
+
+def traffic_of(megabytes: int) -> Path:
+    path = WORKLOADS / f"traffic-{megabytes}.pcap"
+    if not path.exists():
+        write_traffic(path, megabytes * 10**6)
+    return path
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--megabytes", type=int, default=1000, help="of traffic (1000)")
+    parts = ["alerts", "events", "list"]
+    parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
+    parser.add_argument("--megabytes", type=int, help="of traffic (500 for each core, up to 8,000)")
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--alone", action="store_true", help="leave Suricata out")
+    parser.add_argument("--list", type=Path, default=WORKLOADS / "ioc-1m.list")
     args = parser.parse_args()
     if not SHARED.exists():
         print(f"Left out: the rules and captures in {SHARED} are not there.")
         return 0
     WORKLOADS.mkdir(parents=True, exist_ok=True)
-    names = ["et-open.rules", "empty.pcap", f"traffic-{args.megabytes}.pcap"]
-    rules, empty, traffic = (WORKLOADS / name for name in names)
-    rules.write_bytes(lzma.decompress((SHARED / "rules/et-open.rules.xz").read_bytes()))
-    empty.write_bytes(PCAP_HEADER + struct.pack("<IIII", 0, 0, 60, 60) + bytes(60))
-    if not traffic.exists():
-        write_traffic(traffic, args.megabytes * 10**6)
-    size = traffic.stat().st_size
-
-    probe: list[str | Path] = [GILLNET, "ids", "--engine", "gpu", "-e", "a", "-r", empty]
-    has_gpu = subprocess.run(probe, capture_output=True).returncode == 0
-    cores = len(os.sched_getaffinity(0))
-    rows, outputs = [], set()
-    for engine, threads in [
-        ("cpu", 1),
-        ("cpu", cores),
-        *[("gpu", cores)] * has_gpu,
-        ("auto", cores),
-    ]:
-        command: list[str | Path] = [GILLNET, "ids", "-S", rules, "--engine", engine]
-        command += ["--skip-unsupported", "--threads", str(threads), "-r"]
-        costs = [measure([*command, capture], args.runs) for capture in (empty, traffic)]
-        rows.append(row(f"gillnet --engine {engine} --threads {threads}", size, *costs))
-        outputs.add(costs[1].output)
-    problems = ["the output depends on the engine or the threads"] * (len(outputs) > 1)
-
-    if suricata := None if args.alone else find_suricata():
-        costs = list(measure_suricata(suricata, rules, traffic))
-        rows.append(row("Suricata, one thread", size, *costs))
-        ours, theirs = count_alerts(outputs.pop()), count_alerts(costs[1].output)
-        for who, only in [("gillnet", ours - theirs), ("Suricata", theirs - ours)]:
-            if only:
-                sids = sorted({str(key[0]) for key in only})
-                problems.append(f"{only.total()} alerts only from {who}: sids {', '.join(sids)}")
-    headings = [
-        "program",
-        "start, s",
-        "in all, s",
-        "MB a CPU-second",
-        "Gbit/s",
-        "peak MB",
-        "alerts",
-    ]
-    print_table(f"ET Open on {size / 1e6:,.0f} MB of traffic", headings, rows)
-    print("", *([f"DIFFERENT: {text}" for text in problems] or ["The alerts are equal."]), sep="\n")
-    return int(bool(problems))
+    contest = Contest(args)
+    capture = traffic_of(args.megabytes or min(500 * contest.cores, 8000))
+    suricata = None if args.alone or args.parts == ["list"] else find_suricata()
+    for part in args.parts:
+        if part != "list":
+            contest.et_open(capture, suricata, logs_events=part == "events")
+        elif args.list.exists():
+            contest.long_list(capture, args.list)
+        else:
+            print(f"The list is left out: {args.list} is not there, and bench/run.py makes it.")
+    verdicts = [f"DIFFERENT: {text}" for text in contest.problems] or ["The alerts are equal."]
+    print("", *verdicts, sep="\n")
+    return int(bool(contest.problems))
 
 
 if __name__ == "__main__":
