@@ -187,8 +187,15 @@ static layer decode_layer(decoding *state, layer current)
     case LAYER_TEREDO:
         return decode_teredo(in);
     default:
-        return decode_ip(state);
+        return LAYER_UNKNOWN;
     }
+}
+
+enum { ETHERNET_SIZE = 14 };
+
+static bool holds_ipv4(span ethernet)
+{
+    return ethernet.size >= ETHERNET_SIZE && load16(ethernet.bytes + ETHERNET_SIZE - 2) == 0x0800;
 }
 
 bool decode_frame(decoder *self, const frame *captured, packet_list *out, arena *pool)
@@ -196,12 +203,17 @@ bool decode_frame(decoder *self, const frame *captured, packet_list *out, arena 
     uint64_t *counts = self->counts->of;
     decoding state = {self, captured, {.rest = captured->bytes}, .out = out, .pool = pool};
     layer current = layer_of_link(captured->link_type);
-    for (int depth = 0; current > LAYER_UNKNOWN; depth++) {
+    int depth = 0;
+    if (current == LAYER_ETHERNET && holds_ipv4(captured->bytes)) { /* spares most frames a turn */
+        current = skip_to(&state.data, ETHERNET_SIZE, LAYER_IP);
+        depth++;
+    }
+    for (; current > LAYER_UNKNOWN; depth++) {
         if (depth == MAX_LAYERS) {
             counts[COUNT_LAYER_LIMIT]++;
             return true;
         }
-        current = decode_layer(&state, current);
+        current = current == LAYER_IP ? decode_ip(&state) : decode_layer(&state, current);
         if (state.data.failed)
             current = LAYER_MALFORMED;
     }

@@ -2,40 +2,12 @@
 
 #include "ids/util/memory.h"
 
-address load_address(const uint8_t *bytes, int ip_version)
-{
-    if (ip_version == 4)
-        return IPV4_PREFIX | load32(bytes);
-    address value = 0;
-    for (size_t i = 0; i < 16; i += 4)
-        value = value << 32 | load32(bytes + i);
-    return value;
-}
-
 size_t store_address(uint8_t *bytes, address value, int ip_version)
 {
     const size_t size = ip_version == 4 ? 4 : 16;
     for (size_t i = size; i-- > 0; value >>= 8)
         bytes[i] = (uint8_t)value;
     return size;
-}
-
-endpoints reverse_endpoints(const endpoints *ends)
-{
-    endpoints reversed = *ends;
-    for (int i = 0; i < 2; i++) {
-        reversed.addresses[i] = ends->addresses[!i];
-        reversed.ports[i] = ends->ports[!i];
-    }
-    return reversed;
-}
-
-endpoints order_endpoints(const endpoints *ends)
-{
-    const bool is_in_order = ends->addresses[0] == ends->addresses[1]
-                                 ? ends->ports[0] <= ends->ports[1]
-                                 : ends->addresses[0] < ends->addresses[1];
-    return is_in_order ? *ends : reverse_endpoints(ends);
 }
 
 int icmp_counterpart(const endpoints *ends)

@@ -76,14 +76,37 @@ static inline uint32_t tcp_acknowledgment(const packet *segment)
     return load32(segment->transport_header.bytes + 8);
 }
 
-address load_address(const uint8_t *bytes, int ip_version);
+static inline address load_address(const uint8_t *bytes, int ip_version)
+{
+    if (ip_version == 4)
+        return IPV4_PREFIX | load32(bytes);
+    address value = 0;
+    for (size_t i = 0; i < 16; i += 4)
+        value = value << 32 | load32(bytes + i);
+    return value;
+}
 
 /* Writes 4 or 16 bytes, and returns how many. */
 size_t store_address(uint8_t *bytes, address value, int ip_version);
-endpoints reverse_endpoints(const endpoints *ends);
+
+static inline endpoints reverse_endpoints(const endpoints *ends)
+{
+    endpoints reversed = *ends;
+    for (int i = 0; i < 2; i++) {
+        reversed.addresses[i] = ends->addresses[!i];
+        reversed.ports[i] = ends->ports[!i];
+    }
+    return reversed;
+}
 
 /* With the lower address, or port, first. */
-endpoints order_endpoints(const endpoints *ends);
+static inline endpoints order_endpoints(const endpoints *ends)
+{
+    const bool is_in_order = ends->addresses[0] == ends->addresses[1]
+                                 ? ends->ports[0] <= ends->ports[1]
+                                 : ends->addresses[0] < ends->addresses[1];
+    return is_in_order ? *ends : reverse_endpoints(ends);
+}
 
 /* The type that answers, or is answered by, this ICMP type; -1 if there is none. */
 int icmp_counterpart(const endpoints *ends);

@@ -23,7 +23,8 @@ typedef struct side {
 
 typedef struct flow {
     TAILQ_ENTRY(flow) link;
-    microseconds last_time; /* expiry reads only this first cache line */
+    microseconds last_time;
+    uint32_t hash; /* of its key */
     tcp_state state;
     bool is_established;
     endpoints ends; /* side 0 is the source */

@@ -1,4 +1,4 @@
-/* The table of flows, their time-outs and their limits. */
+/* The lives of flows: their time-outs and their limits. */
 #include "ids/flows/flow.h"
 
 /* TRANSACTION_MEMORY is a rough charge for a transaction and its lists. */
@@ -18,11 +18,16 @@ void tracker_init(tracker *self, const tracker_settings *settings, counters *cou
     TAILQ_INIT(&self->by_use);
 }
 
-static microseconds timeout_of(const flow *each)
+static uint32_t timeout_seconds(const flow *each)
 {
     if (each->ends.protocol == IPPROTO_TCP)
-        return SECONDS(each->state == TCP_OPEN ? OPEN_TCP_SECONDS : TCP_SECONDS);
-    return SECONDS(each->is_established ? ANSWERED_SECONDS : UNANSWERED_SECONDS);
+        return each->state == TCP_OPEN ? OPEN_TCP_SECONDS : TCP_SECONDS;
+    return each->is_established ? ANSWERED_SECONDS : UNANSWERED_SECONDS;
+}
+
+static microseconds timeout_of(const flow *each)
+{
+    return SECONDS(timeout_seconds(each));
 }
 
 static bool is_icmp_error(const endpoints *ends)
@@ -52,7 +57,7 @@ static int sender_of(const flow *each, const endpoints *ends)
     return ends->addresses[0] != each->ends.addresses[0] || ends->ports[0] != each->ends.ports[0];
 }
 
-static flow *start_flow(tracker *self, const endpoints *key, const packet *first)
+static flow *start_flow(tracker *self, flow_slot *slot, const endpoints *key, const packet *first)
 {
     flow *started = allocate_zeroed(sizeof *started);
     started->key = *key;
@@ -64,7 +69,8 @@ static flow *start_flow(tracker *self, const endpoints *key, const packet *first
     started->may_reverse = true;
     started->session.shared = &self->parsers;
     set_client(started, 0);
-    *(flow **)table_get(&self->flows, KEY_OF(*key), sizeof started) = started;
+    started->hash = slot->hash;
+    slot->flow = started;
     TAILQ_INSERT_TAIL(&self->by_use, started, link);
     self->counts->of[COUNT_FLOWS]++;
     return started;
@@ -76,7 +82,7 @@ static void end_flow(tracker *self, flow *ended, const char *reason)
     ended->end_position = self->position;
     ended->end_reason = reason;
     TAILQ_REMOVE(&self->by_use, ended, link);
-    table_remove(&self->flows, KEY_OF(ended->key));
+    flow_table_remove(&self->flows, ended, ended->hash);
     self->memory -= ended->memory;
     PUSH(self->ended_flows, ended);
 }
@@ -119,32 +125,29 @@ static void report_memory(tracker *self)
     ceiling->held += self->reported_memory - before;
 }
 
-static flow *find_flow(const tracker *self, const endpoints *key)
-{
-    flow *latest = TAILQ_LAST(&self->by_use, flow_queue); /* often the same flow again */
-    if (latest && memcmp(&latest->key, key, sizeof *key) == 0)
-        return latest;
-    flow *const *entry = table_find(&self->flows, KEY_OF(*key));
-    return entry ? *entry : NULL;
-}
-
-static flow *flow_for(tracker *self, const packet *next)
+static flow_slot *slot_for(tracker *self, const packet *next)
 {
     const endpoints key = key_of(next);
-    flow *known = find_flow(self, &key);
-    if (!known)
-        return start_flow(self, &key, next);
+    flow_slot *slot = flow_table_get(&self->flows, &key);
+    flow *known = slot->flow;
+    if (!known) {
+        start_flow(self, slot, &key, next);
+        return slot;
+    }
     const bool is_reused =
         is_tcp(&next->ends) && tcp_starts_anew(known, sender_of(known, &next->ends), next);
     if (!is_reused && next->time - known->last_time <= timeout_of(known)) {
-        TAILQ_REMOVE(&self->by_use, known, link);
-        TAILQ_INSERT_TAIL(&self->by_use, known, link);
-        return known;
+        if (TAILQ_NEXT(known, link)) {
+            TAILQ_REMOVE(&self->by_use, known, link);
+            TAILQ_INSERT_TAIL(&self->by_use, known, link);
+        }
+        return slot;
     }
     end_flow(self, known, is_reused ? "tcp_reuse" : "timeout");
-    flow *started = start_flow(self, &key, next);
+    slot = flow_table_get(&self->flows, &key);
+    flow *started = start_flow(self, slot, &key, next);
     started->has_new_syn = is_reused; /* so its SYN was seen, even if this is only the answer */
-    return started;
+    return slot;
 }
 
 void tracker_add(tracker *self, const packet *next)
@@ -160,7 +163,8 @@ void tracker_add(tracker *self, const packet *next)
                                     .text_to = next->payload.size});
         return;
     }
-    flow *current = flow_for(self, next);
+    flow_slot *slot = slot_for(self, next);
+    flow *current = slot->flow;
     const int sender = sender_of(current, &next->ends);
     current->sides[sender].packets++;
     current->sides[sender].bytes += next->frame_size;
@@ -174,6 +178,8 @@ void tracker_add(tracker *self, const packet *next)
         current->is_established = current->sides[!sender].packets > 0;
         deliver_datagram(self, current, sender, next);
     }
+    slot->last_time = next->time;
+    slot->timeout_seconds = timeout_seconds(current);
     count_memory(self, current);
     report_memory(self);
 }
@@ -184,18 +190,47 @@ static void move_past(tracker *self, uint64_t frame_number, const flow *each)
     self->parsers.now = each->last_time;
 }
 
-/* Every flow is looked at, so that which ones end does not depend on their thread. */
+/* A flow that is about to end has long left the cache. This is always inlined, because GCC drops a
+ * call to a function that only prefetches. */
+static inline __attribute__((always_inline)) void prefetch_flow(const flow *later)
+{
+    for (size_t at = 0; later && at < sizeof *later; at += CACHE_LINE)
+        __builtin_prefetch((const char *)later + at, 1);
+}
+
+typedef struct expired_flow {
+    uint64_t last_position;
+    flow *flow;
+} expired_flow;
+
+static int compare_expired(const void *left, const void *right)
+{
+    const expired_flow *a = left, *b = right;
+    return (a->last_position > b->last_position) - (a->last_position < b->last_position);
+}
+
+/* Every flow's clock is read, so that which ones end does not depend on their thread. They end in
+ * the order of their use, since one may announce another, as in FTP. */
 void tracker_expire(tracker *self, uint64_t frame_number, microseconds earliest,
                     microseconds latest)
 {
-    for (flow *each = TAILQ_FIRST(&self->by_use), *next; each; each = next) {
-        next = TAILQ_NEXT(each, link);
-        if (earliest - each->last_time > timeout_of(each) ||
-            each->last_time - latest > timeout_of(each)) {
-            move_past(self, frame_number, each);
-            end_flow(self, each, "timeout");
-        }
+    GN_VECTOR(expired_flow) expired = {0};
+    for (size_t i = 0; i < self->flows.size; i++) {
+        const flow_slot *each = &self->flows.slots[i];
+        const microseconds idle = MAX(earliest - each->last_time, each->last_time - latest);
+        if ((each->flow != NULL) & (idle > SECONDS(each->timeout_seconds)))
+            PUSH(expired, (expired_flow){0, each->flow});
     }
+    for (size_t i = 0; i < expired.count; i++) /* apart, so that the cache misses overlap */
+        expired.items[i].last_position = expired.items[i].flow->last_position;
+    SORT(expired, compare_expired);
+    for (size_t i = 0; i < expired.count; i++) {
+        prefetch_flow(i + 2 < expired.count ? expired.items[i + 2].flow : NULL);
+        move_past(self, frame_number, expired.items[i].flow);
+        end_flow(self, expired.items[i].flow, "timeout");
+    }
+    free(expired.items);
+    flow_table_shrink(&self->flows);
     /* A connection that is never acknowledged is recognised only when it times out. */
     expire_transfers(&self->parsers, earliest - SECONDS(OPEN_TCP_SECONDS), latest);
     report_memory(self);
@@ -235,6 +270,7 @@ uint64_t choose_evictions(const tracker *const *trackers, size_t count, usage li
 void tracker_evict(tracker *self, uint64_t frame_number, uint64_t cutoff)
 {
     for (flow *each; (each = TAILQ_FIRST(&self->by_use)) && each->last_position <= cutoff;) {
+        prefetch_flow(TAILQ_NEXT(each, link));
         move_past(self, frame_number, each);
         end_flow(self, each, cutoff == EVERYTHING ? "shutdown" : "forced");
     }
@@ -295,6 +331,6 @@ void tracker_free(tracker *self)
     free(self->events.items);
     json_text_free(&self->text);
     buffer_free(&self->junction_text);
-    table_free(&self->flows);
+    flow_table_free(&self->flows);
     parser_context_free(&self->parsers);
 }

@@ -3,6 +3,7 @@
 #define IDS_FLOWS_TRACKER_H
 
 #include "ids/events/events.h"
+#include "ids/flows/flow_table.h"
 #include "ids/flows/inspection.h"
 #include "ids/protocols/registry.h"
 
@@ -61,7 +62,7 @@ typedef struct tracker {
     void *context;
 
     parser_context parsers;
-    table flows;
+    flow_table flows;
     TAILQ_HEAD(flow_queue, flow) by_use; /* the longest idle first */
     size_t memory;
     uint64_t reported_memory; /* its part of the ceiling's total */

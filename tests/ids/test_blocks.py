@@ -22,7 +22,10 @@ LISTS = {
     "short": ([b"\x7f", b"q~", *WORDS], []),
     "words": (WORDS, ["--boundary", "word"]),
     "folded": (WORDS, ["--ignore-case"]),
-    "accents": (["café".encode(), "Straße".encode(), *WORDS], ["--ignore-case", "--boundary", "word"]),
+    "accents": (
+        ["café".encode(), "Straße".encode(), *WORDS],
+        ["--ignore-case", "--boundary", "word"],
+    ),
     "lines": (WORDS, ["--boundary", "line"]),
     "encoded": (WORDS, ["--also", "base64,utf16"]),
 }
