@@ -13,6 +13,9 @@ static enum gn_case_rule case_rule(const struct gn_patterns *patterns, size_t id
 static gillnet_status add_all(struct gn_compiler *compiler, const struct gn_patterns *patterns,
                               const gillnet_compile_options *options, gillnet_error *error)
 {
+    for (uint32_t id = 0; id < patterns->count; id++)
+        if (gn_is_expression(gn_pattern_kind(patterns, id)))
+            gn_compiler_preview(compiler, gn_string(patterns->strings, id));
     for (uint32_t id = 0; id < patterns->count; id++) {
         const struct gn_source source = {gn_string(patterns->strings, id), id,
                                          gn_pattern_kind(patterns, id), case_rule(patterns, id)};
@@ -63,7 +66,8 @@ gillnet_status gn_compile_expressions(gillnet_dict *dict, const gillnet_compile_
     struct gn_expressions *expressions = dict->expressions = calloc(1, sizeof *expressions);
     struct gn_compiler *compiler =
         expressions
-            ? gn_compiler_create(&expressions->regexes, patterns->characters, patterns->boundary)
+            ? gn_compiler_create(&expressions->regexes, patterns->characters, patterns->boundary,
+                                 patterns->strings.offsets[patterns->count])
             : NULL;
     if (!compiler)
         return gn_fail_memory(error, "the expressions");

@@ -72,7 +72,7 @@ static uint32_t boundary_node(struct gn_compiler *c, bool is_after)
 /* ---- Expressions ---- */
 
 struct gn_compiler *gn_compiler_create(struct gn_regexes *out, gillnet_characters characters,
-                                       gillnet_boundary boundary)
+                                       gillnet_boundary boundary, size_t size)
 {
     struct gn_compiler *c = calloc(1, sizeof *c);
     if (!c)
@@ -82,13 +82,18 @@ struct gn_compiler *gn_compiler_create(struct gn_regexes *out, gillnet_character
     c->boundary = boundary == GILLNET_BOUNDARY_INDICATOR ? GILLNET_BOUNDARY_NONE : boundary;
     out->sets.characters = characters;
     out->most_dfa_words = MOST_DFA_WORDS;
-    gn_guess_frequencies(c);
+    out->sets.is_out_of_memory = !gn_frequencies_create(&c->frequencies, size);
     if (gn_tree_begin(&c->tree, (gillnet_bytes){"", 0}) && c->boundary != GILLNET_BOUNDARY_NONE)
         make_boundary_sets(c);
     if (!out->sets.is_out_of_memory)
         return c;
     gn_compiler_free(c);
     return NULL;
+}
+
+void gn_compiler_preview(struct gn_compiler *compiler, gillnet_bytes source)
+{
+    gn_count_grams(&compiler->frequencies, source);
 }
 
 static uint32_t parse(struct gn_compiler *c, struct gn_source source)
@@ -163,6 +168,7 @@ void gn_compiler_free(struct gn_compiler *compiler)
     if (!compiler)
         return;
     gn_tree_free(&compiler->tree);
+    gn_frequencies_free(&compiler->frequencies);
     gn_vector_free(&compiler->triggers);
     gn_vector_free(&compiler->start_places);
     gn_vector_free(&compiler->marks);
@@ -182,6 +188,7 @@ void gn_regexes_free(struct gn_regexes *regexes)
     free(regexes->terms);
     free(regexes->first_triggers);
     free(regexes->triggers);
+    gn_vector_free(&regexes->guards);
     gn_vector_free(&regexes->starters);
     free(regexes->start_table);
 }

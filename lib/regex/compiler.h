@@ -2,6 +2,7 @@
 #ifndef GILLNET_REGEX_COMPILER_H
 #define GILLNET_REGEX_COMPILER_H
 
+#include "lib/regex/frequencies.h"
 #include "lib/regex/regexes.h"
 #include "lib/regex/tree.h"
 
@@ -22,7 +23,7 @@ struct gn_compiler {
     uint32_t spaceless_set;
     uint32_t first_instruction, instruction_limit; /* of this expression */
 
-    float frequencies[256];
+    struct gn_frequencies frequencies;
     GN_VECTOR(struct gn_found_trigger) triggers;
     GN_VECTOR(struct gn_start_places) start_places; /* for each starter */
     gn_word_vector marks;                           /* for each instruction of this expression */
@@ -31,10 +32,6 @@ struct gn_compiler {
 
 /* Adds the tree's instructions, and returns the entry. It may refuse the expression. */
 uint32_t gn_emit_program(struct gn_compiler *compiler, uint32_t root);
-
-void gn_guess_frequencies(struct gn_compiler *compiler);
-/* The share of a text's bytes that are guessed to be in the set. */
-float gn_frequency_of(const struct gn_compiler *compiler, const struct gn_byte_set *set);
 
 /* Adds a branch for the node, with the triggers or starter by which its matches will be found. */
 bool gn_add_branch(struct gn_compiler *compiler, struct gn_node *node);

@@ -24,7 +24,7 @@ static struct gn_branch origin_of(const struct gn_dfas *dfas, uint32_t number)
     if (!finds_ends(dfas, number))
         return regexes->branches.items[number];
     number -= (uint32_t)regexes->branches.count;
-    return (struct gn_branch){number, regexes->expressions.items[number].entry};
+    return (struct gn_branch){number, .entry = regexes->expressions.items[number].entry};
 }
 
 static void drop_all(struct gn_dfas *dfas)

@@ -33,6 +33,7 @@ struct gn_expression {
  * of an expression just if it has one of some branch. */
 struct gn_branch {
     uint32_t expression, entry;
+    struct gn_span guards; /* if there are any, each match also has one of these literals */
 };
 
 enum {
@@ -62,6 +63,7 @@ struct gn_regexes {
     uint32_t *first_triggers; /* for each factor, and then the number of triggers */
     struct gn_trigger *triggers;
     size_t trigger_count;
+    gn_word_vector guards;
 
     /* The branches that are tried from each unit's start. */
     GN_VECTOR(struct gn_starter) starters;
@@ -122,7 +124,9 @@ struct gn_compiler;
 
 /* `out` starts zeroed, and is to be freed whatever happens. NULL or false means no memory. */
 struct gn_compiler *gn_compiler_create(struct gn_regexes *out, gillnet_characters characters,
-                                       gillnet_boundary boundary);
+                                       gillnet_boundary boundary, size_t size);
+/* Show it all the sources, of that size together, before adding any. */
+void gn_compiler_preview(struct gn_compiler *compiler, gillnet_bytes source);
 /* An expression that is refused is left out. */
 bool gn_compiler_add(struct gn_compiler *compiler, struct gn_source source,
                      struct gn_refusal *refusal);

@@ -9,6 +9,7 @@
 struct gn_trigger {
     uint32_t branch;
     uint32_t lead, lead_bytes;
+    uint32_t is_anchored; /* the match starts where its unit does */
 };
 
 /* A branch that is tried from the start of each unit whose length is within these bounds. */

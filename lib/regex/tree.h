@@ -36,6 +36,7 @@ struct gn_node {
     uint32_t column;
     uint32_t entry;                /* its first instruction, once it has been compiled */
     uint32_t method, chosen_child; /* how triggers.c has chosen to find it */
+    float cost;
 };
 
 /* Node 0 is the empty sequence, which stands in for any that could not be made. */

@@ -42,7 +42,8 @@ static bool order_terms(const struct gn_compiler *c)
             const uint32_t offset = reversed(i);
             if (offset >= length)
                 continue;
-            frequencies[offset] = gn_frequency_of(c, &gn_byte_sets(&out->byte_sets)[sets[offset]]);
+            frequencies[offset] =
+                gn_frequency_of(&c->frequencies, &gn_byte_sets(&out->byte_sets)[sets[offset]]);
             uint32_t place = count++;
             for (; place && frequencies[terms[place - 1].offset] > frequencies[offset]; place--)
                 terms[place] = terms[place - 1];

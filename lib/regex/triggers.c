@@ -12,14 +12,16 @@ enum {
     LONGEST_LITERAL = 64,
     MOST_MEMBERS = 4,    /* of a set that is spelled out, less other ASCII cases */
     MOST_SPELLINGS = 16, /* of one path */
-    MOST_STATES = 96,    /* that are followed at once */
+    LEAST_GAP = 24,
+    MOST_STATES = 96, /* that are followed at once */
     MOST_STEPS = 1 << 14,
     STEPS_PER_CHARACTER = 512 /* for a whole branch */
 };
 
 /* Nanoseconds for each byte of text, or for a hit. They were estimated from `make bench`. */
 static const float HIT_COST = 30, SEQUENCE_COST = 0.004f, STARTER_COST = 0.002f,
-                   LITERAL_COST = 0.001f, EVERY_BYTE_COST = 2, USUAL_LINE = 40, IMPOSSIBLE = 1e30f;
+                   LITERAL_COST = 0.001f, EVERY_BYTE_COST = 2, MOST_GUARD_COST = 0.02f,
+                   USUAL_LINE = 40, IMPOSSIBLE = 1e30f;
 
 enum method { BY_CHILDREN, BY_PATHS, BY_SEQUENCE };
 
@@ -33,7 +35,9 @@ struct search {
     struct gn_compiler *c;
     const struct gn_instruction *program;
     bool adds, has_failed; /* the second walk; memory ran out */
-    uint32_t odd_letters;  /* that the factors have left out */
+    bool is_anchored;
+    bool seeks_guards, needs_sequence; /* guards can only be literals */
+    uint32_t odd_letters;              /* that the factors have left out */
     int64_t steps, branch_steps;
     const struct lead *lead;
     float hit_cost;
@@ -58,32 +62,6 @@ struct sequence {
 };
 
 /* ---- Guessing how often a factor occurs ---- */
-
-void gn_guess_frequencies(struct gn_compiler *compiler)
-{
-    static const char by_rank[] = "etaoinsrhldcumpfgwybvkxjqz";
-    for (uint32_t byte = 0; byte < 256; byte++)
-        compiler->frequencies[byte] = byte == ' '                         ? 0.12f
-                                      : gn_is_digit(byte)                 ? 0.012f
-                                      : gn_is_one_of(byte, ".,/-_:=\"\n") ? 0.012f
-                                      : byte - ' ' < 95                   ? 0.002f
-                                      : byte >= 128                       ? 0.0005f
-                                                                          : 0.0002f;
-    float frequency = 0.06f;
-    for (const char *letter = by_rank; *letter; letter++, frequency *= 0.89f) {
-        compiler->frequencies[(uint8_t)*letter] = frequency;
-        compiler->frequencies[*letter ^ 0x20] = frequency / 8;
-    }
-}
-
-float gn_frequency_of(const struct gn_compiler *compiler, const struct gn_byte_set *set)
-{
-    float sum = 0;
-    for (uint32_t word = 0; word < 4; word++)
-        for (uint64_t bits = set->words[word]; bits; bits &= bits - 1)
-            sum += compiler->frequencies[64 * word + gn_lowest_bit(bits)];
-    return GN_MIN(sum, 1);
-}
 
 /* What an expression has next is likelier than any byte, and classes come in runs. */
 static float chance_after(float frequency, uint32_t length, bool is_class)
@@ -157,7 +135,8 @@ static void extend(struct search *s, struct sequence *sequence, uint32_t state, 
             }
         }
         const struct gn_byte_set *place = &sequence->places[sequence->length++];
-        sequence->chance *= chance_after(gn_frequency_of(s->c, place), at, is_class(place));
+        sequence->chance *=
+            chance_after(gn_frequency_of(&s->c->frequencies, place), at, is_class(place));
     }
 }
 
@@ -176,11 +155,16 @@ static uint32_t keep_byte_set(struct search *s, struct gn_interner *sets,
 static void add_trigger(struct search *s, bool is_literal, const uint32_t *words, size_t count)
 {
     struct gn_regexes *out = s->c->out;
+    if (s->seeks_guards) {
+        const uint32_t literal = gn_intern(&out->literals, words, count);
+        s->has_failed |= literal == GN_NONE || !gn_vector_push(&out->guards, literal);
+        return;
+    }
     const struct gn_found_trigger found = {
         gn_intern(is_literal ? &out->literals : &out->sequences, words, count),
         is_literal,
         {(uint32_t)out->branches.count - 1, s->lead->longest,
-         keep_byte_set(s, &out->lead_sets, &s->lead->bytes)}};
+         keep_byte_set(s, &out->lead_sets, &s->lead->bytes), s->is_anchored}};
     s->has_failed |= found.factor == GN_NONE || !gn_vector_push(&s->c->triggers, found);
 }
 
@@ -193,7 +177,8 @@ static float take_literal(struct search *s, struct path path)
             bytes[i] |= (uint32_t)bytes[i] - 'A' < 26 ? 0x20 : 0;
         add_trigger(s, true, words, 2 + (path.length + 3) / 4);
     }
-    return path.chance * s->hit_cost +
+    const float in_list = gn_frequency_in_list(&s->c->frequencies, s->bytes, path.length);
+    return GN_MAX(path.chance, in_list) * s->hit_cost +
            LITERAL_COST / (float)(path.length * path.length * path.length);
 }
 
@@ -211,11 +196,12 @@ static float take_sequence(struct search *s, struct path path, uint32_t state)
     }
     if (state != GN_NONE)
         extend(s, &sequence, state, GN_LONGEST_SEQUENCE);
+    s->needs_sequence = true;
     if (!sequence.length)
         return IMPOSSIBLE;
     if (s->adds) {
         while (sequence.length > 1 &&
-               gn_frequency_of(s->c, &sequence.places[sequence.length - 1]) == 1)
+               gn_frequency_of(&s->c->frequencies, &sequence.places[sequence.length - 1]) == 1)
             sequence.length--;
         uint32_t words[GN_LONGEST_SEQUENCE];
         for (uint32_t i = 0; i < sequence.length; i++)
@@ -265,7 +251,9 @@ static struct path lengthen(struct search *s, struct path path, uint32_t code)
         length = gn_encode(code, bytes);
     for (uint32_t i = 0; i < length; i++, path.length++) {
         /* Whoever seeks a character beyond ASCII has a text with many. */
-        const float frequency = bytes[i] < 128 ? s->c->frequencies[bytes[i]] : i ? 0.02f : 0.2f;
+        const float frequency = bytes[i] < 128 ? s->c->frequencies.bytes[bytes[i]]
+                                : i            ? 0.02f
+                                               : 0.2f;
         path.chance = GN_MAX(path.chance * chance_after(frequency, path.length, false), 1e-20f);
     }
     return path;
@@ -316,10 +304,12 @@ static float take_from_entry(struct search *s, const struct gn_node *node, enum 
                              const struct lead *lead)
 {
     const struct path empty = {.spellings = 1, .chance = 1};
-    const float run = lead->longest && gn_frequency_of(s->c, &lead->bytes) > 0.9f ? USUAL_LINE : 6;
+    const float run =
+        lead->longest && gn_frequency_of(&s->c->frequencies, &lead->bytes) > 0.9f ? USUAL_LINE : 6;
     s->lead = lead;
-    s->hit_cost = HIT_COST * (1 + GN_MIN((float)lead->longest, run) / 8);
-    const int64_t steps = s->steps = s->adds ? INT64_MAX : GN_MIN(s->branch_steps, MOST_STEPS);
+    s->hit_cost = HIT_COST * (1 + (s->is_anchored ? 0 : GN_MIN((float)lead->longest, run) / 8));
+    const int64_t steps = s->steps =
+        s->adds || s->seeks_guards ? INT64_MAX : GN_MIN(s->branch_steps, MOST_STEPS);
     const float cost = method == BY_PATHS ? take_paths(s, empty, node->entry)
                                           : take_sequence(s, empty, node->entry);
     s->branch_steps -= steps - s->steps;
@@ -346,7 +336,7 @@ static float price_sequence(struct search *s, struct gn_node *node, struct lead 
         struct gn_node *child = gn_child(&s->c->tree, node, i);
         const bool is_within_word =
             i && is_letter(s, child) && is_letter(s, gn_child(&s->c->tree, node, i - 1));
-        const float cost =
+        const float cost = child->cost =
             is_within_word || child->kind == GN_ASSERTION ? IMPOSSIBLE : price(s, child, &lead);
         if (cost < least) {
             least = cost;
@@ -409,6 +399,49 @@ static void add_odd_letters(struct search *s, const struct gn_node *node)
     s->lead = NULL;
 }
 
+/* ---- Guards ---- */
+
+/* A DFA can run on through such a node for much of a line. */
+static bool is_gap(const struct search *s, const struct gn_node *node)
+{
+    return node->longest - node->shortest >= LEAST_GAP &&
+           gn_frequency_of(&s->c->frequencies, &node->bytes) > 0.5f;
+}
+
+/* The cheapest child that a gap parts from the chosen one, or NULL. */
+static const struct gn_node *choose_guard(const struct search *s, const struct gn_node *sequence)
+{
+    const struct gn_node *best = NULL;
+    for (int direction = -1; direction <= 1; direction += 2) {
+        bool is_parted = false;
+        for (uint32_t i = sequence->chosen_child; i < sequence->child_count; i += direction) {
+            const struct gn_node *child = gn_child(&s->c->tree, sequence, i);
+            if (is_parted && child->cost < (best ? best->cost : MOST_GUARD_COST))
+                best = child;
+            is_parted |= is_gap(s, child);
+        }
+    }
+    return best;
+}
+
+/* They are first walked without adding, to see that all are literals. */
+static void add_guards(struct search *s, const struct gn_node *sequence)
+{
+    struct gn_regexes *out = s->c->out;
+    const struct gn_node *guard = choose_guard(s, sequence);
+    const uint32_t first = (uint32_t)out->guards.count;
+    s->seeks_guards = true;
+    s->adds = s->needs_sequence = false;
+    if (guard)
+        add_factors(s, guard, (struct lead){0});
+    s->adds = true;
+    if (guard && !s->needs_sequence)
+        add_factors(s, guard, (struct lead){0});
+    s->seeks_guards = false;
+    out->branches.items[out->branches.count - 1].guards =
+        (struct gn_span){first, (uint32_t)out->guards.count};
+}
+
 /* ---- Branches ---- */
 
 static bool is_anchored(const struct gn_tree *tree, const struct gn_node *node,
@@ -453,12 +486,14 @@ bool gn_add_branch(struct gn_compiler *compiler, struct gn_node *node)
         rest.entry = gn_child(tree, &rest, 0)->entry;
     }
     const struct gn_branch branch = {(uint32_t)compiler->out->expressions.count - 1,
-                                     rest.is_optional ? compiler->first_instruction : rest.entry};
+                                     .entry = rest.is_optional ? compiler->first_instruction
+                                                               : rest.entry};
     if (!gn_vector_push(&compiler->out->branches, branch))
         return false;
 
     struct search s = {compiler, compiler->out->program.items,
                        .branch_steps = MOST_STEPS / 4 + STEPS_PER_CHARACTER * (int64_t)rest.size};
+    s.is_anchored = is_anchored(tree, &rest, GN_BEHIND);
     const struct lead none = {0};
     const float cost = rest.is_nullable ? IMPOSSIBLE : price(&s, &rest, &none);
     struct sequence start;
@@ -466,15 +501,17 @@ bool gn_add_branch(struct gn_compiler *compiler, struct gn_node *node)
     start.chance = 1;
     s.adds = true;
     s.odd_letters = 0;
-    const bool has_start = cost > STARTER_COST && is_anchored(tree, &rest, GN_BEHIND);
+    const bool has_start = cost > STARTER_COST && s.is_anchored;
     if (has_start)
         extend(&s, &start, branch.entry, GN_START_PLACES);
-    const float start_cost = STARTER_COST + start.chance * 2 * HIT_COST / USUAL_LINE;
+    const float start_cost = STARTER_COST + start.chance * HIT_COST / USUAL_LINE;
     if (has_start ? start_cost < cost : cost > EVERY_BYTE_COST) {
         s.has_failed = !add_starter(&s, &rest, has_start ? &start : NULL);
     } else {
         s.odd_letters = 0;
         add_factors(&s, &rest, none);
+        if (rest.kind == GN_SEQUENCE)
+            add_guards(&s, &rest);
     }
     add_odd_letters(&s, &rest);
     return !s.has_failed;

@@ -18,9 +18,12 @@ static bool narrow(const struct gn_class_tile *tile, const struct gn_term *terms
         starts[i] = closed ? ~closed[i] : UINT64_MAX;
     for (const struct gn_term *term = terms; term < terms + count; term++) {
         struct gn_class_mask *mask = &tile->masks[term->byte_set];
-        if (mask->tile != tile->number)
-            classify(&tile->sets[term->byte_set], tile->bytes, tile->words + 1, mask->words);
-        mask->tile = tile->number;
+        if (mask->tile != tile->number) {
+            struct gn_byte_set set = tile->sets[term->byte_set];
+            set.words[0] &= tile->separator < 64 ? ~((uint64_t)1 << tile->separator) : UINT64_MAX;
+            classify(&set, tile->bytes, tile->words + 1, mask->words);
+            mask->tile = tile->number;
+        }
         if (!(tile->words == GN_CLASS_WORDS
                   ? keep_shifted(starts, mask->words, term->offset, GN_CLASS_WORDS)
                   : keep_shifted(starts, mask->words, term->offset, tile->words)))

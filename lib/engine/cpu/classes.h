@@ -22,6 +22,7 @@ struct gn_class_tile {
     uint32_t words;
     uint64_t number; /* from 1 */
     const struct gn_byte_set *sets;
+    uint32_t separator;          /* of units, which no set is to have; or GN_NO_BYTE */
     struct gn_class_mask *masks; /* for each set; made when first needed */
 };
 

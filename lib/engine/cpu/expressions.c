@@ -25,6 +25,10 @@ struct gn_expression_search {
     void *literal_context;
     struct gn_findings literal_hits;
     struct gn_sorter sorter;
+    /* For guards: the latest place of each literal, among the first `noted` of those hits. */
+    uint64_t *last_seen;
+    size_t noted;
+    struct gn_span guarded_unit;
 
     const struct gn_class_filters *filters;
     struct gn_class_tile tile;
@@ -55,7 +59,9 @@ gillnet_status gn_expression_search_create(const struct gn_cpu_engine *cpu,
     s->filters = gn_class_filters_for(cpu->name);
     s->tile.sets = gn_byte_sets(&regexes->byte_sets);
     s->tile.masks = aligned_alloc(64, (regexes->byte_sets.ends.count + 1) * sizeof *s->tile.masks);
-    s->cursors = calloc(regexes->trigger_count + 1, sizeof *s->cursors);
+    s->cursors =
+        calloc(regexes->trigger_count + regexes->literals.ends.count + 1, sizeof *s->cursors);
+    s->last_seen = s->cursors ? s->cursors + regexes->trigger_count : NULL;
     s->literal_engine = *cpu;
     s->literal_engine.engine.dict = expressions->literals;
     s->literal_hits = (struct gn_findings){.detail = GN_LIST, .limit = SIZE_MAX};
@@ -170,37 +176,68 @@ static void add_match(struct gn_expression_search *s, uint32_t branch, struct gn
 
 /* ---- Factors ---- */
 
+/* False if the unit is known to have none of these literals. */
+static bool passes_guards(struct gn_expression_search *s, struct gn_span guards, uint32_t hit)
+{
+    const struct gn_findings *hits = &s->literal_hits;
+    if (hit >= s->guarded_unit.end)
+        s->guarded_unit = unit_around(&s->units, hit);
+    const struct gn_span unit = s->guarded_unit;
+    if (unit.begin < hits->searched.begin || unit.end > hits->searched.end)
+        return true;
+    for (; s->noted < hits->count && hits->hits[s->noted].start < unit.end; s->noted++)
+        s->last_seen[hits->hits[s->noted].pattern] = s->origin + hits->hits[s->noted].start;
+    for (uint32_t i = guards.begin; i < guards.end; i++)
+        if (s->last_seen[s->regexes->guards.items[i]] >= s->origin + unit.begin)
+            return true;
+    return false;
+}
+
+/* Returns the place before which the trigger's later hits do not matter. */
+GN_INLINE uint32_t try_trigger(struct gn_expression_search *s, const struct gn_trigger *trigger,
+                               uint32_t hit, uint32_t floor, bool is_literal)
+{
+    const struct gn_span guards = s->regexes->branches.items[trigger->branch].guards;
+    if (is_literal && guards.begin < guards.end && !passes_guards(s, guards, hit))
+        return s->guarded_unit.end;
+    const struct gn_byte_set *lead_bytes =
+        &gn_byte_sets(&s->regexes->lead_sets)[trigger->lead_bytes];
+    uint32_t at = gn_earliest_start(&s->units, hit, floor, trigger->lead, lead_bytes);
+    const enum gn_verdict verdict =
+        trigger->is_anchored && !gn_begins_unit(&s->units, at)
+            ? GN_NO_MATCH
+            : gn_decide(&s->dfas, trigger->branch, &s->units, trigger->is_anchored ? at : hit, &at);
+    if (verdict == GN_MATCHES) {
+        const struct gn_span unit = unit_around(&s->units, at);
+        add_match(s, trigger->branch, unit);
+        return unit.end;
+    }
+    if (verdict == GN_UNKNOWN)
+        s->found->room = GN_NO_MEMORY;
+    return trigger->is_anchored ? unit_end(&s->units, hit) : GN_MIN(at, s->units.span.end);
+}
+
 /* Tries the triggers of a factor that begins at `hit`. Returns where its next hit can matter. */
-GN_INLINE uint32_t try_factor(struct gn_expression_search *s, uint32_t factor, uint32_t hit)
+GN_INLINE uint32_t try_factor(struct gn_expression_search *s, uint32_t factor, uint32_t hit,
+                              bool is_literal)
 {
     const struct gn_regexes *regexes = s->regexes;
+    const uint64_t origin = s->origin;
     uint64_t least = UINT64_MAX;
     enter_row(s, hit);
     for (uint32_t i = regexes->first_triggers[factor]; i < regexes->first_triggers[factor + 1];
          i++) {
         uint64_t *cursor = &s->cursors[i];
-        if (*cursor <= s->origin + hit) {
-            const struct gn_trigger trigger = regexes->triggers[i];
+        if (*cursor <= origin + hit) {
             const uint32_t floor =
-                (uint32_t)(GN_MAX(*cursor, s->origin + s->units.span.begin) - s->origin);
-            uint32_t at = gn_earliest_start(&s->units, hit, floor, trigger.lead,
-                                            &gn_byte_sets(&regexes->lead_sets)[trigger.lead_bytes]);
-            const enum gn_verdict verdict =
-                gn_decide(&s->dfas, trigger.branch, &s->units, hit, &at);
-            if (verdict == GN_UNKNOWN) {
-                s->found->room = GN_NO_MEMORY;
-            } else if (verdict == GN_MATCHES) {
-                const struct gn_span unit = unit_around(&s->units, at);
-                add_match(s, trigger.branch, unit);
-                at = unit.end;
-                if (is_answered(s, hit))
-                    return at;
-            }
-            *cursor = s->origin + GN_MIN(at, s->units.span.end);
+                (uint32_t)(GN_MAX(*cursor, origin + s->units.span.begin) - origin);
+            *cursor = origin + try_trigger(s, &regexes->triggers[i], hit, floor, is_literal);
+            if (is_answered(s, hit))
+                return (uint32_t)(*cursor - origin);
         }
         least = GN_MIN(least, *cursor);
     }
-    return (uint32_t)(least - s->origin);
+    return (uint32_t)(least - origin);
 }
 
 static gillnet_status try_literals(struct gn_expression_search *s, gillnet_error *error)
@@ -209,18 +246,19 @@ static gillnet_status try_literals(struct gn_expression_search *s, gillnet_error
     struct gn_findings *hits = &s->literal_hits;
     const struct gn_text text = {.bytes = s->text->bytes, .size = s->all.end};
     gillnet_status status = ops->load(s->literal_context, &text, GN_IN_HOST_MEMORY, NULL, error);
-    struct gn_span step = {0, s->all.begin};
+    struct gn_span step = s->guarded_unit = (struct gn_span){0, s->all.begin};
     while (status == GILLNET_OK && step.end < s->all.end && s->found->room == GN_HAS_ROOM) {
         step.begin = step.end;
         step.end = s->all.end - step.end < 2 * LITERAL_STEP ? s->all.end : step.end + LITERAL_STEP;
-        hits->count = 0;
+        hits->count = s->noted = 0;
+        hits->searched = step;
         hits->room = GN_HAS_ROOM;
         status = ops->find(s->literal_context, step, hits, error);
         if (hits->room != GN_HAS_ROOM || !gn_sort_hits(&s->sorter, hits->hits, hits->count, step))
             s->found->room = GN_NO_MEMORY;
         for (size_t i = 0; i < hits->count && s->found->room == GN_HAS_ROOM; i++)
             if (!is_answered(s, hits->hits[i].start))
-                try_factor(s, hits->hits[i].pattern, hits->hits[i].start);
+                try_factor(s, hits->hits[i].pattern, hits->hits[i].start, true);
     }
     return status;
 }
@@ -237,7 +275,7 @@ static void try_starts(struct gn_expression_search *s, uint32_t factor, const ui
         const uint32_t hit = tile.begin + (at += gn_lowest_bit(bits));
         if (at >= size || s->found->room != GN_HAS_ROOM)
             return;
-        const uint32_t next = is_answered(s, hit) ? 0 : try_factor(s, factor, hit);
+        const uint32_t next = is_answered(s, hit) ? 0 : try_factor(s, factor, hit, false);
         at = GN_MAX(next, hit + 1) - tile.begin;
     }
 }
@@ -364,6 +402,7 @@ gillnet_status gn_find_expressions(struct gn_expression_search *s, const struct 
     s->all = units;
     s->units = gn_units_in(text, gn_has_rows(text) ? (struct gn_span){0, 0} : units,
                            regexes->sets.characters != GILLNET_CHARACTERS_BYTES);
+    s->tile.separator = s->units.separator;
     s->found = found;
     if (!gn_dfas_prepare(&s->dfas, text->flags) ||
         (takes_any(s) &&
