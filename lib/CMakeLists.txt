@@ -2,6 +2,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 add_library(gillnet_objects OBJECT ${sources})
 target_include_directories(gillnet_objects PRIVATE ${PROJECT_SOURCE_DIR}/include)
 gillnet_embed_kernels(gillnet_objects engine/cuda/kernels.cu gn_engine_kernels)
+gillnet_embed_kernels(gillnet_objects engine/cuda/expression_kernels.cu gn_expression_kernels)
 
 # Only these files may use the wider instructions: cpu/isa.c calls them if the machine has those.
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")

@@ -29,8 +29,8 @@ static struct gn_branch origin_of(const struct gn_dfas *dfas, uint32_t number)
 
 static void drop_all(struct gn_dfas *dfas)
 {
-    memset(dfas->places, 0, dfa_count(dfas->regexes) * sizeof *dfas->places);
-    dfas->table.count = FIRST_PLACE;
+    dfas->table.count = dfa_count(dfas->regexes) + FIRST_PLACE;
+    memset(dfas->table.items, 0, dfas->table.count * sizeof *dfas->table.items);
     dfas->rows.count = dfas->changes.count = 0;
     dfas->drops++;
     gn_interner_clear(&dfas->states);
@@ -38,20 +38,19 @@ static void drop_all(struct gn_dfas *dfas)
 
 static bool is_full(const struct gn_dfas *dfas)
 {
-    return dfas->table.count + dfas->states.words.count > dfas->regexes->most_dfa_words;
+    return dfas->table.count - dfa_count(dfas->regexes) + dfas->states.words.count >
+           dfas->regexes->most_dfa_words;
 }
 
 bool gn_dfas_prepare(struct gn_dfas *dfas, uint32_t flags)
 {
     /* An instruction has two marks, and may be on the stack once for each way to it. */
     const size_t room = dfas->regexes->largest + KEY_HEAD + 1;
-    if (!dfas->places) {
-        if (!gn_vector_reserve(&dfas->table, FIRST_PLACE) ||
-            !(dfas->places = calloc(dfa_count(dfas->regexes) + 6 * room, sizeof *dfas->places)))
+    if (!dfas->marks) {
+        if (!gn_vector_reserve(&dfas->table, dfa_count(dfas->regexes) + FIRST_PLACE) ||
+            !(dfas->marks = calloc(6 * room, sizeof *dfas->marks)))
             return false;
-        dfas->table.count = FIRST_PLACE;
-        memset(dfas->table.items, 0, FIRST_PLACE * sizeof *dfas->table.items);
-        dfas->marks = dfas->places + dfa_count(dfas->regexes);
+        drop_all(dfas);
         dfas->stack = dfas->marks + 2 * room;
         dfas->key = dfas->stack + 2 * room;
         dfas->old_key = dfas->key + room;
@@ -78,9 +77,17 @@ static bool visit(struct gn_dfas *dfas, uint32_t index)
     return is_new;
 }
 
+static bool fill_in(struct gn_dfas *dfas, uint32_t place, uint32_t word)
+{
+    if (dfas->keeps_changes && !gn_vector_push(&dfas->changes, place))
+        return false;
+    dfas->table.items[place] = word;
+    return true;
+}
+
 static uint32_t add_state(struct gn_dfas *dfas, const uint32_t *key, size_t length)
 {
-    const uint32_t classes = dfas->table.items[dfas->places[key[0]] + GN_DFA_CLASSES];
+    const uint32_t classes = dfas->table.items[dfas->table.items[key[0]] + GN_DFA_CLASSES];
     if (!gn_vector_reserve(&dfas->table, classes + 1) || !gn_vector_reserve(&dfas->rows, 1))
         return 0;
     const uint32_t number = gn_intern(&dfas->states, key, length);
@@ -181,7 +188,8 @@ uint32_t gn_make_dfa(struct gn_dfas *dfas, uint32_t number)
     rest = mempcpy(rest, alphabet->behinds.items, classes * sizeof *rest);
     table->count = (size_t)(rest - table->items);
 
-    dfas->places[number] = place;
+    if (!fill_in(dfas, number, place))
+        return 0;
     for (uint32_t class = 1; class < classes; class ++) {
         const uint32_t key[] = {number, alphabet->behinds.items[class], origin.entry};
         const uint32_t start =
@@ -251,7 +259,7 @@ bool gn_add_transition(struct gn_dfas *dfas, uint32_t number, struct gn_run *run
     const struct gn_branch origin = origin_of(dfas, number);
     const struct gn_expression *expression = &dfas->regexes->expressions.items[origin.expression];
     const bool is_for_ends = finds_ends(dfas, number);
-    const uint32_t *dfa = dfas->table.items + dfas->places[number], *codes = codes_of(dfa);
+    const uint32_t *dfa = dfas->table.items + dfas->table.items[number], *codes = codes_of(dfa);
     uint32_t length;
     const uint32_t *key = gn_interned(&dfas->states, dfas->table.items[run->state - 1], &length);
     struct step step = {expression, codes[key[1]], codes[run->next_class],
@@ -270,17 +278,14 @@ bool gn_add_transition(struct gn_dfas *dfas, uint32_t number, struct gn_run *run
                           : is_for_ends && step.length == KEY_HEAD
                               ? GN_NO_MATCH
                               : add_state(dfas, dfas->key, step.length);
-    const uint32_t place = run->state + run->next_class;
-    if (!next || (dfas->keeps_changes && !gn_vector_push(&dfas->changes, place)))
-        return false;
-    dfas->table.items[place] = next | (is_for_ends && step.has_matched ? GN_MATCH_ENDS : 0);
-    return true;
+    return next && fill_in(dfas, run->state + run->next_class,
+                           next | (is_for_ends && step.has_matched ? GN_MATCH_ENDS : 0));
 }
 
 void gn_dfas_free(struct gn_dfas *dfas)
 {
     gn_vector_free(&dfas->table);
-    free(dfas->places);
+    free(dfas->marks);
     gn_vector_free(&dfas->changes);
     gn_interner_free(&dfas->states);
     gn_vector_free(&dfas->rows);

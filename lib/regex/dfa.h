@@ -16,10 +16,9 @@ struct gn_dfas {
     const struct gn_regexes *regexes;
     uint32_t flags; /* of the query that they are made for */
     gn_word_vector table;
-    uint32_t *places; /* of each DFA in the table; 0 if it has not been made */
-    uint64_t work;    /* instructions that have been visited */
-    uint64_t drops;   /* how often all have been dropped */
-    /* If it is kept, the places of the table's words that have been changed in older states. */
+    uint64_t work;  /* instructions that have been visited */
+    uint64_t drops; /* how often all have been dropped */
+    /* If it is kept, the places of the table's words that have been filled in. */
     bool keeps_changes;
     gn_word_vector changes;
 
@@ -39,7 +38,8 @@ uint32_t gn_make_dfa(struct gn_dfas *dfas, uint32_t number);
 
 static inline const uint32_t *gn_dfa(struct gn_dfas *dfas, uint32_t number)
 {
-    const uint32_t place = dfas->places[number] ? dfas->places[number] : gn_make_dfa(dfas, number);
+    const uint32_t place =
+        dfas->table.items[number] ? dfas->table.items[number] : gn_make_dfa(dfas, number);
     return place ? dfas->table.items + place : NULL;
 }
 
@@ -58,7 +58,7 @@ static inline enum gn_verdict gn_decide(struct gn_dfas *dfas, uint32_t branch,
     enum gn_verdict verdict;
     while (!(verdict = gn_run_dfa(dfas->table.items, dfa, units, last_start, GN_NONE, &run)) &&
            gn_add_transition(dfas, branch, &run))
-        dfa = dfas->table.items + dfas->places[branch];
+        dfa = dfas->table.items + dfas->table.items[branch];
     *at = run.at;
     return verdict;
 }

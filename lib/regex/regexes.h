@@ -38,7 +38,6 @@ struct gn_branch {
 
 enum {
     GN_LONGEST_SEQUENCE = 32,
-    GN_START_PLACES = 16,
     GN_START_LANES = 4 /* words of the start table that are read at once */
 };
 

@@ -12,6 +12,8 @@ struct gn_trigger {
     uint32_t is_anchored; /* the match starts where its unit does */
 };
 
+enum { GN_START_PLACES = 16 }; /* the first bytes of a unit that rule starters out */
+
 /* A branch that is tried from the start of each unit whose length is within these bounds. */
 struct gn_starter {
     uint32_t branch;
@@ -19,9 +21,10 @@ struct gn_starter {
     uint32_t is_anchored; /* otherwise it may match anywhere */
 };
 
-/* All of a thread's DFAs lie in one table of words. Each begins with these, and goes on with a
- * start state for each class of the character before, each interval's first code, and its class.
- * A state is the place of its row, which has the next state for each class. */
+/* All of a thread's DFAs lie in one table of words, after a word for each that gives its place, or
+ * 0. Each begins with these, and goes on with a start state for each class of the character before,
+ * each interval's first code, and its class. A state is the place of its row, which has the next
+ * state for each class. */
 enum {
     GN_DFA_IDLE_END, /* a state before this is idle: no match is under way */
     GN_DFA_CLASSES,

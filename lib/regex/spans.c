@@ -11,7 +11,7 @@ enum { SPARE_STEPS = 1 << 12, STEPS_PER_VISIT = 4, STEPS_PER_TRANSITION = 32 };
 GN_INLINE uint32_t run_forwards(struct gn_dfas *dfas, uint32_t number, const struct gn_units *unit,
                                 uint32_t at, int64_t *budget)
 {
-    const uint32_t *table = dfas->table.items, *dfa = table + dfas->places[number];
+    const uint32_t *table = dfas->table.items, *dfa = table + table[number];
     const uint32_t start = at;
     uint32_t state = gn_start_state(dfa, unit, at), end = GN_NONE;
     for (uint32_t length = 1; state != GN_NO_MATCH && at <= unit->span.end; at += length) {
@@ -28,7 +28,7 @@ GN_INLINE uint32_t run_forwards(struct gn_dfas *dfas, uint32_t number, const str
                 if (*budget < 0)
                     return OVER_BUDGET;
                 table = dfas->table.items;
-                dfa = table + dfas->places[number];
+                dfa = table + table[number];
             }
             next = table[run.state + run.next_class];
         }

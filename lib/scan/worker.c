@@ -49,7 +49,12 @@ static gillnet_status load(struct gn_worker *worker, struct gn_block *block,
     /* What is normalized is loaded a step at a time. */
     const bool is_needed =
         !engine->dict->patterns.normalization || block->memory_kind == GN_ON_DEVICE;
-    return status == GILLNET_OK && is_needed ? load_text(worker, block) : status;
+    if (status == GILLNET_OK && is_needed)
+        status = load_text(worker, block);
+    if (status == GILLNET_OK && worker->expressions && block->on_gpu && !worker->gpu_expressions)
+        status = gn_gpu_expressions_create(engine, worker->gpu_context, worker->expressions,
+                                           &worker->gpu_expressions, &block->error);
+    return status;
 }
 
 /* Gives `part` the bytes that matches from `starts` depend on, in host memory. */
@@ -183,26 +188,25 @@ static gillnet_status find_normalized(struct gn_worker *worker, struct gn_block 
                                 : gn_fail(&block->error, status, "%s", inner.error.message);
 }
 
+static bool has_fixed_strings(const gillnet_dict *dict)
+{
+    return dict->view.traits.class_count || dict->view.traits.network_count;
+}
+
 static gillnet_status find_with_expressions(struct gn_worker *worker, struct gn_block *block,
                                             struct gn_span units)
 {
-    const struct gn_traits *traits = &worker->cpu->dict->view.traits;
     struct gn_findings *found = &block->found;
-    struct gn_text text = block->text;
-    gillnet_status status =
-        traits->class_count || traits->network_count ? find(worker, block, units) : GILLNET_OK;
+    const gillnet_status status =
+        has_fixed_strings(worker->cpu->dict) ? find(worker, block, units) : GILLNET_OK;
     if (status != GILLNET_OK || found->room != GN_HAS_ROOM)
         return status;
-    if ((status = fetch_part(worker, block, units, &text)) != GILLNET_OK)
-        return status;
-    const uint32_t shift = (uint32_t)(text.offset - block->text.offset);
-    const uint64_t before = found->count;
-    status = gn_find_expressions(worker->expressions, &text,
-                                 (struct gn_span){units.begin - shift, units.end - shift},
-                                 block->selection, found, &block->error);
-    for (uint64_t i = before; found->detail != GN_COUNT && i < found->count; i++)
-        found->hits[i].start += shift;
-    return status;
+    if (!block->on_gpu)
+        return gn_find_expressions(worker->expressions, &block->text, units, block->selection,
+                                   found, &block->error);
+    return gn_gpu_find_expressions(worker->gpu_expressions, worker->gpu_context,
+                                   block->memory_kind == GN_ON_DEVICE ? NULL : block->text.bytes,
+                                   units, block->selection, found, &block->error);
 }
 
 /* Moves the end of `starts` back to that of a unit, or if that leaves nothing, on. */
@@ -247,9 +251,10 @@ static uint32_t full_step(const struct gn_worker *worker, const struct gn_block 
                           uint32_t from)
 {
     const uint32_t most = cpu_step(worker->cpu->dict);
-    const uint32_t on_gpu = worker->cpu->dict->patterns.normalization
-                                ? GN_MAX(most, (uint32_t)NORMALIZED_GPU_STEP)
-                                : UINT32_MAX;
+    const uint32_t on_gpu =
+        worker->gpu_expressions ? gn_gpu_expressions_step(worker->gpu_expressions)
+        : worker->cpu->dict->patterns.normalization ? GN_MAX(most, (uint32_t)NORMALIZED_GPU_STEP)
+                                                    : UINT32_MAX;
     return GN_MIN(block->owned.end - from, block->on_gpu ? on_gpu : most);
 }
 
@@ -348,7 +353,10 @@ gillnet_status gn_worker_search(struct gn_worker *worker, struct gn_block *block
     while (status == GILLNET_OK && found->searched.end < block->owned.end &&
            (found->detail == GN_COUNT || found->count < block->most_hits / 2))
         status = take_step(worker, block);
-    if (status != GILLNET_OK || found->detail < GN_LIST_WITH_LINES)
+    /* The GPU's search for expressions numbers its own hits, where its units are lines. */
+    if (status != GILLNET_OK || found->detail < GN_LIST_WITH_LINES ||
+        (block->on_gpu && worker->expressions && !has_fixed_strings(engine->dict) &&
+         !gn_has_rows(&block->text)))
         return status;
     if (block->memory_kind == GN_ON_DEVICE)
         return engine->ops->number_lines(worker->gpu_context, found, &block->error);
@@ -362,6 +370,7 @@ void gn_worker_release(struct gn_worker *worker)
         worker->cpu->ops->free_context(worker->cpu_context);
     if (worker->gpu_context)
         worker->gpu->ops->free_context(worker->gpu_context);
+    gn_gpu_expressions_free(worker->gpu_expressions);
     gn_expression_search_free(worker->expressions);
     gn_sorter_free(&worker->sorter);
     gn_normalized_free(&worker->normalized);

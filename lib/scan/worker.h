@@ -12,6 +12,7 @@ struct gn_worker {
     size_t number;                   /* among its scanner's, from 0 */
     void *cpu_context, *gpu_context; /* made when first needed */
     struct gn_expression_search *expressions;
+    struct gn_gpu_expressions *gpu_expressions;
     struct gn_sorter sorter;
     struct gn_normalized normalized;
     uint32_t step; /* how many starts are thought to fit the limit on hits; 0 if all do */

@@ -96,6 +96,11 @@ void gn_expression_search_free(struct gn_expression_search *s)
     free(s);
 }
 
+struct gn_dfas *gn_dfas_of(struct gn_expression_search *s)
+{
+    return &s->dfas;
+}
+
 /* ---- Units that match ---- */
 
 static bool takes_any(const struct gn_expression_search *s)

@@ -1,19 +1,14 @@
 /* One thread's CUDA stream and buffers, and the launches that search its text. */
 #include "lib/base/memory.h"
 #include "lib/base/status.h"
+#include "lib/engine/cuda/buffer.h"
 #include "lib/engine/cuda/prefix_search.h"
 #include "lib/match/accept.h"
 
 #include <stdlib.h>
 
-enum { LEAST_BUFFER = 1 << 16, LONGEST_FOLD_RUN = 1 << 22, LONGEST_PIECE = 1 << 15 };
+enum { LONGEST_FOLD_RUN = 1 << 22, LONGEST_PIECE = 1 << 15 };
 enum { ADDRESS_BLOCKS = 4 }; /* that a multiprocessor has registers for at once */
-
-struct buffer {
-    CUdeviceptr address;
-    uint8_t *pinned; /* NULL for one in device memory */
-    size_t size;
-};
 
 /* Those from REPORT on are pinned. Kernels write there directly, which saves a copy and a wait. */
 enum buffer_name { TALLY, TEXT, FOLDED, REPORT, HITS, FOLD_SEGMENTS, STAGE, BUFFERS };
@@ -22,43 +17,21 @@ struct gn_stream_context {
     const struct gn_cuda *cuda;
     gillnet_gpu *gpu;
     CUstream own_stream, stream;
-    struct buffer buffers[BUFFERS];
+    struct gn_cuda_buffer buffers[BUFFERS];
     struct gn_text text;    /* as the GPU addresses it */
     bool saw_variable_fold; /* some segments are marked */
     struct gn_find_arguments search;
+    struct gn_hit *device_hits; /* NULL, or where that lists its hits in place of HITS */
+    uint32_t device_capacity;
     bool has_begun;   /* that search is under way */
     bool is_raw_pass; /* it is the second over its text */
     struct gn_gpu_budget budget;
 };
 
-static void release(const struct gn_stream_context *context, struct buffer *buffer)
-{
-    if (buffer->pinned)
-        context->gpu->cu->host_free(buffer->pinned);
-    else if (buffer->address)
-        context->gpu->cu->mem_free(buffer->address);
-    *buffer = (struct buffer){0};
-}
-
-/* The buffer's contents are lost if it grows. No work may be in flight on it. */
 static gillnet_status reserve(struct gn_stream_context *context, enum buffer_name name, size_t size,
                               gillnet_error *error)
 {
-    struct buffer *buffer = &context->buffers[name], larger = {0};
-    if (size <= buffer->size && buffer->size)
-        return GILLNET_OK;
-    larger.size = gn_round_up(GN_MAX(size + size / 8, 1), LEAST_BUFFER);
-    release(context, buffer);
-    void *pinned = NULL;
-    const gillnet_status status =
-        name >= REPORT
-            ? gn_gpu_alloc_pinned(context->gpu, larger.size, &pinned, &larger.address, error)
-            : gn_gpu_check(context->gpu, context->gpu->cu->mem_alloc(&larger.address, larger.size),
-                           error, "allocating %zu bytes for a scan", larger.size);
-    larger.pinned = pinned;
-    if (status == GILLNET_OK)
-        *buffer = larger;
-    return status;
+    return gn_cuda_reserve(context->gpu, &context->buffers[name], size, name >= REPORT, error);
 }
 
 static void *on_device(const struct gn_stream_context *context, enum buffer_name name)
@@ -99,7 +72,7 @@ static void free_context(void *self)
     struct gn_stream_context *context = self;
     if (gn_gpu_push_to_free(context->gpu)) {
         for (int name = 0; name < BUFFERS; name++)
-            release(context, &context->buffers[name]);
+            gn_cuda_release(context->gpu, &context->buffers[name]);
         if (context->own_stream)
             context->gpu->cu->stream_destroy(context->own_stream);
         gillnet_gpu_pop(context->gpu);
@@ -203,7 +176,7 @@ static gillnet_status load(void *self, const struct gn_text *text, enum gn_text_
 
 static gillnet_status clear_fold_segments(struct gn_stream_context *context, gillnet_error *error)
 {
-    struct buffer *segments = &context->buffers[FOLD_SEGMENTS];
+    struct gn_cuda_buffer *segments = &context->buffers[FOLD_SEGMENTS];
     const size_t before = segments->size;
     const gillnet_status status =
         reserve(context, FOLD_SEGMENTS, context->text.size / GN_FOLD_SEGMENT + 1, error);
@@ -246,10 +219,14 @@ static gillnet_status launch_pass(struct gn_stream_context *context, uint64_t hi
         return status;
     arguments->hits = hits ? on_device(context, HITS) : NULL;
     arguments->capacity = (uint32_t)(context->buffers[HITS].size / sizeof(struct gn_hit));
+    if (context->device_hits) {
+        arguments->hits = context->device_hits;
+        arguments->capacity = context->device_capacity;
+    }
     if (arguments->view.traits.network_count && !context->is_raw_pass &&
         (status = launch_address_search(context, error)) != GILLNET_OK)
         return status;
-    if (context->is_raw_pass)
+    if (context->is_raw_pass || context->device_hits)
         arguments->allowance = arguments->budget = UINT32_MAX;
     else if (context->budget.backoff)
         return gn_launch_prefix_search(&context->budget, arguments, context->stream, error);
@@ -382,6 +359,27 @@ static gillnet_status find(void *self, struct gn_span owned, struct gn_findings 
                              error);
     }
     gillnet_gpu_pop(context->gpu);
+    return status;
+}
+
+const struct gn_text *gn_cuda_loaded_text(void *self, CUstream *stream)
+{
+    const struct gn_stream_context *context = self;
+    *stream = context->stream;
+    return &context->text;
+}
+
+gillnet_status gn_cuda_list_on_device(void *self, struct gn_span owned, struct gn_hit *hits,
+                                      uint32_t capacity, uint64_t *count, gillnet_error *error)
+{
+    struct gn_stream_context *context = self;
+    const struct gn_report *report = (const void *)context->buffers[REPORT].pinned;
+    context->device_hits = hits;
+    context->device_capacity = capacity;
+    const gillnet_status status =
+        wait_after(context, begin_finding(context, owned, GN_LIST, error), "searching", error);
+    context->device_hits = NULL;
+    *count = report->hits;
     return status;
 }
 

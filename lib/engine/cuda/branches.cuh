@@ -1,0 +1,194 @@
+/* Finding class sequences, and deciding the branches that hits and the starts of units lead to.
+ *
+ * Each unit with a match is marked: as sure if nothing more is needed, and otherwise for the host
+ * to search. So is one where a run is too long, or needs a transition that the table lacks. */
+#ifndef GILLNET_ENGINE_CUDA_BRANCHES_CUH
+#define GILLNET_ENGINE_CUDA_BRANCHES_CUH
+
+#include "lib/engine/cuda/units.cuh"
+
+GN_INLINE bool is_settled(const gn_expression_arguments &a, uint32_t unit)
+{
+    if (!has_bit(a.marked, unit))
+        return false;
+    /* Other runs may yet make it sure, and their misses are worth learning. */
+    return !a.can_be_sure || has_bit(a.sure, unit) ||
+           *(const volatile uint32_t *)a.miss_count >= GN_MOST_MISSES;
+}
+
+GN_INLINE gn_units units_at(const gn_expression_arguments &a, uint32_t at)
+{
+    return gn_units_in(&a.text, gn_has_rows(&a.text) ? gn_row_around(&a.text, at) : a.span,
+                       a.tables.is_utf8);
+}
+
+GN_INLINE void give_up(const gn_expression_arguments &a, uint32_t unit, gn_miss miss)
+{
+    const uint32_t slot = atomicAdd(a.miss_count, 1u);
+    if (slot < GN_MOST_MISSES)
+        a.misses[slot] = miss;
+    mark_unit(a, unit, GN_NOT_SURE);
+}
+
+/* False if it has marked the unit. */
+GN_INLINE bool run_branch(const gn_expression_arguments &a, const gn_units &units, uint32_t unit,
+                          gn_miss run_of, uint32_t limit)
+{
+    const uint32_t place = a.dfas[run_of.branch];
+    gn_verdict verdict = GN_UNKNOWN;
+    if (place) {
+        gn_run run = {run_of.start, gn_start_state(a.dfas + place, &units, run_of.start), 0};
+        verdict = gn_run_dfa(a.dfas, a.dfas + place, &units, run_of.last_start, limit, &run);
+    }
+    if (verdict == GN_UNKNOWN)
+        give_up(a, unit, run_of);
+    else if (verdict == GN_MATCHES)
+        mark_unit(a, unit,
+                  !a.can_be_sure ? GN_NOT_SURE
+                  : a.text.flags & GILLNET_EMPTY_MATCHES
+                      ? a.tables.ids[run_of.branch] & ~GN_NOT_SURE
+                      : a.tables.ids[run_of.branch]);
+    return verdict == GN_NO_MATCH;
+}
+
+GN_OUT_OF_LINE void try_hit(const gn_expression_arguments &a, uint32_t factor, uint32_t hit)
+{
+    const uint32_t end = a.tables.first_triggers[factor + 1];
+    uint32_t i = a.tables.first_triggers[factor];
+    if (i == end)
+        return;
+    const uint32_t unit = unit_holding(a, hit), begin = place_of(a, unit);
+    const gn_units units = units_at(a, hit);
+    for (bool is_open = !is_settled(a, unit); is_open && i < end; i++) {
+        const gn_trigger trigger = a.tables.triggers[i];
+        if (trigger.is_anchored && hit - begin > trigger.lead)
+            continue;
+        const uint32_t start =
+            trigger.is_anchored
+                ? begin
+                : gn_earliest_start(&units, hit, begin, min(trigger.lead, GN_LONGEST_RUN),
+                                    &a.tables.lead_sets[trigger.lead_bytes]);
+        const gn_miss run_of = {trigger.branch, start, trigger.is_anchored ? start : hit};
+        if (!trigger.is_anchored && hit - start >= GN_LONGEST_RUN) {
+            give_up(a, unit, run_of);
+            return;
+        }
+        is_open = run_branch(a, units, unit, run_of, run_of.last_start + GN_LONGEST_RUN) ||
+                  !is_settled(a, unit);
+    }
+}
+
+/* ---- The starts of units ---- */
+
+GN_INLINE void try_starters(const gn_expression_arguments &a, uint32_t unit)
+{
+    const uint32_t begin = place_of(a, unit), words = (a.tables.starter_count + 63) / 64;
+    const gn_units units = units_at(a, begin);
+    uint32_t end = end_of_unit(a, unit);
+    if (units.bytes[end - 1] == units.separator)
+        end -= 1 + (units.drops_cr && end - begin > 1 && units.bytes[end - 2] == '\r');
+    const uint32_t length = end - begin;
+    for (uint32_t word = 0; word < words; word++) {
+        uint64_t bits = UINT64_MAX >> (word + 1 == words ? (0 - a.tables.starter_count) % 64 : 0);
+        for (uint32_t place = 0; bits && place < min(length, GN_START_PLACES); place++)
+            bits &=
+                a.tables
+                    .start_table[size_t(256 * place + units.bytes[begin + place]) * words + word];
+        for (; bits; bits &= bits - 1) {
+            const gn_starter starter = a.tables.starters[64 * word + gn_lowest_bit(bits)];
+            const gn_miss run_of = {starter.branch, begin, starter.is_anchored ? begin : end};
+            if (length >= starter.shortest && length <= starter.longest &&
+                !run_branch(a, units, unit, run_of, begin + 8 * GN_LONGEST_RUN) &&
+                is_settled(a, unit))
+                return;
+        }
+    }
+}
+
+/* A thread takes a word of the bitmaps. */
+GN_INLINE void try_starts(const gn_expression_arguments &a, uint32_t word)
+{
+    for (uint32_t bits = word < a.tiles * GN_UNIT_TILE_WORDS ? a.starts[word] : 0; bits;
+         bits &= bits - 1) {
+        const uint32_t unit = 32 * word + gn_lowest_bit(bits);
+        if (place_of(a, unit) == a.span.end || is_settled(a, unit))
+            continue;
+        if (a.marks_all)
+            mark_unit(a, unit, GN_NOT_SURE);
+        else
+            try_starters(a, unit);
+    }
+}
+
+/* ---- Class sequences, by shift-and ---- */
+
+GN_INLINE uint4 advance(uint4 state, uint4 firsts, uint4 places)
+{
+    return make_uint4((state.x << 1 | firsts.x) & places.x, (state.y << 1 | firsts.y) & places.y,
+                      (state.z << 1 | firsts.z) & places.z, (state.w << 1 | firsts.w) & places.w);
+}
+
+/* Goes through one word's bytes singly, and tries what ends in them. */
+GN_OUT_OF_LINE uint4 try_word(const gn_expression_arguments &a, const gn_sequence_group &group,
+                              const uint4 *places, uint4 state, uint32_t word, bool is_own)
+{
+    const uint4 firsts = *(const uint4 *)group.firsts, lasts = *(const uint4 *)group.lasts;
+    const uint32_t end = min(32 * word + 32, bit_of(a, a.span.end));
+    for (uint32_t bit = max(32 * word, a.skew); bit < end; bit++) {
+        const uint32_t at = place_of(a, bit);
+        state = advance(state, firsts, places[a.text.bytes[at]]);
+        const uint32_t ended[] = {state.x & lasts.x, state.y & lasts.y, state.z & lasts.z,
+                                  state.w & lasts.w};
+        if (!is_own || !(ended[0] | ended[1] | ended[2] | ended[3]))
+            continue;
+#pragma unroll
+        for (uint32_t i = 0; i < GN_SEQUENCE_WORDS; i++)
+            for (uint32_t bits = ended[i]; bits; bits &= bits - 1) {
+                const uint32_t last = gn_lowest_bit(bits);
+                const uint32_t first = gn_highest_bit(group.firsts[i] & 0xFFFFFFFF >> (31 - last));
+                try_hit(a, group.factors[i][last], at - (last - first));
+            }
+    }
+    return state;
+}
+
+/* A block takes one group, and each thread the sequences that end in its chunk. No sequence is
+ * longer than a word's 32 bytes, so the word before gives the state to begin with. */
+GN_INLINE void find_sequences(const gn_expression_arguments &a)
+{
+    __shared__ uint4 places[256];
+    const gn_sequence_group &group = a.tables.groups[blockIdx.x % a.tables.group_count];
+    const uint32_t separator = gn_has_rows(&a.text) ? GN_NO_BYTE : gn_terminator(a.text.flags);
+    for (uint32_t byte = threadIdx.x; byte < 256; byte += blockDim.x)
+        places[byte] =
+            byte == separator ? make_uint4(0, 0, 0, 0) : *(const uint4 *)group.places[byte];
+    __syncthreads();
+
+    const uint4 firsts = *(const uint4 *)group.firsts, lasts = *(const uint4 *)group.lasts;
+    const uint32_t chunk = blockIdx.x / a.tables.group_count * blockDim.x + threadIdx.x;
+    const uint32_t own = chunk * (GN_SEQUENCE_CHUNK / 32);
+    const uint32_t end = min(own + GN_SEQUENCE_CHUNK / 32, (bit_of(a, a.span.end) + 31) / 32);
+    uint4 state = make_uint4(0, 0, 0, 0);
+    for (uint32_t word = own - (own != 0); word < end; word++) {
+        const uint4 before = state;
+        uint4 seen = make_uint4(0, 0, 0, 0);
+        const bool is_inner = is_inner_word(a, word);
+        if (is_inner) {
+            const uint4 *text = (const uint4 *)(a.text.bytes + place_of(a, 32 * word));
+            const uint4 low = __ldg(text), high = __ldg(text + 1);
+            const uint32_t parts[] = {low.x, low.y, low.z, low.w, high.x, high.y, high.z, high.w};
+#pragma unroll
+            for (uint32_t i = 0; i < 32; i++) {
+                state = advance(state, firsts, places[parts[i / 4] >> 8 * (i % 4) & 255]);
+                seen = make_uint4(seen.x | state.x, seen.y | state.y, seen.z | state.z,
+                                  seen.w | state.w);
+            }
+        }
+        const uint32_t ended =
+            (seen.x & lasts.x) | (seen.y & lasts.y) | (seen.z & lasts.z) | (seen.w & lasts.w);
+        if (!is_inner || (ended && word >= own))
+            state = try_word(a, group, places, before, word, word >= own);
+    }
+}
+
+#endif
