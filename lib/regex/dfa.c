@@ -5,6 +5,9 @@
 enum {
     FIRST_PLACE = 4, /* lower numbers are verdicts */
     KEY_HEAD = 2,
+    /* A run does without states once it has made this many, and more than one for so many bytes. */
+    MANY_TRANSITIONS = 1 << 14,
+    BYTES_PER_TRANSITION = 3,
     NOT_BEHIND = 1 << 30 /* sorts a set after those that are looked behind for */
 };
 
@@ -216,7 +219,7 @@ struct step {
 };
 
 /* Adds to the key where the character leads from this instruction, in order of preference. */
-static void follow(struct gn_dfas *dfas, struct step *step, uint32_t state)
+GN_INLINE void follow(struct gn_dfas *dfas, struct step *step, uint32_t state)
 {
     const struct gn_regexes *regexes = dfas->regexes;
     const uint32_t first = step->expression->instructions.begin;
@@ -280,6 +283,53 @@ bool gn_add_transition(struct gn_dfas *dfas, uint32_t number, struct gn_run *run
                               : add_state(dfas, dfas->key, step.length);
     return next && fill_in(dfas, run->state + run->next_class,
                            next | (is_for_ends && step.has_matched ? GN_MATCH_ENDS : 0));
+}
+
+/* ---- Without a table ---- */
+
+static enum gn_verdict simulate(struct gn_dfas *dfas, uint32_t branch, const struct gn_units *units,
+                                uint32_t last_start, struct gn_run *run)
+{
+    const struct gn_branch origin = origin_of(dfas, branch);
+    uint32_t count, length;
+    const uint32_t *key = gn_interned(&dfas->states, dfas->table.items[run->state - 1], &count);
+    memcpy(dfas->key, key, count * sizeof *key);
+    struct step step = {&dfas->regexes->expressions.items[origin.expression],
+                        .ahead = gn_character_before(units, run->at, &length),
+                        .stops_at_match = true, .length = count};
+    do {
+        uint32_t *states = dfas->key;
+        dfas->key = dfas->old_key;
+        dfas->old_key = states;
+        count = step.length;
+        step.length = KEY_HEAD;
+        step.behind = step.ahead;
+        step.ahead = gn_character_at(units, run->at, &length);
+        next_mark(dfas);
+        for (uint32_t i = KEY_HEAD; i < count; i++)
+            follow(dfas, &step, states[i]);
+        follow(dfas, &step, origin.entry);
+        if (step.has_matched)
+            return GN_MATCHES;
+        run->at += length;
+    } while (step.ahead != GN_EDGE && (step.length > KEY_HEAD || run->at <= last_start));
+    return GN_NO_MATCH;
+}
+
+enum gn_verdict gn_finish_run(struct gn_dfas *dfas, uint32_t branch, const struct gn_units *units,
+                              uint32_t last_start, struct gn_run *run)
+{
+    const size_t many = GN_MIN((size_t)MANY_TRANSITIONS, dfas->regexes->most_dfa_words / 256);
+    enum gn_verdict verdict = GN_UNKNOWN;
+    for (size_t made = 0, start = run->at; verdict == GN_UNKNOWN; made++) {
+        if (made > many && made > (run->at - start) / BYTES_PER_TRANSITION)
+            return simulate(dfas, branch, units, last_start, run);
+        if (!gn_add_transition(dfas, branch, run))
+            break;
+        const uint32_t *table = dfas->table.items;
+        verdict = gn_run_dfa(table, table + table[branch], units, last_start, GN_NONE, run);
+    }
+    return verdict;
 }
 
 void gn_dfas_free(struct gn_dfas *dfas)

@@ -46,19 +46,21 @@ static inline const uint32_t *gn_dfa(struct gn_dfas *dfas, uint32_t number)
 /* Fills in the transition that a run has stopped at. The table, the DFA and the state may move. */
 bool gn_add_transition(struct gn_dfas *dfas, uint32_t number, struct gn_run *run);
 
+/* Goes on with a run that has stopped for want of a transition. */
+enum gn_verdict gn_finish_run(struct gn_dfas *dfas, uint32_t branch, const struct gn_units *units,
+                              uint32_t last_start, struct gn_run *run);
+
 /* As gn_run_dfa() from *at, but GN_UNKNOWN only if memory runs out. */
-static inline enum gn_verdict gn_decide(struct gn_dfas *dfas, uint32_t branch,
-                                        const struct gn_units *units, uint32_t last_start,
-                                        uint32_t *at)
+GN_INLINE enum gn_verdict gn_decide(struct gn_dfas *dfas, uint32_t branch,
+                                    const struct gn_units *units, uint32_t last_start, uint32_t *at)
 {
     const uint32_t *dfa = gn_dfa(dfas, branch);
     if (!dfa)
         return GN_UNKNOWN;
     struct gn_run run = {*at, gn_start_state(dfa, units, *at), 0};
-    enum gn_verdict verdict;
-    while (!(verdict = gn_run_dfa(dfas->table.items, dfa, units, last_start, GN_NONE, &run)) &&
-           gn_add_transition(dfas, branch, &run))
-        dfa = dfas->table.items + dfas->table.items[branch];
+    enum gn_verdict verdict = gn_run_dfa(dfas->table.items, dfa, units, last_start, GN_NONE, &run);
+    if (verdict == GN_UNKNOWN)
+        verdict = gn_finish_run(dfas, branch, units, last_start, &run);
     *at = run.at;
     return verdict;
 }

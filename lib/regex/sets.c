@@ -311,6 +311,15 @@ static void spell(struct gn_spelled_set *out, const struct gn_range *ranges, siz
     }
 }
 
+static struct gn_byte_set low_codes(const struct gn_range *ranges, size_t count)
+{
+    struct gn_byte_set set = {0};
+    for (size_t i = 0; i < count; i++)
+        for (uint32_t code = ranges[i].first; code <= ranges[i].last && code < 256; code++)
+            gn_add_byte(&set, code);
+    return set;
+}
+
 uint32_t gn_keep_set(struct gn_sets *sets, size_t from)
 {
     for (size_t i = from, end = sets->open.count; i < end; i++) {
@@ -321,11 +330,15 @@ uint32_t gn_keep_set(struct gn_sets *sets, size_t from)
     const size_t count = sets->open.count - from;
     sets->open.count = from;
     uint32_t set = GN_NONE;
-    if (gn_vector_reserve(&sets->open, 1) && gn_vector_reserve(&sets->spelled, 1))
+    if (gn_vector_reserve(&sets->open, 1) && gn_vector_reserve(&sets->spelled, 1) &&
+        gn_vector_reserve(&sets->low_codes, 1))
         set = gn_intern(&sets->kept, &sets->open.items[from].first, 2 * count);
-    if (set == sets->spelled.count)
-        spell(&sets->spelled.items[sets->spelled.count++], sets->open.items + from, count,
+    if (set == sets->spelled.count) {
+        const struct gn_range *ranges = sets->open.items + from;
+        spell(&sets->spelled.items[sets->spelled.count++], ranges, count,
               sets->characters != GILLNET_CHARACTERS_BYTES);
+        sets->low_codes.items[sets->low_codes.count++] = low_codes(ranges, count);
+    }
     sets->is_out_of_memory |= set == GN_NONE;
     return set == GN_NONE ? 0 : set;
 }
@@ -342,4 +355,5 @@ void gn_sets_free(struct gn_sets *sets)
 {
     gn_sets_end_compiling(sets);
     gn_interner_free(&sets->kept);
+    gn_vector_free(&sets->low_codes);
 }

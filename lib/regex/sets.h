@@ -39,6 +39,7 @@ struct gn_cased {
 struct gn_sets {
     gillnet_characters characters;
     struct gn_interner kept; /* the ranges of each */
+    GN_VECTOR(struct gn_byte_set) low_codes; /* and its members below 256 */
     bool is_out_of_memory;
 
     /* These are needed only while compiling. */
@@ -85,6 +86,8 @@ static inline const struct gn_range *gn_ranges_of(const struct gn_sets *sets, ui
 
 static inline bool gn_set_has(const struct gn_sets *sets, uint32_t set, uint32_t code)
 {
+    if (code < 256)
+        return gn_has_byte(&sets->low_codes.items[set], code);
     uint32_t count;
     const struct gn_range *range = gn_ranges_of(sets, set, &count);
     for (; count > 1; count -= count / 2)

@@ -6,7 +6,7 @@ target_link_libraries(engine_oracle PUBLIC gillnet_static Threads::Threads)
 add_library(engine_trials STATIC trial.c shrink.c)
 target_link_libraries(engine_trials PUBLIC engine_oracle cmocka)
 
-set(suites differential contract indicator_contract loose)
+set(suites differential contract indicator_contract loose expression_contract)
 # Only the machine's own architecture has PCRE2.
 if(NOT CMAKE_CROSSCOMPILING)
     list(APPEND suites expressions)
@@ -43,6 +43,12 @@ gillnet_add_test(plans SOURCES test_plans.c LIBRARIES engine_trials)
 if(NOT CMAKE_CROSSCOMPILING)
     target_sources(test_expressions PRIVATE expression_cases.c expression_oracle.c)
     target_link_libraries(test_expressions PRIVATE pcre2-8)
+
+    add_executable(print_spans print_spans.c)
+    set_target_properties(print_spans PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+    target_link_libraries(print_spans PRIVATE gillnet_static)
+    gillnet_add_pytest(conformance test_conformance.py LABELS engine)
+
     gillnet_add_gpu_test(saved_tables SOURCES test_saved_tables.c LIBRARIES engine_trials z)
 endif()
 

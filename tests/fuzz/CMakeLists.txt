@@ -1,4 +1,5 @@
 gillnet_add_fuzzer(list SEEDS seeds/list SOURCES fuzz_list.c OPTIONS -max_len=2000)
+gillnet_add_fuzzer(expression SEEDS seeds/expression SOURCES fuzz_expression.c OPTIONS -max_len=200)
 gillnet_add_fuzzer(module SEEDS seeds/module SOURCES fuzz_module.c OPTIONS -max_len=600)
 gillnet_add_fuzzer(matcher SEEDS seeds/matcher SOURCES fuzz_matcher.c LIBRARIES engine_oracle
                    OPTIONS -max_len=1500)

@@ -16,6 +16,11 @@ struct pair {
     uint32_t expression;
 };
 
+/* Starts that need no more trying, counted as cursors are. */
+struct cleared {
+    uint64_t begin, end;
+};
+
 struct gn_expression_search {
     const struct gn_regexes *regexes;
     bool is_alone; /* the dictionary has one pattern */
@@ -36,6 +41,7 @@ struct gn_expression_search {
     /* For each trigger, the place before which its hits have been dealt with. Each search counts
      * from its own `origin`, so that they need no clearing. */
     uint64_t *cursors, origin;
+    struct cleared *cleared; /* for each branch, so that its triggers do not repeat a long run */
     GN_VECTOR(struct pair) pairs;
     uint64_t *answered; /* if any hit will do for a line: a bit for each byte of those with one */
     size_t answered_capacity;
@@ -62,10 +68,11 @@ gillnet_status gn_expression_search_create(const struct gn_cpu_engine *cpu,
     s->cursors =
         calloc(regexes->trigger_count + regexes->literals.ends.count + 1, sizeof *s->cursors);
     s->last_seen = s->cursors ? s->cursors + regexes->trigger_count : NULL;
+    s->cleared = calloc(regexes->branches.count + 1, sizeof *s->cleared);
     s->literal_engine = *cpu;
     s->literal_engine.engine.dict = expressions->literals;
     s->literal_hits = (struct gn_findings){.detail = GN_LIST, .limit = SIZE_MAX};
-    gillnet_status status = s->tile.masks && s->cursors
+    gillnet_status status = s->tile.masks && s->cursors && s->cleared
                                 ? GILLNET_OK
                                 : gn_fail_memory(error, "a scanner's working memory");
     for (size_t i = 0; status == GILLNET_OK && i < regexes->byte_sets.ends.count; i++)
@@ -91,6 +98,7 @@ void gn_expression_search_free(struct gn_expression_search *s)
     gn_sorter_free(&s->sorter);
     free(s->tile.masks);
     free(s->cursors);
+    free(s->cleared);
     gn_vector_free(&s->pairs);
     free(s->answered);
     free(s);
@@ -208,18 +216,30 @@ GN_INLINE uint32_t try_trigger(struct gn_expression_search *s, const struct gn_t
     const struct gn_byte_set *lead_bytes =
         &gn_byte_sets(&s->regexes->lead_sets)[trigger->lead_bytes];
     uint32_t at = gn_earliest_start(&s->units, hit, floor, trigger->lead, lead_bytes);
+    if (trigger->is_anchored && !gn_begins_unit(&s->units, at))
+        return unit_end(&s->units, hit);
+    struct cleared *cleared = &s->cleared[trigger->branch];
+    if (s->origin + at >= cleared->begin && s->origin + at < cleared->end) {
+        at = (uint32_t)(cleared->end - s->origin);
+        if (at > hit || trigger->is_anchored)
+            return at;
+    } else {
+        cleared->begin = s->origin + at;
+    }
     const enum gn_verdict verdict =
-        trigger->is_anchored && !gn_begins_unit(&s->units, at)
-            ? GN_NO_MATCH
-            : gn_decide(&s->dfas, trigger->branch, &s->units, trigger->is_anchored ? at : hit, &at);
+        gn_decide(&s->dfas, trigger->branch, &s->units, trigger->is_anchored ? at : hit, &at);
     if (verdict == GN_MATCHES) {
         const struct gn_span unit = unit_around(&s->units, at);
         add_match(s, trigger->branch, unit);
-        return unit.end;
-    }
-    if (verdict == GN_UNKNOWN)
+        cleared->begin = s->origin + unit.begin;
+        at = unit.end;
+    } else if (verdict == GN_UNKNOWN) {
         s->found->room = GN_NO_MEMORY;
-    return trigger->is_anchored ? unit_end(&s->units, hit) : GN_MIN(at, s->units.span.end);
+    } else {
+        at = trigger->is_anchored ? unit_end(&s->units, hit) : GN_MIN(at, s->units.span.end);
+    }
+    cleared->end = s->origin + at;
+    return at;
 }
 
 /* Tries the triggers of a factor that begins at `hit`. Returns where its next hit can matter. */
