@@ -38,7 +38,7 @@ struct gn_cased {
 
 struct gn_sets {
     gillnet_characters characters;
-    struct gn_interner kept; /* the ranges of each */
+    struct gn_interner kept;                 /* the ranges of each */
     GN_VECTOR(struct gn_byte_set) low_codes; /* and its members below 256 */
     bool is_out_of_memory;
 

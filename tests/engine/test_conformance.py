@@ -3,11 +3,11 @@
 import os
 import re
 import subprocess
-import tomllib
 from pathlib import Path
 from typing import Any
 
 import pytest
+import tomllib
 
 CASES = Path(__file__).resolve().parents[3] / "shared/corpus/regex/conformance"
 OTHER_SEARCHES = {"bounds", "line-terminator", "search-kind", "match-kind"}
