@@ -3,6 +3,7 @@
  * those. */
 #include "harness.h"
 #include "ids/events/events.h"
+#include "seal.h"
 
 /* Each record is made, and thrown away. */
 static void make_record(const transaction *done)
@@ -37,7 +38,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
             held[dir].size = 0;
             continue;
         }
-        append_span(&held[dir], take_bytes(&in, MIN(head & LENGTH, in.rest.size)));
+        const span piece = take_bytes(&in, MIN(head & LENGTH, in.rest.size));
+        if (FUZZED_PROTOCOL == PROTOCOL_QUIC && piece.size && piece.bytes[0] < 8) /* frames */
+            append_initial(&held[dir], dir, piece);
+        else
+            append_span(&held[dir], piece);
         const size_t offered = held[dir].size;
         if (offered == 0 || app.phase == PHASE_SWITCHING)
             continue;
