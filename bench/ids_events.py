@@ -35,6 +35,10 @@ MAIN_FIELDS = {
     "tls.notafter tls.subjectaltname tls.session_resumed tls.ja4 tls.client_alpns tls.server_alpns",
     "ssh": "ssh.client.proto_version ssh.client.software_version ssh.server.proto_version "
     "ssh.server.software_version",
+    "quic": "quic.version quic.sni quic.ja3 quic.ja3s quic.ja4",
+    "smb": "smb.command smb.status smb.dialect smb.session_id smb.tree_id smb.share smb.named_pipe "
+    "smb.filename smb.ntlmssp smb.dcerpc.request smb.dcerpc.response smb.dcerpc.opnum",
+    "krb5": "krb5",
     "fileinfo": "app_proto fileinfo.filename fileinfo.size fileinfo.state fileinfo.gaps",
     "flow": "app_proto flow.pkts_toserver flow.pkts_toclient flow.bytes_toserver "
     "flow.bytes_toclient flow.start flow.end flow.state tcp.tcp_flags",

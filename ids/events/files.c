@@ -25,7 +25,8 @@ void put_file(json_writer *json, const char *key, const tx_view *tx, const file_
     static const char *const digest_names[] = {"md5", "sha1", "sha256"};
     const struct transaction_half *half = &tx->transaction->halves[file->direction];
     json_begin_object(json, key);
-    json_put_span(json, "filename", file->name.bytes ? file->name : span_of(""));
+    if (logger_of(tx->transaction->app_proto) != &http2_logger) /* its files have no names */
+        json_put_span(json, "filename", file->name.bytes ? file->name : span_of(""));
     json_put_bool(json, "gaps", half->has_gaps);
     json_put_text(json, "state", half->is_truncated || half->has_gaps ? "TRUNCATED" : "CLOSED");
     for (size_t i = 0; i < COUNT_OF(digest_names); i++) {

@@ -135,10 +135,11 @@ static void put_controls(json_writer *json, const tx_view *tx, direction dir)
 
 static void put_http2(json_writer *json, const tx_view *tx)
 {
+    const bool names_authority = find_header(tx, TO_SERVER, ":authority").bytes ||
+                                 find_header(tx, TO_CLIENT, ":authority").bytes;
     json_begin_object(json, "http");
     json_put_text(json, "version", "2");
-    put_request_header(json, "hostname", tx,
-                       find_header(tx, TO_SERVER, "host").bytes ? "host" : ":authority");
+    put_request_header(json, "hostname", tx, names_authority ? ":authority" : "host");
     put_request_header(json, "url", tx, ":path");
     put_request_header(json, "http_user_agent", tx, "user-agent");
     put_request_header(json, "http_method", tx, ":method");

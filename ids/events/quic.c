@@ -2,6 +2,7 @@
 #include "ids/events/names.h"
 #include "ids/protocols/parser.h"
 #include "ids/protocols/quic_crypto.h"
+#include "ids/util/encodings.h"
 
 #include <stdio.h>
 
@@ -9,7 +10,7 @@ enum { SERVER_NAME = 0, SIGNATURE_ALGORITHMS = 13, ALPN = 16, VERSIONS = 43 };
 
 static const field_id fields[] = {FIELD_QUIC_VERSION,  FIELD_QUIC_SNI,        FIELD_QUIC_USER_AGENT,
                                   FIELD_QUIC_CYU_HASH, FIELD_QUIC_CYU_STRING, FIELD_QUIC_EXTENSIONS,
-                                  FIELD_PAYLOAD};
+                                  FIELD_QUIC_JA3,      FIELD_JA4_HASH,        FIELD_PAYLOAD};
 
 /* From IANA's list for TLS. */
 static const number_name extension_names[] = {{0, "server_name"},
@@ -106,6 +107,20 @@ static void put_extensions(json_writer *json, direction dir, cursor extensions)
     json_end_array(json);
 }
 
+static void put_ja3(json_writer *json, const char *key, span text)
+{
+    if (!text.bytes)
+        return;
+    uint8_t storage[LONGEST_DIGEST];
+    buffer hash = {0};
+    append_hex(&hash, compute_digest(storage, text, DIGEST_MD5), HEX_PLAIN);
+    json_begin_object(json, key);
+    json_put_span(json, "hash", buffer_span(&hash));
+    json_put_span(json, "string", text);
+    json_end_object(json);
+    buffer_free(&hash);
+}
+
 static bool has_version(const tx_view *tx)
 {
     return find_field(tx, sender_of(tx), FIELD_QUIC_VERSION).bytes;
@@ -125,8 +140,7 @@ static void put_quic(json_writer *json, const tx_view *tx)
         put_fingerprint(json, NULL, tx, dir, FIELD_QUIC_CYU_HASH);
         json_end_array(json);
     }
-    put_fingerprint(json, dir == TO_SERVER ? "ja3" : "ja3s", tx, dir,
-                    dir == TO_SERVER ? FIELD_JA3_HASH : FIELD_JA3S_HASH);
+    put_ja3(json, dir == TO_SERVER ? "ja3" : "ja3s", find_field(tx, dir, FIELD_QUIC_JA3));
     put_field(json, "ja4", tx, dir, FIELD_JA4_HASH);
     put_extensions(json, dir, (cursor){.rest = find_field(tx, dir, FIELD_QUIC_EXTENSIONS)});
     json_end_object(json);

@@ -261,6 +261,8 @@ static void put_smb(json_writer *json, const tx_view *tx)
              first.version == 1 ? smb1_commands : smb2_commands, first.command);
     if (latest.has_status)
         put_status(json, &latest);
+    if (find_field(tx, TO_SERVER, FIELD_SMB_OFFERED_DIALECT).bytes) /* neither exists yet */
+        first.session = latest.session = first.tree = latest.tree = 0;
     json_put_number(json, "session_id", latest.session ? latest.session : first.session);
     json_put_number(json, "tree_id", latest.tree ? latest.tree : first.tree);
     put_negotiation(json, tx);

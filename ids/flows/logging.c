@@ -54,7 +54,9 @@ void log_transactions(tracker *owner, flow *self, const inspection *now)
         const tx_logger *logger = logger_of(open->app_proto);
         if (logger && logger->kind != EVENT_ALERT && is_logged(settings, logger->kind) &&
             (!logger->is_event || logger->is_event(&tx))) {
-            const direction dir = halves[TO_SERVER].absent ? TO_CLIENT : TO_SERVER;
+            /* As in Suricata, these two kinds always name the client first. */
+            const bool is_by_flow = logger == &http2_logger || logger == &smb_logger;
+            const direction dir = halves[TO_SERVER].absent && !is_by_flow ? TO_CLIENT : TO_SERVER;
             json_writer *json = start_event(owner, logger->kind, self, dir);
             json_put_number(json, "tx_id", open->number);
             logger->put(json, &tx);

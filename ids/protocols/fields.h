@@ -190,6 +190,7 @@ typedef enum field_id {
     FIELD_QUIC_CYU_HASH,
     FIELD_QUIC_CYU_STRING,
     FIELD_QUIC_EXTENSIONS,
+    FIELD_QUIC_JA3, /* either side's string, so that QUIC's events cost TLS nothing */
     FIELD_SMB_VERSION,
     FIELD_SMB_SHARE,
     FIELD_SMB_NAMED_PIPE,

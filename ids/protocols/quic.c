@@ -6,6 +6,7 @@
 #include "ids/util/pieces.h"
 
 enum { LONG_HEADER = 0x80, FIXED_BIT = 0x40, LONGEST_ID = 20, LONGEST_HELLO = 64 * 1024 };
+enum { GOOGLE_VERSION = 0x01, GOOGLE_ID = 0x08 };
 enum { INITIAL, EARLY_DATA, HANDSHAKE, RETRY };
 enum { PADDING, PING, ACK, ACK_WITH_COUNTS, CRYPTO = 6, CONNECTION_CLOSE = 0x1c };
 
@@ -45,7 +46,6 @@ static bool is_google_version(span version)
 /* False for a short header, or one that is malformed. */
 static bool take_packet(cursor *in, quic_packet *out)
 {
-    enum { GOOGLE_VERSION = 0x01, GOOGLE_ID = 0x08 };
     const span all = in->rest;
     const uint32_t first = take_number(in, 1);
     if (!(first & LONG_HEADER))
@@ -73,11 +73,14 @@ static bool take_packet(cursor *in, quic_packet *out)
 
 bool is_quic_packet(span datagram, bool strictly)
 {
-    enum { SMALLEST_FIRST = 1200 };
+    enum { SMALLEST_FIRST = 1200, SMALLEST_SHORT = 21 };
     quic_packet first;
-    return take_packet(&(cursor){.rest = datagram}, &first) &&
-           (!strictly || (datagram.size >= SMALLEST_FIRST && first.type == INITIAL &&
-                          has_initial_keys(load32(first.version.bytes))));
+    if (take_packet(&(cursor){.rest = datagram}, &first))
+        return !strictly || (datagram.size >= SMALLEST_FIRST && first.type == INITIAL &&
+                             has_initial_keys(load32(first.version.bytes)));
+    /* A short header, from a connection that is under way. */
+    return !strictly && datagram.size >= SMALLEST_SHORT && !(datagram.bytes[0] & LONG_HEADER) &&
+           (datagram.bytes[0] & (FIXED_BIT | GOOGLE_ID));
 }
 
 /* ---- Google's hello: tags, each with the end of its value, and then the values ---- */

@@ -138,6 +138,19 @@ static signature classify_dns(const session *self, span message)
     return (signature){NULL, PROTOCOL_DNS, message.bytes[2] >> 7 ? TO_CLIENT : TO_SERVER};
 }
 
+/* A flag marks a response. An encrypted message has none. */
+static signature classify_smb(span data)
+{
+    const bool is_first_version = data.bytes[4] == 0xff;
+    const size_t flags = is_first_version ? 13 : 20;
+    if (data.bytes[4] == 0xfd)
+        return (signature){NULL, PROTOCOL_SMB, EITHER_DIRECTION};
+    if (data.size <= flags)
+        return (signature){NULL, PROTOCOL_UNKNOWN, EITHER_DIRECTION};
+    return (signature){NULL, PROTOCOL_SMB,
+                       data.bytes[flags] & (is_first_version ? 0x80 : 1) ? TO_CLIENT : TO_SERVER};
+}
+
 static signature classify_kerberos(uint8_t tag)
 {
     const unsigned type = tag & 0x1f;
@@ -176,6 +189,9 @@ static signature classify_stream(const session *self, span data)
                                     ? (signature){http_methods[i], PROTOCOL_HTTP, TO_SERVER}
                                     : signatures[i - COUNT_OF(http_methods)];
         const prefix_match found = compare_start(data, known.start);
+        if (found == AGREES && known.app_proto == PROTOCOL_SMB &&
+            known.direction == EITHER_DIRECTION)
+            return classify_smb(data);
         if (found != DIFFERS)
             return found == AGREES ? known : undecided;
     }

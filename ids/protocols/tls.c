@@ -92,6 +92,8 @@ bool publish_hello(field_sink to, cursor in)
         append_ja3_list(ja3, groups, 2);
         append_ja3_list(ja3, point_formats, 1);
     }
+    if (to.owner->app_proto == PROTOCOL_QUIC)
+        publish(to, FIELD_QUIC_JA3, buffer_span(ja3));
     publish_fingerprint(to, from_client ? FIELD_JA3_STRING : FIELD_JA3S_STRING,
                         from_client ? FIELD_JA3_HASH : FIELD_JA3S_HASH);
     publish(to, FIELD_TLS_RANDOM, random);

@@ -165,7 +165,7 @@ span keep_body(field_sink to, buffer *body)
 
 bool is_overfull(const session *owner)
 {
-    const size_t most = MAX(MAX_SESSION_MEMORY, 4 * owner->shared->body_limit);
+    const size_t most = MAX(MAX_SESSION_MEMORY, 16 * owner->shared->body_limit);
     const bool is_past = owner->parser_memory + owner->field_memory > most;
     owner->shared->counts->of[COUNT_PARSER_LIMIT] += is_past;
     return is_past;

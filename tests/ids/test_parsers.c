@@ -150,7 +150,9 @@ TEST(the_first_bytes_name_the_protocol_on_any_port)
                  {{TO_CLIENT, BYTES("SSH-2.0-x")}, PROTOCOL_SSH},
                  {{TO_SERVER, BYTES("ehlo a")}, PROTOCOL_SMTP},
                  {{TO_SERVER, BYTES("USER a")}, PROTOCOL_FTP},
-                 {{TO_SERVER, BYTES("\0\0\0\x40\xfeSMB")}, PROTOCOL_SMB},
+                 {{TO_SERVER, BYTES("\0\0\0\x40\xffSMBr\0\0\0\0\x18")}, PROTOCOL_SMB},
+                 {{TO_SERVER, BYTES("PRI * HTTP/2.0\r\n")}, PROTOCOL_HTTP2},
+                 {{TO_SERVER, BYTES("\5\0\x0b\3\x10\0\0\0\x48\0\0\0\1\0\0\0")}, PROTOCOL_DCERPC},
                  {{TO_SERVER, BYTES("GE")}, PROTOCOL_UNKNOWN},
                  {{TO_SERVER, BYTES("GETAWAY")}, PROTOCOL_FAILED}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {

@@ -244,6 +244,15 @@ def test_smb_files_out_of_order_overwritten_and_compounded(ids):
     assert fired(ids, talk(445, *turns), *rules) == [1, 2, 3, 4, 5]
 
 
+@pytest.mark.parametrize("version", [windows.Smb1, windows.Smb2])
+def test_smb_is_joined_at_a_response(ids, version):
+    smb, capture = version(), Capture()
+    connection = capture.connect(1, 445, handshake=False)
+    for turn, message in enumerate([smb.close(FILE)[1], *smb.connect(r"\\s\Late")], 1):
+        connection.send(turn % 2, message)
+    assert fired(ids, capture, 'smb (smb.share; content:"Late";)', options=["--midstream"]) == [1]
+
+
 def test_smb_has_no_stream_depth(ids):
     smb = windows.Smb2()
     turns = turns_of(smb.write(FILE, 0, bytes(9000)), smb.write(b"B2", 0, b"deep down"))
@@ -279,6 +288,82 @@ def test_anomalies_that_end_suricatas_parsing(ids):
 )
 def test_bad_values_are_refused(ids, option, reason):
     assert reason in ids(b"", numbered(f"ip ({option};)"), "--check", status=2).stdout.decode()
+
+
+# ---- Events. The values are those that Suricata 8.0.9 writes for the same traffic. ----
+
+
+def records(ids, capture, kind, port):
+    events = ids(capture, None, "--events", kind).events
+    return [event[kind] for event in events if port in (event["src_port"], event["dest_port"])]
+
+
+def test_smb_events(ids):
+    found = records(ids, scenarios.domain(), "smb", 2)
+    names = "NEGOTIATE_PROTOCOL SESSION_SETUP TREE_CONNECT CREATE WRITE CLOSE CREATE READ CLOSE"
+    names += " TREE_CONNECT CREATE WRITE IOCTL CLOSE"
+    assert [each["command"] for each in found] == [f"SMB2_COMMAND_{name}" for name in names.split()]
+    assert (found[0]["dialect"], found[0]["client_dialects"]) == ("3.02", ["2.10", "3.02"])
+    user = {"domain": "CORP", "user": "ann", "host": "PC2", "version": "10.0 build 19041 rev 15"}
+    assert found[1]["ntlmssp"] == user
+    assert (found[3]["disposition"], found[3]["created"]) == ("FILE_OVERWRITE_IF", 1655526400)
+    assert (found[4]["filename"], found[4]["share"]) == ("tool.exe", r"\\server\Public")
+    assert found[12]["dcerpc"] == {
+        "request": "REQUEST",
+        "response": "RESPONSE",
+        "opnum": 12,
+        "req": {"frag_cnt": 1, "stub_data_size": 10},
+        "res": {"frag_cnt": 1, "stub_data_size": 12},
+        "interfaces": [{"uuid": SERVICES, "version": "2.0"}],
+        "call_id": 2,
+    }
+
+
+def test_smb_events_of_a_ticket_and_a_renaming(ids):
+    smb = windows.Smb2()
+    logon = smb.log_on(windows.kerberos_token("cifs/files"))
+    turns = turns_of(logon, smb.create("old", FILE), smb.rename(FILE, "new"))
+    found = records(ids, talk(445, *turns), "smb", 1)
+    assert found[0]["kerberos"] == {"realm": "CORP.EXAMPLE", "snames": ["cifs", "files"]}
+    assert found[2]["rename"] == {"from": "old", "to": "new"}
+
+
+def test_kerberos_events(ids):
+    found = records(ids, scenarios.domain(), "krb5", 6)
+    assert (found[1]["failed_request"], found[1]["error_code"]) == (
+        "KRB_AS_REQ",
+        "KDC_ERR_PREAUTH_REQUIRED",
+    )
+    assert found[3] == {
+        "msg_type": "KRB_TGS_REP",
+        "cname": "ann",
+        "realm": "CORP.EXAMPLE",
+        "sname": "HTTP/web.corp",
+        "encryption": "aes256-cts-hmac-sha1-96",
+        "weak_encryption": False,
+        "ticket_encryption": "rc4-hmac",
+        "ticket_weak_encryption": True,
+    }
+
+
+def test_quic_events(ids):
+    hello, answer = records(ids, scenarios.quic(), "quic", 2)
+    assert (hello["version"], hello["sni"]) == ("v2", "site2.example")
+    assert hello["ja4"] == "q13d0206h2_08dfa304a768_fb71836bce29"
+    assert {"name": "alpn", "type": 16, "values": ["h2", "http/1.1"]} in hello["extensions"]
+    assert answer["ja3s"] == {
+        "hash": "1297a565e7e03258c35c4bb9d2c36d37",
+        "string": "771,49199,65281-43",
+    }
+
+
+def test_http2_events(ids):
+    found = records(ids, scenarios.http2(), "http", 1)
+    second = next(each for each in found if each["http2"]["stream_id"] == 3)
+    main = [second[key] for key in ("version", "hostname", "url", "http_method", "status")]
+    assert main == ["2", "WWW.Example.com:81", "/second", "POST", 404]
+    assert second["response_headers"][-1] == {"name": "x-trailer", "value": "late"}
+    assert found[-1]["http2"] == {"stream_id": 0, "request": {"error_code": "ENHANCEYOURCALM"}}
 
 
 # ---- Limits: each is counted, and what follows it is still seen ----

@@ -16,6 +16,17 @@ static void make_record(const transaction *done)
     json_text_free(&text);
 }
 
+/* As a flow does, so that a parser that keeps a finished transaction is caught. */
+static void retire_finished(session *app)
+{
+    for (transaction *open = app->first; open; open = open->next) {
+        for (direction dir = TO_SERVER; dir <= TO_CLIENT; dir++)
+            open->halves[dir].queued_progress = open->halves[dir].progress;
+    }
+    for (transaction *done; (done = session_take_retired(app)); transaction_free(done))
+        make_record(done);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     enum { FROM_SERVER = 0x8000, GAP = 0x4000, LENGTH = 0x3fff };
@@ -55,13 +66,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         held[dir].size = 0;
         append_span(&held[dir], (span){exact + used, offered - used});
         free(exact);
+        retire_finished(&app);
     }
     session_finish(&app);
-    for (transaction *open = app.first, *next; open; open = next) {
-        next = open->next;
-        make_record(open);
-        transaction_free(open);
-    }
+    retire_finished(&app);
     buffer_free(&held[TO_SERVER]);
     buffer_free(&held[TO_CLIENT]);
     parser_context_free(&shared);
