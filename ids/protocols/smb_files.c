@@ -102,11 +102,10 @@ static void end_transfer(session *owner, smb_file *file, direction dir, bool is_
 static void begin_transfer(session *owner, smb_file *file, direction dir)
 {
     smb_state *state = owner->state;
-    smb_header *header = &state->sides[dir].header;
+    const smb_header *header = &state->sides[dir].header;
     const smb_share *share = find_share(state, dir);
     const field_sink to = open_message(owner, dir);
     file->transfers[dir] = (transfer){.published = to.transaction};
-    header->has_status = false; /* it is that of one read among many */
     describe_smb(to);
     if (file->name.size)
         publish(to, FIELD_FILE_NAME, buffer_span(&file->name));

@@ -307,7 +307,7 @@ def test_smb_events(ids):
     user = {"domain": "CORP", "user": "ann", "host": "PC2", "version": "10.0 build 19041 rev 15"}
     assert found[1]["ntlmssp"] == user
     assert (found[3]["disposition"], found[3]["created"]) == ("FILE_OVERWRITE_IF", 1655526400)
-    assert (found[4]["filename"], found[4]["share"]) == ("tool.exe", r"\\server\Public")
+    assert (found[7]["filename"], found[7]["share"]) == ("notes.txt", r"\\server\Public")
     assert found[12]["dcerpc"] == {
         "request": "REQUEST",
         "response": "RESPONSE",
