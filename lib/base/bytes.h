@@ -6,6 +6,11 @@
 
 size_t gn_count_byte(const void *bytes, size_t size, char byte);
 
+static inline uint8_t gn_ascii_lower(uint8_t byte)
+{
+    return byte >= 'A' && byte <= 'Z' ? byte | 0x20 : byte;
+}
+
 /* -1 for a byte that is no hexadecimal digit. */
 static inline int gn_hex_value(uint8_t digit)
 {

@@ -1,5 +1,6 @@
 #include "lib/dictionary/allowlist.h"
 
+#include "lib/base/bytes.h"
 #include "lib/base/status.h"
 
 #define XXH_INLINE_ALL
@@ -11,7 +12,7 @@ static void lower(gillnet_bytes name, uint8_t *to)
 {
     const uint8_t *bytes = name.bytes;
     for (size_t i = 0; i < name.length; i++)
-        to[i] = bytes[i] >= 'A' && bytes[i] <= 'Z' ? bytes[i] | 0x20 : bytes[i];
+        to[i] = gn_ascii_lower(bytes[i]);
 }
 
 /* The slot that has the name in either case, or an empty one. The table's address seeds the hash,

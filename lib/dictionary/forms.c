@@ -1,5 +1,6 @@
 #include "lib/dictionary/forms.h"
 
+#include "lib/base/bytes.h"
 #include "lib/unicode/text.h"
 
 /* iconv would need a descriptor, and a module that a static program lacks. */
@@ -72,7 +73,7 @@ static size_t caseless_length(gillnet_bytes text, struct gn_entry traits)
 static uint8_t lowered_byte(gillnet_bytes text, size_t at, size_t caseless)
 {
     const uint8_t byte = ((const uint8_t *)text.bytes)[at];
-    return at < caseless && byte >= 'A' && byte <= 'Z' ? byte | 0x20 : byte;
+    return at < caseless ? gn_ascii_lower(byte) : byte;
 }
 
 static bool equals_an_earlier_one(const struct gn_speller *speller, size_t index, size_t caseless)

@@ -7,7 +7,7 @@
 
 #include <stdio.h>
 
-enum { SHORTEST_HASH = 16, HTTP_PORT = 80, HTTPS_PORT = 443 };
+enum { HTTP_PORT = 80, HTTPS_PORT = 443 };
 
 static void borrow(struct gn_speller *s, gillnet_bytes part)
 {
@@ -98,7 +98,7 @@ static enum gn_rule rule_for_string(const uint8_t *bytes, size_t length)
 {
     if (is_ipv4_shaped(bytes, length))
         return GN_RULE_ADDRESS;
-    bool hash = length >= SHORTEST_HASH, name = true;
+    bool hash = length >= GN_SHORTEST_HASH, name = true;
     for (size_t i = 0; i < length; i++) {
         const uint32_t byte = bytes[i];
         hash &= gn_is_digit(byte) | ((byte | 0x20) - 'a' < 6);

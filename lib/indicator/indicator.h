@@ -4,6 +4,8 @@
 
 #include <gillnet/gillnet.h>
 
+enum { GN_SHORTEST_HASH = 16 }; /* in hexadecimal digits */
+
 /* An IPv4 address is held as the IPv6 address that maps it. */
 __extension__ typedef unsigned __int128 gn_address;
 

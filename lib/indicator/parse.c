@@ -4,7 +4,7 @@
 
 #include <arpa/inet.h>
 
-enum { SHORTEST_HASH = 16, LONGEST_ADDRESS = 45, HIGHEST_PORT = 65535 };
+enum { LONGEST_ADDRESS = 45, HIGHEST_PORT = 65535 };
 
 /* A set of these says what an entry is made of. */
 enum {
@@ -328,7 +328,7 @@ const char *gn_parse_indicator(gillnet_bytes bytes, struct gn_indicator *out)
     const char *fault = NULL;
     *out = (struct gn_indicator){.type = GILLNET_TYPE_STRING, .port = GN_NO_PORT};
     if (!(kinds & ~(unsigned)(DIGIT | HEX_LETTER))) {
-        out->type = bytes.length >= SHORTEST_HASH ? GILLNET_TYPE_HASH : GILLNET_TYPE_STRING;
+        out->type = bytes.length >= GN_SHORTEST_HASH ? GILLNET_TYPE_HASH : GILLNET_TYPE_STRING;
         return NULL;
     }
     if (!(kinds & ~(unsigned)(ADDRESS | SLASH | HYPHEN | SPACE)))

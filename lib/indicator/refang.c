@@ -1,5 +1,7 @@
 #include "lib/indicator/indicator.h"
 
+#include "lib/base/bytes.h"
+
 #include <string.h>
 
 typedef struct spelling {
@@ -21,7 +23,7 @@ static bool starts_with(const char *text, size_t size, const char *lower_case)
     for (size_t i = 0; lower_case[i]; i++) {
         if (i == size)
             return false;
-        const int lowered = text[i] >= 'A' && text[i] <= 'Z' ? text[i] | 0x20 : text[i];
+        const int lowered = gn_ascii_lower((uint8_t)text[i]);
         if (lowered != lower_case[i])
             return false;
     }

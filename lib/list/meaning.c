@@ -1,5 +1,6 @@
 #include "lib/list/meaning.h"
 
+#include "lib/base/bytes.h"
 #include "lib/base/portable.h"
 
 #include <string.h>
@@ -36,11 +37,6 @@ static meaning meaning_of(gillnet_bytes entry, const struct gn_indicator *parts)
     return found;
 }
 
-static uint8_t lower(uint8_t byte)
-{
-    return byte >= 'A' && byte <= 'Z' ? byte | 0x20 : byte;
-}
-
 uint32_t gn_hash_meaning(gillnet_bytes entry, const struct gn_indicator *parts, uint64_t seed)
 {
     const meaning found = meaning_of(entry, parts);
@@ -49,7 +45,7 @@ uint32_t gn_hash_meaning(gillnet_bytes entry, const struct gn_indicator *parts, 
     for (size_t at = 0; at < found.caseless.length; at += sizeof lowered) {
         const size_t length = GN_MIN(found.caseless.length - at, sizeof lowered);
         for (size_t i = 0; i < length; i++)
-            lowered[i] = lower(((const uint8_t *)found.caseless.bytes)[at + i]);
+            lowered[i] = gn_ascii_lower(((const uint8_t *)found.caseless.bytes)[at + i]);
         hash = XXH3_64bits_withSeed(lowered, length, hash);
     }
     if (found.exact.length)
@@ -68,8 +64,8 @@ bool gn_same_meaning(gillnet_bytes one, gillnet_bytes other)
         a.caseless.length != b.caseless.length || a.exact.length != b.exact.length)
         return false;
     for (size_t i = 0; i < a.caseless.length; i++)
-        if (lower(((const uint8_t *)a.caseless.bytes)[i]) !=
-            lower(((const uint8_t *)b.caseless.bytes)[i]))
+        if (gn_ascii_lower(((const uint8_t *)a.caseless.bytes)[i]) !=
+            gn_ascii_lower(((const uint8_t *)b.caseless.bytes)[i]))
             return false;
     return !a.exact.length || memcmp(a.exact.bytes, b.exact.bytes, a.exact.length) == 0;
 }

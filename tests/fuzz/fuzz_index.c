@@ -204,10 +204,11 @@ static void use(const gillnet_dict *dict, const buffer *text, bool is_rebuilt, r
     }
     scan_everywhere(dict, p, is_rebuilt, r);
     const gillnet_gpu_info gpu = {.shared_bytes_per_block = 64 << 10, .l2_bytes = 4 << 20};
-    struct gn_pass pass, raw_pass;
-    gn_plan_passes(dict, &gpu, &pass, &raw_pass);
-    require(gn_pass_shared_bytes(&pass) <= gpu.shared_bytes_per_block,
-            "the GPU's plan is too large");
+    struct gn_pass passes[GN_PASS_KINDS];
+    gn_plan_passes(dict, &gpu, passes);
+    for (size_t i = 0; i < GN_PASS_KINDS; i++)
+        require(gn_pass_shared_bytes(&passes[i]) <= gpu.shared_bytes_per_block,
+                "the GPU's plan is too large");
     free(copies.bytes);
     free(kinds);
     free(patterns);
