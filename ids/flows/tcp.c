@@ -79,6 +79,13 @@ static void take_ordinary(const tracker *owner, flow *self, int sender, const pa
         start_side(peer, tcp_acknowledgment(segment));
 }
 
+/* SMB's responses mean nothing without their requests, so one side must not run ahead for long
+ * while the other waits behind a hole. */
+static bool keeps_in_step(const flow *self)
+{
+    return self->session.state && self->session.app_proto == PROTOCOL_SMB;
+}
+
 static void check_hole(tracker *owner, flow *self, int sender)
 {
     side *host = &self->sides[sender];
@@ -91,6 +98,7 @@ static void check_hole(tracker *owner, flow *self, int sender)
             host->hole_time = self->last_time;
         const bool is_overdue =
             waiting->memory > HOLE_PATIENCE_BYTES ||
+            (keeps_in_step(self) && host->hole_packets > 1) ||
             (host->hole_packets > HOLE_PATIENCE_PACKETS &&
              self->last_time - host->hole_time > SECONDS(HOLE_PATIENCE_SECONDS));
         if (!is_full && !(is_lost && is_overdue))

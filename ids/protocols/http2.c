@@ -335,7 +335,7 @@ static bool skip_http2(session *owner, direction dir, uint64_t size)
     http2_side *side = &state->sides[dir];
     const bool was_in_data = side->frame.type == DATA && (side->left || side->padding);
     const uint64_t of_frame = side->left + side->padding;
-    side->has_begun = true;
+    side->has_begun = state->streams.has_gap = true;
     end_block(owner, dir, false);
     http2_stream *stream = find_stream(&state->streams, side->data_stream);
     if (stream)

@@ -17,7 +17,7 @@ http2_stream *get_stream(session *owner, stream_set *self, uint32_t id)
     if (stream)
         return stream;
     if (self->by_id.count == MOST_STREAMS) {
-        owner->shared->counts->of[COUNT_PARSER_LIMIT]++;
+        owner->shared->counts->of[COUNT_PARSER_LIMIT] += !self->has_gap;
         close_stream(owner, self, TAILQ_FIRST(&self->by_age));
     }
     if (self->by_id.count == 0)

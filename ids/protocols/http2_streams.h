@@ -22,6 +22,7 @@ typedef struct http2_stream {
 typedef struct stream_set {
     table by_id;
     TAILQ_HEAD(, http2_stream) by_age;
+    bool has_gap; /* so the ends of some streams were never seen */
 } stream_set;
 
 /* NULL if it is not open. */

@@ -231,7 +231,10 @@ void close_file(const smb_command *in, smb_file_id id)
 
 static void name_file(const smb_command *in, smb_file_id id, const smb_request *request)
 {
-    close_file(in, id);
+    /* Without a name, it is this very file: its bytes came before this response did. */
+    const smb_file *known = table_find(&in->state->files, KEY_OF(id));
+    if (known && known->name.size)
+        close_file(in, id);
     keep_name(in->owner, &get_file(in->owner, id)->name, buffer_span(&request->name), false);
 }
 

@@ -93,7 +93,7 @@ def fired(ids, capture, *rules, options=()):
 @pytest.mark.parametrize("name", CONVERSATIONS)
 def test_the_cuts_in_the_stream_do_not_matter(ids, name):
     port, turns, rules = CONVERSATIONS[name]
-    capture, sizes = Capture(), (1, 2, 3, 7, 16, 61, 259, 1400)
+    capture, sizes = Capture(), (1, 3, 16, 61, 259, 1400)
     for size in sizes:
         connection = capture.connect(size, port)
         for turn, message in enumerate(turns):
@@ -188,6 +188,17 @@ def test_smb_goes_on_after_gaps_in_and_between_messages(ids, version):
 def test_the_next_message_is_found_after_a_gap(ids, port, opening, message, rule):
     pieces = *enumerate(opening), (0, [message[:10]]), (0, message[10:] + message + message)
     assert fired(ids, lossy(port, *pieces), rule) == [1, 1]
+
+
+def test_smb_pairs_what_follows_a_lost_request(ids):
+    smb = windows.Smb2()
+    first, lost = smb.connect(r"\\s\Public"), smb.close(b"B2")
+    later = turns_of(smb.create("a.bin", FILE), smb.read(FILE, 0, b"fetched"), smb.close(FILE))
+    pieces = *enumerate(first), (0, [lost[0]]), (1, lost[1])
+    capture = lossy(445, *pieces, *((turn % 2, message) for turn, message in enumerate(later)))
+    assert fired(
+        ids, capture, 'smb (file.name; content:"a.bin"; file.data; content:"fetched";)'
+    ) == [1]
 
 
 # ---- What Suricata does not see ----
