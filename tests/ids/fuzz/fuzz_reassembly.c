@@ -50,8 +50,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     cursor in = {.rest = {data, size}};
     const uint32_t first = take_number(&in, 4);
     memory_ceiling ceiling = {.most = 1 << 30};
-    const tracker_settings settings = {false, 4000, 100,           &ceiling, wanted,
-                                       16,    9,    first % 2 * 4, first % 3};
+    const tracker_settings settings = {false, 4000, 100,           &ceiling,  wanted,
+                                       16,    9,    first % 2 * 4, first % 3, .indicators = NULL};
     tally seen = {0};
     counters counts = {0};
     tracker flows;
