@@ -22,6 +22,9 @@ enum {
     GN_SHARED_BITS = 2,
     GN_GLOBAL_BITS = 3,
     GN_SLOT_TAGS = 4,
+    GN_HEAD = 2 * GN_CHUNK,
+    GN_TWO_BYTE_LIMIT = 0x800, /* of code points */
+    GN_SHORT_BYTE_BITS = 5,
     /* A bucket with more entries is large. It is searched by halving, unless such buckets are few
      * and have at most GN_MOST_SHARED_ENTRIES: a warp's lanes then share the entries. */
     GN_MOST_TURNS = 48,
@@ -49,6 +52,9 @@ struct gn_probe_group {
     uint32_t first_class, end_class;
     uint32_t stride;
     uint32_t window;
+    /* Only GN_SHORT_BYTE_BITS of a window's last byte are hashed, so as a wildcard it has fewer
+     * values. */
+    uint32_t has_short_byte;
     uint32_t reach; /* how far past a candidate its keys end, at most */
     /* For each four bytes of a window. They are shifted left, so that the bytes beyond it drop out
      * of the products. */
@@ -92,10 +98,17 @@ struct __attribute__((aligned(8))) gn_slot {
 
 /* What only the GPU has, besides its filters. A kernel fills them. */
 struct gn_gpu_tables {
-    struct gn_slot *slots; /* by bucket */
-    void *heads;           /* by entry: the first GN_CHUNK bytes of its literal, aligned */
+    struct gn_slot *slots;    /* by bucket */
+    void *heads;              /* by entry: the first GN_HEAD bytes of its literal, aligned */
+    uint8_t *word_characters; /* by code point, up to those of two bytes: 1 for a word character */
     /* NULL, or by two bytes: how many literals of the direct classes those begin with. */
     uint32_t *direct_counts;
+};
+
+/* The variable folds that could match part of a literal. */
+struct gn_sought_folds {
+    uint64_t which; /* a bit for each, by its place in gn_unicode */
+    uint32_t lowest_lead, highest_lead;
 };
 
 /* In device memory, and zero between launches. */
@@ -124,8 +137,8 @@ struct gn_find_arguments {
     int32_t first_probe; /* its address is a multiple of GN_CHUNK */
     uint32_t probed_bytes;
     uint8_t *fold_segments; /* NULL, or where to mark those that have a variable fold */
-    uint64_t sought_folds;  /* a bit for each variable fold that could match part of a literal */
-    struct gn_hit *hits;    /* NULL: only count */
+    struct gn_sought_folds folds;
+    struct gn_hit *hits; /* NULL: only count */
     uint32_t capacity;
     uint32_t only_ownership_matters; /* there are no rows, boundaries or partial UTF-8 */
     uint32_t only_words_matter;      /* the same, but for word boundaries */

@@ -72,7 +72,7 @@ GN_INLINE candidates probe(const gn_pass &pass, const gn_probe_group &group,
     candidates passed = {};
     bool has_half = false;
 #pragma unroll
-    for (int i = 0; i < GN_TILE_ROWS * GN_CHUNK; i += STRIDE) {
+    for (int i = 0; i < int{LANE_BYTES}; i += STRIDE) {
         const int row = i / GN_CHUNK, offset = i % GN_CHUNK;
         const uint32_t low = word_at(text, row, offset), middle = word_at(text, row, offset + 4);
         const uint32_t hash =
@@ -100,9 +100,9 @@ GN_INLINE candidates probe(const gn_pass &pass, const gn_probe_group &group,
     return passed;
 }
 
-/* gn_can_probe() tells the planner which groups this serves. */
+/* size_filters() in cost_model.c plans no group that this cannot serve. */
 GN_INLINE candidates probe_group(const gn_pass &pass, const gn_probe_group &group,
-                                 const uint32_t *blooms, const tile &text)
+                                 const uint32_t *blooms, const tile &text, bool is_full)
 {
     const bool is_wide = group.window > 8;
     if (!group.global.words)
@@ -120,8 +120,9 @@ GN_INLINE candidates probe_group(const gn_pass &pass, const gn_probe_group &grou
     if (group.stride == 8)
         return group.shared.words ? probe<8, GLOBAL | RANGE | SHARED>(pass, group, blooms, text)
                                   : probe<8, GLOBAL | RANGE>(pass, group, blooms, text);
-    return group.stride == 2 ? probe<2, GLOBAL | SHARED | WIDE>(pass, group, blooms, text)
-                             : probe<1, GLOBAL | SHARED>(pass, group, blooms, text);
+    return group.stride == 2 || !is_full
+               ? probe<2, GLOBAL | SHARED | WIDE>(pass, group, blooms, text)
+               : probe<1, GLOBAL | SHARED>(pass, group, blooms, text);
 }
 
 #endif

@@ -9,8 +9,8 @@
 struct gn_sink {
     const gn_find_arguments &arguments;
     uint64_t count; /* this lane's, when hits are not listed */
-    /* A constant in each kernel. The usual one lacks the code for rules and for searching by
-     * halving, which would take the registers that its loops need. */
+    /* A constant in each kernel. The usual one lacks the code for rules, for searching by
+     * halving and for a global probe at each byte, which would take the registers that it needs. */
     bool is_full;
 };
 
@@ -37,16 +37,12 @@ enum neighbour { NOT_OF_A_WORD, OF_A_WORD, UNKNOWN_NEIGHBOUR };
  * nearest byte, and any other lies in that `direction` from it. */
 GN_INLINE uint32_t neighbour_of(const gn_find_arguments &a, const uint8_t *near, int direction)
 {
-    const uint32_t byte = __ldg(near);
-    if (byte < 0x80)
-        return gn_is_alphanumeric(byte) | (byte == '_') ? OF_A_WORD : NOT_OF_A_WORD;
-    const uint32_t other = __ldg(near + direction);
+    const uint32_t byte = __ldg(near), other = byte < 0x80 ? 0 : __ldg(near + direction);
     const uint32_t lead = direction > 0 ? byte : other, last = direction > 0 ? other : byte;
-    if (lead - 0xC2 > 0xDF - 0xC2 || !gn_is_continuation(last))
-        return UNKNOWN_NEIGHBOUR;
-    const uint32_t flags = gn_character_flags(a.view.unicode, (lead & 0x1F) << 6 | (last & 0x3F));
-    const bool is_uts18 = a.view.traits.boundary >= GILLNET_BOUNDARY_UNICODE_WORD;
-    return flags >> (is_uts18 ? GN_UTS18_SHIFT : 0) & GN_WORD_CHARACTER ? OF_A_WORD : NOT_OF_A_WORD;
+    const bool is_pair = lead - 0xC2 <= 0xDF - 0xC2 && gn_is_continuation(last);
+    const uint32_t kind =
+        __ldg(a.tables.word_characters + (is_pair ? (lead - 0xC0) * 64 + last - 0x80 : byte));
+    return byte < 0x80 || is_pair ? kind : uint32_t{UNKNOWN_NEIGHBOUR};
 }
 
 GN_INLINE bool is_accepted(const gn_find_arguments &a, gn_entry entry, gn_span *match)
@@ -103,10 +99,26 @@ GN_INLINE uint16_t *key_details(const warp_state &warp)
     return (uint16_t *)(key_positions(warp) + GN_QUEUE);
 }
 
-/* Returns what it was before. Only this touches the count, once that is cleared. */
-GN_INLINE uint32_t add_work(const warp_state &warp, uint32_t work)
+/* A warp's work in turns, which lane 0 counts, and then what single lanes add. */
+GN_INLINE uint2 *work_counts(const warp_state &warp)
 {
-    return atomicAdd(warp.queues + GN_KEY_QUEUE_WORDS - 1, work);
+    return (uint2 *)(warp.queues + GN_KEY_QUEUE_WORDS) - 1;
+}
+
+GN_INLINE void add_work(const warp_state &warp, uint32_t work)
+{
+    atomicAdd(&work_counts(warp)->y, work);
+}
+
+/* All lanes call this together. It returns the work that was done before. */
+GN_INLINE uint32_t count_turn(const warp_state &warp)
+{
+    __syncwarp();
+    const uint2 work = *work_counts(warp);
+    __syncwarp();
+    if (lane() == 0)
+        work_counts(warp)->x = work.x + GN_WORK_PER_TURN;
+    return work.x + work.y;
 }
 
 GN_INLINE void queue_keys(warp_state &warp, bool has_one, waiting_key key)
@@ -120,34 +132,48 @@ GN_INLINE void queue_keys(warp_state &warp, bool has_one, waiting_key key)
     warp.key_count += __popc(having);
 }
 
-/* gn_literal_occurs(), with far fewer reads for the literal's first bytes, which are in `head`. */
-GN_INLINE bool literal_occurs(const gn_find_arguments &a, const warp_state &warp, gn_entry entry,
-                              uint4 head, uint32_t start)
+/* Whether the text from `start` has the first `length` bytes of `ours`, or all if those are fewer.
+ */
+GN_INLINE bool chunk_occurs(gn_haystack haystack, uint32_t start, uint4 chunk, uint32_t length,
+                            bool is_caseless)
 {
-    const uint32_t length = gn_literal_length(entry);
-    const vicinity text = load_vicinity(haystack_of(a), int32_t(start), length);
-    const uint32_t ours[CHUNK_WORDS] = {head.x, head.y, head.z, head.w};
+    const vicinity text = load_vicinity(haystack, int32_t(start), length);
+    const uint32_t ours[CHUNK_WORDS] = {chunk.x, chunk.y, chunk.z, chunk.w};
     uint32_t differences[CHUNK_WORDS], all = 0;
 #pragma unroll
-    for (int i = 0; i < CHUNK_WORDS; i++)
-        differences[i] = ours[i] ^ text.words[i];
-    if (entry.shape & GN_CASELESS) {
-#pragma unroll
-        for (int i = 0; i < CHUNK_WORDS; i++)
-            differences[i] &= ~(find_letters(ours[i]) >> 2 & 0x20 * EACH_BYTE);
+    for (int i = 0; i < CHUNK_WORDS; i++) {
+        const uint32_t within =
+            __funnelshift_lc(UINT32_MAX, 0, max(int32_t(8 * length) - 32 * i, 0));
+        all |= differences[i] = (ours[i] ^ text.words[i]) & within;
     }
+    if (!all || !is_caseless || all & ~(0x20 * EACH_BYTE))
+        return !all;
+    all = 0;
 #pragma unroll
     for (int i = 0; i < CHUNK_WORDS; i++)
-        all |=
-            differences[i] & __funnelshift_lc(UINT32_MAX, 0, max(int32_t(8 * length) - 32 * i, 0));
-    if (all || length > a.text.size - start)
-        return false;
+        all |= differences[i] * 4 & ~find_letters(ours[i]);
+    return !all;
+}
+
+/* gn_literal_occurs(), with far fewer reads for the literal's head. */
+GN_INLINE bool literal_occurs(const gn_find_arguments &a, const warp_state &warp, uint32_t number,
+                              gn_entry entry, uint32_t start)
+{
+    const uint32_t length = gn_literal_length(entry);
+    const uint4 *head = (const uint4 *)a.tables.heads + number * (GN_HEAD / GN_CHUNK);
+    bool occurs = length <= a.text.size - start;
+#pragma unroll
+    for (uint32_t at = 0; at < GN_HEAD; at += GN_CHUNK)
+        if (occurs && (at == 0 || at < length))
+            occurs = chunk_occurs(haystack_of(a), start + at, __ldg(head + at / GN_CHUNK),
+                                  length - at, entry.shape & GN_CASELESS);
+    if (!occurs || length <= GN_HEAD)
+        return occurs;
     if (length >= LONG_LITERAL)
         add_work(warp, length / GN_BYTES_PER_STEP);
-    entry.offset += GN_CHUNK;
-    entry.shape -= GN_CHUNK;
-    return length <= GN_CHUNK ||
-           gn_literal_occurs(&a.view, entry, haystack_of(a), start + GN_CHUNK);
+    entry.offset += GN_HEAD;
+    entry.shape -= GN_HEAD;
+    return gn_literal_occurs(&a.view, entry, haystack_of(a), start + GN_HEAD);
 }
 
 /* All lanes take one entry each of that lane's key, and the other keys go back as they are. */
@@ -167,8 +193,7 @@ GN_INLINE void confirm_keys(const gn_find_arguments &a, warp_state &warp)
     const uint32_t taken = min(warp.key_count, uint32_t{GN_WARP});
     warp.key_count -= taken;
     waiting_key key = {};
-    __syncwarp();
-    const uint32_t work = __shfl_sync(ALL_LANES, lane() ? 0 : add_work(warp, GN_WORK_PER_TURN), 0);
+    const uint32_t work = count_turn(warp);
     if (lane() < taken && work <= a.budget) {
         const uint2 place = key_positions(warp)[warp.key_count + lane()];
         const uint32_t details = key_details(warp)[warp.key_count + lane()];
@@ -193,11 +218,10 @@ GN_INLINE void confirm_keys(const gn_find_arguments &a, warp_state &warp)
     if (key.left == 0)
         return;
     const uint4 loaded = __ldg((const uint4 *)(a.view.entries + key.next));
-    const uint4 head = __ldg((const uint4 *)a.tables.heads + key.next);
     const gn_entry entry = {loaded.x, loaded.y, loaded.z, loaded.w};
     const uint32_t start = key.at - gn_key_offset(entry);
     if (entry.group >> GN_LENGTH_BITS == key.tag && gn_key_offset(entry) <= key.at &&
-        literal_occurs(a, warp, entry, head, start))
+        literal_occurs(a, warp, key.next, entry, start))
         gn_found(&warp.sink, entry, start);
 }
 

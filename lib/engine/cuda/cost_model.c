@@ -165,17 +165,23 @@ void gn_set_range(const struct gn_cost_model *model, struct gn_probe_group *grou
     group->ceiling = (highest + 1) * 0x01010101;
 }
 
-/* The bytes of the window that lie outside a key and its margins. */
-static uint32_t wildcard_bytes(const struct gn_cost_model *model,
-                               const struct gn_probe_group *group, const struct gn_class *c,
-                               uint32_t candidate, uint32_t margin)
+/* The bytes of a window that lie outside a key and its margins. */
+struct wildcards {
+    uint32_t before, after;
+};
+
+static struct wildcards wildcards_of(const struct gn_cost_model *model,
+                                     const struct gn_probe_group *group, const struct gn_class *c,
+                                     uint32_t candidate, uint32_t margin)
 {
     const int32_t begin = key_begin(model, group, c, candidate) - (int32_t)margin;
     const int32_t end = begin + (int32_t)(c->key_length + 2 * margin);
-    return (uint32_t)(GN_MAX(begin, 0) + GN_MAX((int32_t)group->window - end, 0));
+    return (struct wildcards){(uint32_t)GN_MAX(begin, 0),
+                              (uint32_t)GN_MAX((int32_t)group->window - end, 0)};
 }
 
 struct load {
+    bool ends_in_wildcards;
     double windows;
     double wildcard_windows; /* GN_IMPOSSIBLE if one would have too many wildcards */
     double true_passes;      /* how many of a probe's candidates have some key's window */
@@ -202,13 +208,17 @@ static struct load load_of(const struct gn_cost_model *model, const struct gn_pr
             const uint32_t without = model->margin ? model->without_margins[number] : c->count;
             for (uint32_t margin = 0; margin < 2; margin++) {
                 const uint32_t count = margin ? c->count - without : without;
-                const uint32_t wildcards = wildcard_bytes(model, group, c, candidate, margin),
+                const struct wildcards beside = wildcards_of(model, group, c, candidate, margin);
+                const uint32_t wildcards = beside.before + beside.after,
                                known = group->window - wildcards;
                 if (count == 0)
                     continue;
                 if (wildcards > GN_MOST_WILDCARD_BYTES || wildcards >= group->window)
                     return (struct load){.wildcard_windows = GN_IMPOSSIBLE};
-                load.windows += count * copies[wildcards];
+                load.windows +=
+                    count * (beside.after ? copies[wildcards - 1] * (1 << GN_SHORT_BYTE_BITS)
+                                          : copies[wildcards]);
+                load.ends_in_wildcards |= beside.after != 0;
                 load.wildcard_windows += wildcards ? count * copies[wildcards] : 0;
                 expected[known] += count * gn_chance_of(model->rarities[number], known);
             }
@@ -235,7 +245,8 @@ static double false_rate(double windows, uint32_t words, uint32_t bits)
 
 static bool can_have_halves(const struct gn_probe_group *group)
 {
-    return group->shared.words && group->global.words && group->stride == 4 && group->window == 8;
+    return group->shared.words && group->global.words && group->stride == 4 && group->window == 8 &&
+           !group->has_short_byte;
 }
 
 /* A list that would swamp the shared filter may enter only its windows' four-byte halves, which
@@ -312,6 +323,7 @@ static struct gn_priced_group size_filters(const struct gn_cost_model *model,
     const struct load load = load_of(model, &group);
     if (load.wildcard_windows > MOST_WILDCARD_WINDOWS)
         return best;
+    group.has_short_byte = load.ends_in_wildcards;
     /* Four words for each window pass next to nothing. */
     const double ample = GN_MAX(4 * load.windows, LEAST_WORDS);
     group.shared.words = (uint32_t)GN_MIN(ample, shared_words);

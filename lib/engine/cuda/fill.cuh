@@ -118,12 +118,18 @@ GN_INLINE void fill_tables(const gn_table_arguments &a)
     const uint32_t own = blockIdx.x * blockDim.x + threadIdx.x, step = gridDim.x * blockDim.x;
     for (uint32_t bucket = own; bucket < a.bucket_count; bucket += step)
         a.tables.slots[bucket] = slot_for(a.view, bucket);
-    for (uint32_t i = own; i < a.entry_count; i += step) {
-        const gn_entry entry = a.view.entries[i];
-        const uint8_t *bytes = a.view.search + entry.offset;
-        ((ulonglong2 *)a.tables.heads)[i] = {
-            gn_load8(bytes), gn_literal_length(entry) > 8 ? gn_load8(bytes + 8) : 0};
+    for (uint32_t i = own; i < a.entry_count * (GN_HEAD / 8); i += step) {
+        const gn_entry entry = a.view.entries[i / (GN_HEAD / 8)];
+        const uint32_t at = i % (GN_HEAD / 8) * 8;
+        ((uint64_t *)a.tables.heads)[i] =
+            at < gn_literal_length(entry) ? gn_load8(a.view.search + entry.offset + at) : 0;
     }
+    const bool is_uts18 = a.view.traits.boundary >= GILLNET_BOUNDARY_UNICODE_WORD;
+    for (uint32_t code = own; code < GN_TWO_BYTE_LIMIT; code += step)
+        a.tables.word_characters[code] = code < 0x80 ? gn_is_alphanumeric(code) || code == '_'
+                                                     : gn_character_flags(a.view.unicode, code) >>
+                                                               (is_uts18 ? GN_UTS18_SHIFT : 0) &
+                                                           GN_WORD_CHARACTER;
     for (uint32_t pair = own; a.tables.direct_counts && pair < 1 << 16; pair += step) {
         uint32_t count = 0;
         for (uint32_t i = 0; i < a.view.traits.class_count && a.view.classes[i].is_direct; i++)

@@ -12,7 +12,7 @@ GN_INLINE bool is_sought_fold(const gn_find_arguments &a, uint32_t at)
     if (!gn_is_variable_fold(a.view.unicode, a.haystack + at, a.text.size - at))
         return false;
     gn_decode(a.haystack + at, a.text.size - at, &code);
-    for (uint64_t rest = a.sought_folds; rest; rest &= rest - 1)
+    for (uint64_t rest = a.folds.which; rest; rest &= rest - 1)
         if (a.view.unicode->variable_folds[gn_lowest_bit(rest)] == code)
             return true;
     return false;
@@ -74,7 +74,8 @@ GN_INLINE tile prepare_tile(const gn_find_arguments &a, int32_t at)
         before = load_word(haystack, at - 4);
         after = load_word(haystack, at + GN_TILE + 4 * FOLLOWING_WORDS);
     }
-    if (a.fold_segments && !is_ascii(text))
+    if (a.fold_segments && !is_ascii(text) &&
+        has_byte_between(text, a.folds.lowest_lead, a.folds.highest_lead))
         if (const uint32_t leads = find_variable_fold_leads(text))
             mark_variable_folds(a, at, leads);
     if (a.pass.blanks)
@@ -105,28 +106,25 @@ GN_INLINE void sweep(const gn_find_arguments &a, warp_state &warp, const uint32_
         is_last = done >= a.probed_bytes;
         const int32_t at = int32_t(uint32_t(a.first_probe) + done);
         candidates passed = {};
-        uint32_t any = is_last;
         if (!is_last) {
             const tile text = prepare_tile(a, at);
             if (a.counts_directly)
                 count_directly(a, warp, text, at);
 #pragma unroll 1
             for (uint32_t number = a.counts_directly; number < a.pass.group_count; number++) {
-                passed = probe_group(a.pass, a.pass.groups[number], shared_blooms, text);
-                any |= passed.x | passed.y;
+                passed = probe_group(a.pass, a.pass.groups[number], shared_blooms, text,
+                                     warp.sink.is_full);
                 if (number + 1 < a.pass.group_count)
                     waiting_candidates(warp, number) = passed;
             }
+            if (a.pass.group_count == 1 && !__any_sync(ALL_LANES, passed.x | passed.y))
+                continue;
         }
-        if (!__any_sync(ALL_LANES, any))
-            continue;
 #pragma unroll 1
         for (uint32_t number = a.pass.group_count; number-- > a.counts_directly;) {
             if (!is_last && number + 1 < a.pass.group_count)
                 passed = waiting_candidates(warp, number);
-            take_candidates(a, warp, number,
-                            uint32_t(at) + lane() * GN_CHUNK - (a.pass.groups[number].stride - 1),
-                            passed, is_last);
+            take_candidates(a, warp, number, done, passed, is_last);
             passed = {};
         }
     }
@@ -157,10 +155,9 @@ GN_INLINE void find(const gn_find_arguments &a, bool is_full)
     uint32_t *queues = shared + a.pass.shared_words + warp_number() * a.pass.queue_words;
     warp_state warp = {{a, 0, is_full}, queues, 0, 0};
     if (lane() == 0)
-        queues[GN_KEY_QUEUE_WORDS - 1] = 0;
+        *work_counts(warp) = make_uint2(0, 0);
     sweep(a, warp, shared);
-    __syncwarp();
-    if (const uint32_t work = lane() ? 0 : add_work(warp, 0); work > a.allowance)
+    if (const uint32_t work = count_turn(warp); lane() == 0 && work > a.allowance)
         atomicMax(&a.tally->excess, work - a.allowance);
     report(a, warp.sink.count);
 }

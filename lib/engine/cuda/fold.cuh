@@ -4,14 +4,16 @@
 
 #include "lib/engine/cuda/tile.cuh"
 
-/* Mends the chunk at `at` for the characters of three and four bytes that reach into it. */
-static __device__ __noinline__ void fold_long_characters(const gn_fold_arguments &a, uint32_t at)
+/* Mends the chunk at `at` for the characters of three and four bytes that reach into it. Bit
+ * 8 * byte + 7 - i of `leads` is set if one may begin in that byte of word i - 1. */
+static __device__ __noinline__ void fold_long_characters(const gn_fold_arguments &a, uint32_t at,
+                                                         uint32_t leads)
 {
     const uint32_t end = min(at + GN_CHUNK, a.size);
-    for (uint32_t lead = at - min(at, uint32_t{GN_LONGEST_CHARACTER - 1}); lead < end; lead++) {
+    for (; leads; leads &= leads - 1) {
+        const uint32_t bit = __ffs(leads) - 1, lead = at + 4 * (6 - bit % 8) + bit / 8;
         uint32_t code = 0;
-        const uint32_t length =
-            a.bytes[lead] >= 0xE0 ? gn_decode(a.bytes + lead, a.size - lead, &code) : 0;
+        const uint32_t length = gn_decode(a.bytes + lead, a.size - lead, &code);
         const uint32_t upper = length ? gn_fold_character(a.unicode, code) : code;
         if (upper == code || gn_encoded_length(upper) != length)
             continue;
@@ -20,6 +22,26 @@ static __device__ __noinline__ void fold_long_characters(const gn_fold_arguments
         for (uint32_t i = max(lead, at); i < min(lead + length, end); i++)
             a.folded[i] = encoded[i - lead];
     }
+}
+
+/* What folding changes in the two-byte characters that end in a word. */
+struct pair_changes {
+    uint32_t leads; /* each in the place of its character's second byte */
+    uint32_t seconds;
+};
+
+GN_INLINE pair_changes fold_pairs(const gn_unicode *unicode, uint32_t previous, uint32_t word)
+{
+    const uint32_t before = __funnelshift_l(previous, word, 8);
+    const uint32_t ends = spread_tops(bytes_between(before, 0xC2, 0xDF) & word & ~(word << 1));
+    const uint32_t high = before & ends & 0x1F * EACH_BYTE, low = word & ends & 0x3F * EACH_BYTE;
+    /* Pairs cannot overlap, so each half of a word ends at most one: its sum is that one's code. */
+    const uint32_t first =
+        __ldg(unicode->folded_pairs + __dp4a(high, 0x4040u, __dp4a(low, 0x0101u, 0u)));
+    const uint32_t second =
+        __ldg(unicode->folded_pairs + __dp4a(high, 0x40400000u, __dp4a(low, 0x01010000u, 0u)));
+    return {(__byte_perm(first, second, 0x4400) ^ before) & ends,
+            (__byte_perm(first, second, 0x5511) ^ word) & ends};
 }
 
 GN_INLINE void fold_chunk(const gn_fold_arguments &a, uint32_t at)
@@ -36,32 +58,23 @@ GN_INLINE void fold_chunk(const gn_fold_arguments &a, uint32_t at)
     for (int i = 0; i <= WORDS; i++)
         words[i] = is_within ? __ldg((const uint32_t *)(a.bytes + aligned) + i)
                              : load_word_at_edge({a.bytes, a.size}, aligned + 4 * i);
-    uint32_t changes[WORDS] = {}, long_leads = 0;
 #pragma unroll
     for (int i = 0; i < WORDS; i++)
         words[i] = __funnelshift_r(words[i], words[i + 1], 8 * skew);
+    uint32_t folded[CHUNK_WORDS], long_leads = 0;
+    pair_changes changes = fold_pairs(a.unicode, words[0], words[1]);
 #pragma unroll
-    for (int i = 0; i <= CHUNK_WORDS; i++) {
-        const uint32_t word = words[i], next = __funnelshift_r(word, words[i + 1], 8);
-        long_leads |= word & word << 1 & word << 2;
-        const uint32_t pairs = bytes_between(word, 0xC2, 0xDF) & next & ~(next << 1);
-        /* Pairs cannot overlap, so each half of a word begins at most one. */
-#pragma unroll
-        for (int half = i == 0; half < 2; half++) {
-            if (!(pairs >> 16 * half & 0x8080))
-                continue;
-            const uint32_t shift = 16 * half + (pairs >> 16 * half & 0x80 ? 0 : 8);
-            const uint32_t pair = __funnelshift_r(word, words[i + 1], shift) & 0xFFFF;
-            const uint32_t code = (pair & 0x1F) << 6 | (pair >> 8 & 0x3F);
-            const uint32_t change = pair ^ __ldg(a.unicode->folded_pairs + code);
-            changes[i] |= change << shift;
-            changes[i + 1] |= __funnelshift_l(change, 0, shift);
-        }
+    for (int i = 0; i < CHUNK_WORDS; i++) {
+        const pair_changes next = fold_pairs(a.unicode, words[i + 1], words[i + 2]);
+        folded[i] = words[i + 1] ^ changes.seconds ^ __funnelshift_r(changes.leads, next.leads, 8);
+        changes = next;
     }
-    *(uint4 *)(a.folded + at) = make_uint4(words[1] ^ changes[1], words[2] ^ changes[2],
-                                           words[3] ^ changes[3], words[4] ^ changes[4]);
-    if (long_leads & 0x80 * EACH_BYTE)
-        fold_long_characters(a, at);
+    *(uint4 *)(a.folded + at) = make_uint4(folded[0], folded[1], folded[2], folded[3]);
+#pragma unroll
+    for (int i = 0; i <= CHUNK_WORDS; i++)
+        long_leads |= (words[i] & words[i] << 1 & words[i] << 2 & 0x80 * EACH_BYTE) >> i;
+    if (long_leads)
+        fold_long_characters(a, at, long_leads);
 }
 
 #endif

@@ -19,7 +19,7 @@ GN_INLINE void look_up_key(const gn_find_arguments &a, warp_state &warp, const g
     is_wanted &= (is_crowded ? slot.y >> tag % 32 & 1 : same) != 0;
     queue_keys(warp, is_wanted,
                {at, is_crowded ? bucket : slot.x + skipped, tag,
-                is_crowded ? 0 : gn_highest_bit(same | 1) / 8 - skipped + 1});
+                is_crowded ? 0 : highest_bit(same) / 8 - skipped + 1});
 }
 
 GN_INLINE uint32_t *candidate_queue(const warp_state &warp, uint32_t number)
@@ -27,15 +27,24 @@ GN_INLINE uint32_t *candidate_queue(const warp_state &warp, uint32_t number)
     return warp.queues + GN_KEY_QUEUE_WORDS + number * GN_CANDIDATE_QUEUE_WORDS;
 }
 
+/* A queued candidate is its tile's offset from the first probe, plus the number of its bit among
+ * all the lanes' bits. This is its own offset. */
+GN_INLINE uint32_t offset_of(uint32_t item)
+{
+    const uint32_t owner = item % GN_TILE / LANE_BYTES, row = item % LANE_BYTES / GN_CHUNK;
+    return item - item % GN_TILE + row * GN_ROW + owner * GN_CHUNK + item % GN_CHUNK;
+}
+
 /* Seeks each class's key at a warp's worth of candidates, or at the last few. Keys are confirmed
  * while `due` or more wait. */
 GN_INLINE void follow_candidates(const gn_find_arguments &a, const gn_probe_group &group,
-                                 warp_state &warp, const uint32_t *places, uint32_t count,
+                                 warp_state &warp, const uint32_t *queue, uint32_t count,
                                  uint32_t due)
 {
     __syncwarp();
-    const uint32_t place = lane() < count ? places[lane()] : a.keys.begin;
+    const uint32_t item = lane() < count ? queue[lane()] : 0;
     __syncwarp();
+    const uint32_t place = uint32_t(a.first_probe) - (group.stride - 1) + offset_of(item);
     const vicinity text = load_vicinity(haystack_of(a), int32_t(place), group.reach);
 #pragma unroll 1
     for (uint32_t number = group.first_class; number < group.end_class; number++) {
@@ -56,37 +65,38 @@ GN_INLINE void follow_candidates(const gn_find_arguments &a, const gn_probe_grou
 }
 
 /* Queues a group's candidates, one from each lane at a time, and follows them up whenever there is
- * a warp's worth. `first` is where this lane's begin. In the last round, every queue is emptied. */
+ * a warp's worth. In the last round, every queue is emptied. */
 GN_INLINE void take_candidates(const gn_find_arguments &a, warp_state &warp, uint32_t number,
-                               uint32_t first, candidates passed, bool is_last)
+                               uint32_t tile_offset, candidates passed, bool is_last)
 {
+    uint32_t bits = passed.x ? passed.x : passed.y, later = passed.x ? passed.y : 0;
+    unsigned having = __ballot_sync(ALL_LANES, bits != 0);
+    if (!having && !is_last)
+        return;
+    uint32_t first = tile_offset + lane() * LANE_BYTES + (passed.x ? 0 : 32);
     uint32_t *queue = candidate_queue(warp, number);
     uint32_t count = warp.candidate_counts >> 8 * number & 0xFF;
     warp.candidate_counts -= count << 8 * number;
-    uint32_t bits = passed.x, later = passed.y;
-    for (;;) {
-        if (bits == 0) {
-            bits = later;
-            later = 0;
-            first += GN_TILE / 2;
+    do {
+        while (having && count < GN_WARP) {
+            const uint32_t place = count + rank_among(having), bit = highest_bit(bits);
+            if (bits && place < GN_WARP) {
+                queue[place] = first + bit;
+                bits ^= 1u << bit;
+            }
+            if (!bits) {
+                first += 32;
+                bits = later;
+                later = 0;
+            }
+            count += __popc(having);
+            having = __ballot_sync(ALL_LANES, bits != 0);
         }
-        const unsigned having = __ballot_sync(ALL_LANES, bits != 0);
-        if (!having && !is_last)
-            break;
-        const uint32_t place = count + rank_among(having);
-        if (bits && place < GN_WARP) {
-            const uint32_t bit = gn_highest_bit(bits);
-            queue[place] = first + bit + bit / GN_CHUNK * (GN_ROW - GN_CHUNK);
-            bits ^= 1u << bit;
-        }
-        count += __popc(having);
         if (count < GN_WARP && !is_last)
-            continue;
+            break;
         follow_candidates(a, a.pass.groups[number], warp, queue, count, is_last ? 1 : GN_WARP);
         count = 0;
-        if (is_last)
-            break;
-    }
+    } while (having);
     warp.candidate_counts += count << 8 * number;
 }
 

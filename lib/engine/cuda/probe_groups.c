@@ -89,6 +89,8 @@ static void lay_out(const struct gn_cost_model *model, struct gn_pass *pass)
         }
         for (uint32_t i = 0; 4 * i < group->window; i++)
             group->factors[i] = factors[i] << 8 * (4 - GN_MIN(group->window - 4 * i, 4));
+        group->factors[(group->window - 1) / 4] <<=
+            group->has_short_byte ? 8 - GN_SHORT_BYTE_BITS : 0;
         place_bloom(pass, &group->shared);
     }
     pass->all_words = pass->shared_words = (uint32_t)gn_round_up(pass->all_words, 4);

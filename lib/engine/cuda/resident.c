@@ -25,8 +25,13 @@ static void free_resident(void *table)
     free(cuda);
 }
 
-static bool needs_full_kernel(const gillnet_dict *dict)
+static bool needs_full_kernel(const struct gn_cuda *cuda)
 {
+    const gillnet_dict *dict = cuda->engine.dict;
+    for (const struct gn_pass *pass = cuda->passes; pass < cuda->passes + GN_PASS_KINDS; pass++)
+        for (uint32_t i = 0; i < pass->group_count; i++)
+            if (pass->groups[i].stride == 1 && pass->groups[i].global.words)
+                return true;
     if (dict->view.traits.has_rules)
         return true;
     uint64_t in_large_buckets = 0;
@@ -46,8 +51,7 @@ struct filling_kernels {
 static gillnet_status find_kernels(struct gn_cuda *cuda, struct filling_kernels *fill,
                                    gillnet_error *error)
 {
-    const char *const names[] = {needs_full_kernel(cuda->engine.dict) ? "gn_find_in_full"
-                                                                      : "gn_find",
+    const char *const names[] = {needs_full_kernel(cuda) ? "gn_find_in_full" : "gn_find",
                                  "gn_find_addresses",
                                  "gn_fetch",
                                  "gn_fold",
@@ -71,6 +75,7 @@ enum part_name {
     UNICODE,
     SLOTS,
     HEADS,
+    WORD_CHARACTERS,
     DIRECT_COUNTS,
     BLOOMS,
     PARTS = BLOOMS + GN_PASS_KINDS
@@ -97,7 +102,8 @@ static gillnet_status upload(struct gn_cuda *cuda, const gillnet_dict *dict, CUs
                       0},
         [UNICODE] = {dict->view.unicode, sizeof *dict->view.unicode, 0},
         [SLOTS] = {NULL, dict->tables->bucket_count * sizeof(struct gn_slot), 0},
-        [HEADS] = {NULL, dict->tables->entry_count * GN_CHUNK, 0},
+        [HEADS] = {NULL, dict->tables->entry_count * GN_HEAD, 0},
+        [WORD_CHARACTERS] = {NULL, GN_TWO_BYTE_LIMIT, 0},
         [DIRECT_COUNTS] = {NULL, counts_directly ? sizeof(uint32_t) << 16 : 0, 0}};
     for (int kind = 0; kind < GN_PASS_KINDS; kind++)
         parts[BLOOMS + kind].size = cuda->passes[kind].all_words * sizeof(uint32_t);
@@ -119,6 +125,7 @@ static gillnet_status upload(struct gn_cuda *cuda, const gillnet_dict *dict, CUs
     cuda->tables = (struct gn_gpu_tables){
         gn_device_pointer(cuda->memory + parts[SLOTS].offset),
         gn_device_pointer(cuda->memory + parts[HEADS].offset),
+        gn_device_pointer(cuda->memory + parts[WORD_CHARACTERS].offset),
         counts_directly ? gn_device_pointer(cuda->memory + parts[DIRECT_COUNTS].offset) : NULL};
     for (int kind = 0; kind < GN_PASS_KINDS; kind++)
         cuda->passes[kind].blooms = gn_device_pointer(cuda->memory + parts[BLOOMS + kind].offset);
@@ -148,20 +155,26 @@ static gillnet_status fill_tables(const struct gn_cuda *cuda, const struct filli
 
 /* The host searches round each one that the GPU reports, so those that no literal has are ignored.
  */
-static uint64_t find_sought_folds(const gillnet_dict *dict)
+static struct gn_sought_folds find_sought_folds(const gillnet_dict *dict)
 {
     const struct gn_unicode *unicode = dict->view.unicode;
     const uint8_t *search = dict->view.search;
     const size_t size = dict->tables->search_size;
-    uint64_t sought = 0;
+    struct gn_sought_folds sought = {0, UINT8_MAX, 0x80};
     for (uint32_t i = 0; dict->view.traits.has_variable_folds && i < unicode->variable_fold_count;
          i++) {
         uint8_t folded[GN_LONGEST_CHARACTER];
         const uint32_t length =
             gn_encode(gn_fold_character(unicode, unicode->variable_folds[i]), folded);
-        if (length == 1 ? memchr(search, folded[0], size) || memchr(search, folded[0] ^ 0x20, size)
-                        : dict->view.traits.folds_text && memmem(search, size, folded, length))
-            sought |= (uint64_t)1 << i;
+        const bool is_sought =
+            length == 1 ? memchr(search, folded[0], size) || memchr(search, folded[0] ^ 0x20, size)
+                        : dict->view.traits.folds_text && memmem(search, size, folded, length);
+        uint8_t given[GN_LONGEST_CHARACTER];
+        gn_encode(unicode->variable_folds[i], given);
+        if (is_sought)
+            sought = (struct gn_sought_folds){sought.which | (uint64_t)1 << i,
+                                              GN_MIN(sought.lowest_lead, given[0]),
+                                              GN_MAX(sought.highest_lead, given[0])};
     }
     return sought;
 }
@@ -172,14 +185,14 @@ static gillnet_status make_resident(struct gn_cuda *cuda, const gillnet_dict *di
     const struct gn_driver *cu = cuda->gpu->cu;
     struct filling_kernels fill;
     CUstream stream = NULL;
+    gn_plan_passes(dict, &cuda->gpu->info, cuda->passes);
     gillnet_status status = find_kernels(cuda, &fill, error);
     if (status == GILLNET_OK)
         status = gn_gpu_check(cuda->gpu, cu->stream_create(&stream, CU_STREAM_NON_BLOCKING), error,
                               "creating a stream");
     if (status != GILLNET_OK)
         return status;
-    gn_plan_passes(dict, &cuda->gpu->info, cuda->passes);
-    cuda->sought_folds = find_sought_folds(dict);
+    cuda->folds = find_sought_folds(dict);
     status = upload(cuda, dict, stream, error);
     if (status == GILLNET_OK)
         status = fill_tables(cuda, &fill, stream, error);

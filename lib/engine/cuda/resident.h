@@ -16,7 +16,7 @@ struct gn_cuda {
     struct gn_view view;
     struct gn_gpu_tables tables;
     struct gn_pass passes[GN_PASS_KINDS];
-    uint64_t sought_folds; /* as in gn_find_arguments */
+    struct gn_sought_folds folds;
     atomic_bool is_copying_prefixes;
 };
 

@@ -294,7 +294,7 @@ static gillnet_status begin_finding(struct gn_stream_context *context, struct gn
         .keys = {owned.begin, traits->class_count ? GN_MIN(context->text.size, owned.end + beyond)
                                                   : owned.begin},
         .fold_segments = traits->has_variable_folds ? on_device(context, FOLD_SEGMENTS) : NULL,
-        .sought_folds = cuda->sought_folds,
+        .folds = cuda->folds,
         .only_ownership_matters = gn_accepts_all_owned(&cuda->view, &context->text),
         .only_words_matter = !has_rows && only_words_matter(traits, context->text.flags),
         .tally = on_device(context, TALLY),

@@ -8,6 +8,7 @@
 constexpr int CHUNK_WORDS = GN_CHUNK / 4;
 
 constexpr int FOLLOWING_WORDS = 2;
+constexpr uint32_t LANE_BYTES = GN_TILE_ROWS * GN_CHUNK;
 
 /* Each lane has a chunk of each row, and the words that follow that chunk. */
 struct tile {
@@ -193,6 +194,17 @@ GN_INLINE bool is_ascii(const tile &text)
         for (int i = 0; i < CHUNK_WORDS; i++)
             all |= text.words[row][i];
     return !(all & 0x80 * EACH_BYTE);
+}
+
+GN_INLINE bool has_byte_between(const tile &text, uint32_t low, uint32_t high)
+{
+    uint32_t all = 0;
+#pragma unroll
+    for (int row = 0; row < GN_TILE_ROWS; row++)
+#pragma unroll
+        for (int i = 0; i < CHUNK_WORDS; i++)
+            all |= bytes_between(text.words[row][i], low, high);
+    return all != 0;
 }
 
 /* Bit 8 * byte + 7 - row is set if a variable fold may begin in that byte of some word of this

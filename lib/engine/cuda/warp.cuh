@@ -69,6 +69,17 @@ GN_INLINE uint32_t read_global(const uint32_t *words, uint32_t number, bool is_w
 #endif
 }
 
+/* UINT32_MAX if there is none. The compiler would take three instructions. */
+GN_INLINE uint32_t highest_bit(uint32_t word)
+{
+#ifdef GN_STANDIN
+    return 31 - __clz(word);
+#else
+    asm("bfind.u32 %0, %0;" : "+r"(word));
+    return word;
+#endif
+}
+
 /* Fills each byte with its top bit. */
 GN_INLINE uint32_t spread_tops(uint32_t word)
 {
