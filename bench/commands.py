@@ -22,16 +22,36 @@ import threading
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import product
 from pathlib import Path
 
 from run import Cell, print_table
 from workloads import CLIFFS, read_manifest
 
 Command = Sequence[str | Path]
-PARTS = ["small", "grep", "unicode", "pipes", "engines"]
+PARTS = ["small", "grep", "expressions", "unicode", "pipes", "engines"]
 LATIN = "abcdefghijklmnopqrstuvwxyz"
 CYRILLIC = "абцдефгхийклмнопярстувшжыз"
 TO_CYRILLIC = str.maketrans(LATIN + LATIN.upper(), CYRILLIC + CYRILLIC.upper())
+# By the workload whose text they are tried on. Each means the same to -E, -P and ripgrep.
+EVERYDAY_EXPRESSIONS = {
+    "domains-100k": [
+        r"[0-9]{1,3}(\.[0-9]{1,3}){3}",
+        r"[Ee]rror|[Ww]arn|[Ff]ail",
+        r"[0-9a-f]{32}",
+        r"https?://[^ ]+\.php",
+        r"user [a-z]+ from",
+        r"[0-9]+ ?ms$",
+    ],
+    "names-5": [
+        r"[A-Z][a-z]+ [A-Z][a-z]+",
+        r"[a-z]+ingly",
+        r"^(CHAPTER|Chapter) [IVX0-9]+",
+        r"[A-Za-z0-9._]+@[a-z]+\.(com|org)",
+        r"love.*money",
+        r"[a-z]{15,}",
+    ],
+}
 # A peer that needs this long is not run again: its noise is small beside its time.
 SLOW_SECONDS = 5
 
@@ -167,6 +187,23 @@ class Bench:
         headings = ["workload", "gillnet, s", "GNU grep", "times", "ripgrep", "times"]
         print_table(f"grep on {self.args.size} MiB, on two cores", headings, rows)
 
+    def expressions(self) -> None:
+        rows = []
+        for name, expressions in EVERYDAY_EXPRESSIONS.items():
+            if name not in self.workloads or not self.args.ripgrep:
+                continue
+            text = self.repeated(self.workloads[name].haystack.read_bytes(), self.args.size << 20)
+            ours = [self.args.gillnet, "grep", "--engine", "cpu", "--threads", "1"]
+            theirs = [self.args.ripgrep, "--no-config", "--include-zero"]
+            for expression, flag in product(expressions, ["-c", "-n"]):
+                search = ["-a", flag, "-e", expression, text]
+                timings = self.race([*ours, "-E", *search], [*ours, "-P", *search], theirs + search)
+                rates = [text.stat().st_size / t.seconds / 1e9 for t in timings]
+                title = f"{flag} `{expression}`".replace("|", "\\|")
+                rows.append(self.row(title, timings, *rates, min(rates[:2]) / rates[2]))
+        headings = ["search", "-E, GB/s", "-P", "ripgrep", "the slower, of that"]
+        print_table(f"One expression on {self.args.size} MiB, on one thread", headings, rows)
+
     def unicode(self) -> None:
         if not (w := self.workloads.get("words-43k")):
             return
@@ -260,7 +297,9 @@ def parse_arguments() -> argparse.Namespace:
     if not read_manifest(args.workloads):
         parser.error(f"{args.workloads} holds no workloads; bench/workloads.py writes them")
     args.parts = args.parts or PARTS
-    args.ripgrep = find_ripgrep(args.workloads) if {"small", "grep"} & set(args.parts) else None
+    args.ripgrep = (
+        find_ripgrep(args.workloads) if {"small", "grep", "expressions"} & set(args.parts) else None
+    )
     return args
 
 

@@ -14,11 +14,14 @@ void matcher_start(line_matcher *matcher, const grep_options *options, const pat
                                traits & PATTERNS_HAVE_STRAY_BYTES &&
                                (info->letter_case != GILLNET_CASE_SENSITIVE ||
                                 patterns->boundary == GILLNET_BOUNDARY_WORD);
+    /* Under -P, the words of -w are those of \w. */
+    const bool has_ascii_words = !options->is_utf8 || (patterns->syntax == SYNTAX_REGEX &&
+                                                       info->boundary == GILLNET_BOUNDARY_WORD);
     /* A record is selected whole, so a match may cross the lines within one of its fields. */
     *matcher = (line_matcher){.patterns = patterns,
                               .flags = (options->terminator ? 0 : GILLNET_NUL_ENDS_LINES) |
                                        (traits & PATTERNS_HAD_CRLF ? 0 : GILLNET_CR_IS_TEXT) |
-                                       (options->is_utf8 ? 0 : GILLNET_ASCII_WORDS) |
+                                       (has_ascii_words ? GILLNET_ASCII_WORDS : 0) |
                                        (options->fields.count ? 0 : GILLNET_KEEP_LINES) |
                                        (info->has_expressions ? GILLNET_EMPTY_MATCHES : 0),
                               .has_empty = traits & PATTERNS_HAVE_EMPTY,

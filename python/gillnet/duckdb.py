@@ -11,13 +11,25 @@ import duckdb
 import pyarrow as pa  # type: ignore[import-untyped, unused-ignore]
 import pyarrow.compute as pc  # type: ignore[import-untyped, unused-ignore]
 
-from gillnet import _arrow
+from gillnet import _arrow, _native
 from gillnet._matcher import Matcher, check_request
 from gillnet._types import Replacing, Selection
 
 __all__ = ["register"]
 
 _MATCHES = 'STRUCT("start" BIGINT, "end" BIGINT, pattern_id BIGINT)[]'
+_BOOLEAN = pa.bool_()
+_ONE_BOOLEAN = pa.schema([("contains", _BOOLEAN)])
+
+
+def _contains(rows: Any, matcher: Matcher) -> Any:
+    """DuckDB calls for only 2,048 rows at a time, so the common case takes the shortest way."""
+    if rows.null_count or _arrow.is_list(rows.type):
+        return _arrow.contains(rows, matcher)
+    hits = matcher._searcher.contains(rows.__arrow_c_stream__(), "all", None)
+    bits = [None, pa.py_buffer(_native.pack_bits(hits))]
+    answers = pa.Array.from_buffers(_BOOLEAN, len(rows), bits, 0)
+    return pa.Table.from_arrays([answers], schema=_ONE_BOOLEAN)
 
 
 def _replace(rows: Any, replacements: Any, matcher: Matcher, match: Replacing) -> Any:
@@ -55,7 +67,7 @@ def register(
     replacing: Replacing = "cover" if match == "all" else match
     # By name: the function, its parameters, and the type that it gives for one of `s`.
     functions: dict[str, tuple[Callable[..., Any], str, str]] = {
-        "contains": (lambda s: _arrow.contains(s, matcher), "s", "BOOLEAN"),
+        "contains": (lambda s: _contains(s, matcher), "s", "BOOLEAN"),
         "count": (lambda s: _arrow.count(s, matcher, match), "s", "BIGINT"),
         "find": (lambda s: _arrow.find(s, matcher, match), "s", _MATCHES + "{list}"),
         "replace": (lambda s, t: _replace(s, t, matcher, replacing), "st", "{item}{list}"),

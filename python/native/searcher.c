@@ -167,8 +167,8 @@ bool search_batch(struct consumer *consumer, const struct batch *batch)
         status = gillnet_scan_device(search->scanner, first.bytes, first.length, batch->stream,
                                      &query, &total, &error);
     else
-        status = gillnet_scan_buffer(search->scanner, first.bytes, first.length, &search->query,
-                                     &total, &error);
+        status =
+            gillnet_scan_buffer(search->scanner, first.bytes, first.length, &query, &total, &error);
     search->total += total;
     if (status == GILLNET_STOPPED) /* by a callback, which recorded any failure */
         return search->stopped_on_purpose;

@@ -11,9 +11,7 @@ SECTIONS = examples.sections(Path(__file__).parents[2] / "docs/python.md")
 
 @pytest.mark.parametrize("title", SECTIONS)
 def test_manual(title, tmp_path, monkeypatch):
-    if "import datasets" in SECTIONS[title]:
-        monkeypatch.setenv("HF_HUB_OFFLINE", "1")
-        pytest.importorskip("datasets", reason="needs `pip install datasets`")
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     monkeypatch.chdir(tmp_path)
     examples.run(title, SECTIONS[title], gillnet=gillnet)
 

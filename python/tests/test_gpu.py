@@ -93,6 +93,14 @@ def test_rows_of_a_two_dimensional_array(matcher):
     naive.check(matcher, grid, rows, "all")
 
 
+def test_regular_expressions():
+    matcher = gillnet.Matcher([rb"cod\w*", rb"^a", rb"[dg] $"], syntax="regex")
+    array = DriverArray(TEXT).interface()
+    assert matcher.count_by_pattern(array) == [200, 1, 1]
+    assert matcher.count_by_pattern(array, record_size=len(TEXT) // 100) == [200, 100, 100]
+    assert matcher.find(array).tolist() == matcher.with_engine("cpu").find(TEXT).tolist()
+
+
 def test_an_empty_array(matcher):
     naive.check(matcher, DriverArray(TEXT).interface(shape=(0,), data=(0, False)), [b""], "all")
 

@@ -182,6 +182,13 @@ def test_a_column_must_be_of_the_stated_type():
         gillnet.spark._of_type(pyarrow.array([["cod"]]), "string")
 
 
+def test_regular_expressions(spark):
+    frame = spark.createDataFrame([("a 12",), ("1 a",), (None,)], "text string")
+    numbers = gillnet.Matcher([r"\d+$"], syntax="regex")
+    found = frame.select(gillnet.spark.replace("text", numbers, "#")).collect()
+    assert [row[0] for row in found] == ["a #", "1 a", None]
+
+
 def test_scan_files(spark, tmp_path):
     for name, text in {"a.gz": b"dab\n\ncod", "b.gz": b"dab", "c.gz": b"SILD"}.items():
         (tmp_path / name).write_bytes(gzip.compress(text))

@@ -17,14 +17,14 @@ if(GILLNET_LIB_archive MATCHES "\\.a$")
     target_link_libraries(gillnet-faulty PRIVATE gillnet_io ${exempt_archive})
 endif()
 
-foreach(suite archives compressed corpus encodings output_folder faults feeds fields fields_json fields_tables grep grep_differential grep_fields hunt indicator_properties limits lists loose options replace scan scan_output tutorial unicode)
+foreach(suite archives compressed corpus encodings expressions output_folder faults feeds fields fields_json fields_tables grep grep_differential grep_expressions grep_fields hunt indicator_properties limits lists loose options replace scan scan_output tutorial unicode)
     gillnet_add_pytest(cli_${suite} test_${suite}.py)
 endforeach()
 set_property(TEST cli_archives cli_compressed cli_encodings cli_fields_json cli_fields_tables cli_grep cli_output_folder cli_scan cli_scan_output PROPERTY LABELS threads)
 set_property(TEST cli_faults cli_limits PROPERTY LABELS slow)
 
 # The searches again on the GPU engine, where each run pays for starting the driver.
-foreach(suite corpus fields fields_json fields_tables grep grep_differential hunt indicator_properties loose replace scan unicode)
+foreach(suite corpus expressions fields fields_json fields_tables grep grep_differential grep_expressions hunt indicator_properties loose replace scan unicode)
     gillnet_add_pytest(cli_${suite}_gpu test_${suite}.py LABELS gpu)
     set_property(TEST cli_${suite}_gpu APPEND PROPERTY ENVIRONMENT
                  GILLNET_TEST_ENGINES=gpu GILLNET_TEST_SCALE=0.1)

@@ -71,15 +71,15 @@ def choose_text(rng, letters, patterns, line_count, terminators):
     return text[:-1] if rng.random() < 0.2 else text
 
 
-def compare(number, arguments, env, stdin=b"", ours=()):
+def compare(number, arguments, env, stdin=b"", ours=(), syntax="-F"):
     gnu = subprocess.run(
-        [GNU_GREP, "-F", *arguments],
+        [GNU_GREP, syntax, *arguments],
         input=stdin,
         env=os.environ | env,
         capture_output=True,
         timeout=TIMEOUT,
     )
-    done = run("grep", *ours, *arguments, stdin=stdin, env=env)
+    done = run("grep", *[syntax][: syntax != "-F"], *ours, *arguments, stdin=stdin, env=env)
     case = f"round {number} in {os.getcwd()}: {env} {shlex.join(map(os.fsdecode, arguments))}"
     assert (done.returncode, done.stdout) == (gnu.returncode, gnu.stdout), case
     note = b"binary file matches"
