@@ -121,9 +121,7 @@ static bool load_words(const pattern_options *lists, size_t threads, pattern_set
     if (words->info.normalization)
         complain("%s: this index was compiled with --normalize, which ids does not have",
                  lists->index);
-    if (words->info.has_expressions)
-        complain("%s: this index has expressions, which ids does not take", lists->index);
-    return !words->info.normalization && !words->info.has_expressions;
+    return !words->info.normalization;
 }
 
 static void want_fields(const ids_options *options, signatures *self)

@@ -183,6 +183,8 @@ static void add_options(option_table *rows, ids_options *self)
                  .given = &self->lists.case_given},
                 {"-w", .take = refuse_boundary_of_grep},
                 {"-x", .take = refuse_boundary_of_grep, .constant = true});
+    add_syntax_option(rows, &self->lists);
+    add_bytes_option(rows, &self->lists);
     add_list_options(rows, &self->lists);
     ADD_OPTIONS(
         rows, HEADING("Limits"),

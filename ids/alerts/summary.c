@@ -32,6 +32,7 @@ static const char *const descriptions[COUNTER_COUNT] = {
     [COUNT_HEAD_LIMIT] = "HTTP heads cut at the limit on their size or headers",
     [COUNT_PARSER_LIMIT] =
         "messages, streams or files cut at a parser's limit on their size or number",
+    [COUNT_LINE_LIMIT] = "lines cut at the limit on their length, for a list of expressions",
     [COUNT_REGEX_LIMIT] = "searches given up at the limit on regular-expression work",
     [COUNT_MATCH_LIMIT] = "evaluations given up at the limit on backtracking",
     [COUNT_HOST_LIMIT] = "thresholds, host bits and dataset values not kept, at a limit"};

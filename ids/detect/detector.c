@@ -6,8 +6,10 @@
 void detector_init(detector *self, const literal_index *index, const tracker_settings *settings,
                    counters *counts)
 {
-    *self =
-        (detector){.index = index, .events = settings->events, .indicators = settings->indicators};
+    *self = (detector){.index = index,
+                       .events = settings->events,
+                       .indicators = settings->indicators,
+                       .words_need_lines = settings->words_need_lines};
     selector_init(&self->selector, index);
     step_runner_init(&self->runner, counts);
 }
@@ -117,14 +119,35 @@ static void queue_fields(detector *self, const inspection *subject, const update
     }
 }
 
+/* `offset` is that of the part in the subject's text. */
+static void add_text_row(detector *self, const inspection *subject, span part, size_t offset)
+{
+    row *added = add_row(self, subject, GROUP_WORDS, part, 0);
+    if (added) {
+        added->from = (uint32_t)(subject->text_from - MIN(offset, subject->text_from));
+        added->size = (uint32_t)(subject->text_to - MIN(offset, subject->text_to));
+    }
+}
+
+/* To an expression a row is one unit, so each line is a row. */
+static void add_line_rows(detector *self, const inspection *subject)
+{
+    for (span rest = subject->text; rest.size;) {
+        span line = span_split(&rest, '\n');
+        line.size -= line.size && line.bytes[line.size - 1] == '\r';
+        add_text_row(self, subject, line, (size_t)(line.bytes - subject->text.bytes));
+    }
+}
+
 static void queue_text(detector *self, queued_inspection *queued)
 {
     inspection *subject = &queued->subject;
-    row *text = add_row(self, subject, GROUP_WORDS, subject->text, 0);
-    if (!text)
+    if (subject->text.size == 0 || !self->selector.scanners->scanners[GROUP_WORDS])
         return;
-    text->from = (uint32_t)subject->text_from;
-    text->size = (uint32_t)subject->text_to;
+    if (self->words_need_lines)
+        add_line_rows(self, subject);
+    else
+        add_text_row(self, subject, subject->text, 0);
     if (self->events.has_payload) /* the stream's bytes will move */
         subject->text.bytes = arena_copy(&self->texts, subject->text.bytes, subject->text.size);
 }

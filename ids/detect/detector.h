@@ -55,6 +55,7 @@ typedef struct detector {
     id_list candidates, by_header, by_payload;
     event_settings events;
     const gillnet_dict *indicators;
+    bool words_need_lines;
     buffer field_text;
     json_text evidence;
     arena texts; /* what the lists were searched in, for --payload */

@@ -13,7 +13,7 @@ bool scanner_set_open(scanner_set *self, const literal_index *index, const gilln
     gillnet_dict_info info = {.struct_size = sizeof info};
     if (words)
         gillnet_dict_describe(words, &info);
-    self->keeps_word_hits = info.has_indicators || info.forms;
+    self->keeps_word_hits = info.has_indicators || info.forms || info.has_expressions;
     self->lender = lender;
     for (int i = 0; i < SCANNER_COUNT; i++) {
         if (!owns_scanner(self, i)) {

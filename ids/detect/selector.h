@@ -15,7 +15,7 @@ typedef struct scanner_set {
     gillnet_scanner *scanners[SCANNER_COUNT];
     struct scanner_set *lender; /* NULL, or the set that owns those of the rules */
     pthread_mutex_t locks[SCANNER_COUNT];
-    bool keeps_word_hits; /* alerts tell of them, for indicators and encoded forms */
+    bool keeps_word_hits; /* alerts tell of them, for indicators, forms and expressions */
 } scanner_set;
 
 static inline bool owns_scanner(const scanner_set *self, int group)

@@ -180,6 +180,29 @@ static void cut_text(const tracker *owner, const flow *self, side *host, urgency
     host->searched = decided;
 }
 
+/* An expression needs its whole line. One that is searched before its end has come is kept, and
+ * searched again for the matches that end later. */
+static void cut_lines(const tracker *owner, side *host, urgency when, inspection *ready)
+{
+    const uint64_t start = MAX(host->line_start, host->stream.base);
+    const uint64_t end = stream_end(&host->stream);
+    const span added = stream_view(&host->stream, MAX(start, host->line_checked), end);
+    const uint8_t *lf = added.size ? memrchr(added.bytes, '\n', added.size) : NULL;
+    host->line_start = lf ? end - (uint64_t)(added.bytes + added.size - lf - 1) : start;
+    host->line_checked = end;
+    if (end - host->line_start > MAX_LINE_LENGTH) {
+        owner->counts->of[COUNT_LINE_LIMIT]++;
+        host->line_start = end;
+    }
+    const uint64_t decided = when == AT_ONCE ? end : host->line_start;
+    if (decided <= MAX(start, host->searched))
+        return;
+    ready->text = stream_view(&host->stream, start, decided);
+    ready->text_from = MAX(start, host->searched) - start;
+    ready->text_to = ready->text.size;
+    host->searched = decided;
+}
+
 static void inspect_side(tracker *owner, flow *self, int sender, urgency when, inspection *ready)
 {
     side *host = &self->sides[sender];
@@ -192,7 +215,10 @@ static void inspect_side(tracker *owner, flow *self, int sender, urgency when, i
     } else {
         host->parsed = host->inspected = end;
     }
-    if (owner->settings.word_lookback) {
+    if (owner->settings.words_need_lines) {
+        cut_lines(owner, host, when, ready);
+        needed = MIN(needed, host->line_start);
+    } else if (owner->settings.word_lookback) {
         cut_text(owner, self, host, when, ready);
         needed = MIN(needed, back_from(host->searched, owner->settings.word_lookback));
     }

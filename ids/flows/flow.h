@@ -19,6 +19,7 @@ typedef struct side {
     uint8_t tcp_flags;      /* all that it has sent */
     bool is_started, has_fin;
     bool is_recognized, follows_message, is_too_deep;
+    uint64_t line_start, line_checked; /* for lists of expressions: no LF lies between these */
 } side;
 
 typedef struct flow {

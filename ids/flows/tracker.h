@@ -35,6 +35,7 @@ typedef struct tracker_settings {
     size_t word_lookback;           /* 0 if there are no lists */
     size_t word_lookahead;          /* what decides whether a word counts */
     bool words_lack_lf_and_nul;     /* so nothing after either bears on a word before it */
+    bool words_need_lines;          /* some are expressions */
     const gillnet_dict *indicators; /* NULL unless the lists are such */
     event_settings events;
     /* Nonzero if only lists read the streams: each then keeps just this many of its last bytes, and

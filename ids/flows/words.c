@@ -25,7 +25,8 @@ void describe_words(const gillnet_dict *words, tracker_settings *out)
 {
     gillnet_dict_info info = {.struct_size = sizeof info};
     gillnet_dict_describe(words, &info);
-    out->word_lookback = info.longest_match + info.context;
+    out->words_need_lines = info.has_expressions;
+    out->word_lookback = info.has_expressions ? 1 : info.longest_match + info.context;
     const bool is_decided_at_its_end =
         info.boundary == GILLNET_BOUNDARY_NONE && !info.has_indicators && !info.allow_count;
     out->word_lookahead = is_decided_at_its_end ? 0 : info.context;

@@ -1,5 +1,6 @@
 #include "ids/rules/regex.h"
 
+#include "ids/rules/linear_regex.h"
 #include "ids/util/memory.h"
 
 #include <pthread.h>
@@ -10,9 +11,11 @@
 #include <pcre2.h>
 
 enum { FIRST_STACK = 32 * 1024, LARGEST_STACK = 8 * 1024 * 1024 };
+enum { RECENT_SEARCHES = 8 }; /* more than one rule is likely to have expressions */
 
 struct regex {
     pcre2_code *code;
+    linear_regex *linear;
     pthread_mutex_t lock;
     atomic_bool is_prepared;
 };
@@ -22,6 +25,11 @@ struct regex_runner {
     pcre2_match_context *context;
     pcre2_jit_stack *stack;
     counters *counts;
+    struct recent_search {
+        const regex *compiled;
+        const uint8_t *end; /* of its subject */
+    } recent[RECENT_SEARCHES];
+    size_t search_count;
 };
 
 regex *regex_compile(span pattern, span flags, char *reason, size_t reason_size)
@@ -47,22 +55,26 @@ regex *regex_compile(span pattern, span flags, char *reason, size_t reason_size)
         return NULL;
     }
     regex *compiled = allocate_zeroed(sizeof *compiled);
-    *compiled = (regex){code, PTHREAD_MUTEX_INITIALIZER, false};
+    uint32_t may_match_empty = true;
+    pcre2_pattern_info(code, PCRE2_INFO_MATCHEMPTY, &may_match_empty);
+    *compiled = (regex){code, linear_regex_create(pattern, flags, may_match_empty),
+                        PTHREAD_MUTEX_INITIALIZER, false};
     return compiled;
 }
 
 void regex_free(regex *compiled)
 {
     pcre2_code_free(compiled->code);
+    linear_regex_free(compiled->linear);
     free(compiled);
 }
 
 regex_runner *regex_runner_create(counters *counts)
 {
     regex_runner *runner = allocate_zeroed(sizeof *runner);
-    *runner = (regex_runner){allocated(pcre2_match_data_create(2, NULL)),
-                             allocated(pcre2_match_context_create(NULL)),
-                             pcre2_jit_stack_create(FIRST_STACK, LARGEST_STACK, NULL), counts};
+    *runner = (regex_runner){
+        allocated(pcre2_match_data_create(2, NULL)), allocated(pcre2_match_context_create(NULL)),
+        pcre2_jit_stack_create(FIRST_STACK, LARGEST_STACK, NULL), .counts = counts};
     pcre2_set_match_limit(runner->context, MAX_REGEX_WORK);
     pcre2_set_heap_limit(runner->context, LARGEST_STACK / 1024);
     pcre2_jit_stack_assign(runner->context, NULL, runner->stack);
@@ -90,8 +102,8 @@ static void prepare(regex *compiled)
     pthread_mutex_unlock(&compiled->lock);
 }
 
-regex_result regex_search(regex_runner *runner, regex *compiled, span subject, size_t start,
-                          size_t group, span *found)
+static regex_result backtrack(regex_runner *runner, regex *compiled, span subject, size_t start,
+                              size_t group, span *found)
 {
     prepare(compiled);
     const int status = pcre2_match(compiled->code, subject.bytes, subject.size, start, 0,
@@ -100,13 +112,40 @@ regex_result regex_search(regex_runner *runner, regex *compiled, span subject, s
         return REGEX_MISSED;
     if (status == PCRE2_ERROR_NOMEMORY)
         exit_out_of_memory();
-    if (status < 0) {
-        runner->counts->of[COUNT_REGEX_LIMIT]++;
+    if (status < 0)
         return REGEX_GAVE_UP;
-    }
     const PCRE2_SIZE *bounds = pcre2_get_ovector_pointer(runner->match) + 2 * group;
     if ((status > 0 && (size_t)status <= group) || bounds[0] == PCRE2_UNSET)
         return REGEX_MISSED;
     *found = span_after(span_first(subject, bounds[1]), bounds[0]);
     return REGEX_FOUND;
+}
+
+/* Whether a rule seems to be trying the expression again, further on in the same buffer. */
+static bool is_repeated(regex_runner *runner, const regex *compiled, span subject)
+{
+    const struct recent_search now = {compiled, subject.bytes + subject.size};
+    for (size_t i = 0; i < RECENT_SEARCHES; i++) {
+        if (runner->recent[i].compiled == now.compiled && runner->recent[i].end == now.end)
+            return true;
+    }
+    runner->recent[runner->search_count++ % RECENT_SEARCHES] = now;
+    return false;
+}
+
+/* The linear engine reads all of a subject, which at each of a rule's attempts would be quadratic.
+ * So for those PCRE2 goes first, as it stops at its first match. The answer is the same. */
+regex_result regex_search(regex_runner *runner, regex *compiled, span subject, size_t start,
+                          size_t group, span *found)
+{
+    const bool is_linear_first = !group && !is_repeated(runner, compiled, subject);
+    regex_result result = REGEX_GAVE_UP;
+    if (is_linear_first)
+        result = linear_regex_search(compiled->linear, subject, start, found);
+    if (result == REGEX_GAVE_UP)
+        result = backtrack(runner, compiled, subject, start, group, found);
+    if (result == REGEX_GAVE_UP && !group && !is_linear_first)
+        result = linear_regex_search(compiled->linear, subject, start, found);
+    runner->counts->of[COUNT_REGEX_LIMIT] += result == REGEX_GAVE_UP;
+    return result;
 }

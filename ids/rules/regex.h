@@ -1,4 +1,4 @@
-/* Regular expressions, through PCRE2. */
+/* Regular expressions, with PCRE2's meaning. Those that libgillnet takes never give up. */
 #ifndef IDS_RULES_REGEX_H
 #define IDS_RULES_REGEX_H
 

@@ -21,6 +21,7 @@ enum {
     MAX_RULE_FILE_SIZE = 1024 * 1024 * 1024,
     MAX_WAITING_SEGMENTS = 8192, /* out of order, in one direction */
     MAX_WAITING_BYTES = 16 * 1024 * 1024,
+    MAX_LINE_LENGTH = 16 * 1024 * 1024, /* that is held for a list of expressions */
     MAX_FRAGMENT_MEMORY = 64 * 1024 * 1024,
     MAX_LAYERS = 32,
     MAX_OPEN_TRANSACTIONS = 1024,
@@ -62,6 +63,7 @@ typedef enum counter {
     COUNT_FIELD_LIMIT,
     COUNT_HEAD_LIMIT,
     COUNT_PARSER_LIMIT,
+    COUNT_LINE_LIMIT,
     COUNT_REGEX_LIMIT,
     COUNT_MATCH_LIMIT,
     COUNT_HOST_LIMIT,

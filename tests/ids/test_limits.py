@@ -149,9 +149,23 @@ def test_fields_and_name_loops(ids):
 
 def test_regular_expression_work(ids):
     capture = Capture().add(datagram(1, 9, b"a" * 60 + b"!b"))
-    run = meet(ids, capture, 'udp (pcre:"/^(a|aa)+b/";)')
+    run = meet(ids, capture, 'udp (pcre:"/^(a|aa)+(?=bb|b)/";)')
     assert run.count("regular-expression work") == 1
     assert "rules:2: sid 2 was given up at a limit on its work, first in packet 1" in run.stderr
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        'pcre:"/(a|aa)+b/";',
+        'pcre:"/(a|aa)*$/"; isdataat:!1,relative;',
+        'pcre:!"/^(a|aa)+b/";',
+        'content:"a"; pcre:"/^(a|aa)+b/R";',
+    ],
+)
+def test_the_linear_engine_never_gives_up(ids, options):
+    capture = Capture().add(datagram(1, 9, b"a" * 60 + b"!aab"))
+    assert 2 in meet(ids, capture, f"udp ({options})", status=0).sids
 
 
 def test_backtracking(ids):
