@@ -152,8 +152,8 @@ static void close_call(session *owner, rpc_channel *self, rpc_call *call)
 /* Some clients give every call the same number, so an answer is for the oldest. */
 static rpc_call *call_for(session *owner, rpc_channel *self, direction dir, const pdu *next)
 {
-    for (rpc_call *each = self->calls.items; each && each < self->calls.items + self->calls.count;
-         each++) {
+    for (size_t i = 0; i < self->calls.count; i++) {
+        rpc_call *each = &self->calls.items[i];
         const struct rpc_half *half = &each->halves[dir];
         if (each->id != next->call_id || half->has_ended)
             continue;

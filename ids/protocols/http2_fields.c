@@ -139,9 +139,9 @@ static void publish_request(field_sink to, const header_list *headers)
         publish_path(to, path);
     publish_authority(to, headers);
     buffer *line = empty_scratch(to.owner);
-    append_span(line, method);
+    append_span(line, method.bytes ? method : span_of(""));
     append_byte(line, ' ');
-    append_span(line, path);
+    append_span(line, path.bytes ? path : span_of(""));
     append_text(line, " HTTP/2\r\n");
     publish(to, FIELD_HTTP_REQUEST_LINE, buffer_span(line));
 }
@@ -154,7 +154,7 @@ static void publish_response(field_sink to, const header_list *headers)
     publish(to, FIELD_HTTP_STATUS_MESSAGE, span_of(""));
     buffer *line = empty_scratch(to.owner);
     append_text(line, "HTTP/2 ");
-    append_span(line, status);
+    append_span(line, status.bytes ? status : span_of(""));
     append_text(line, "\r\n");
     publish(to, FIELD_HTTP_RESPONSE_LINE, buffer_span(line));
 }

@@ -85,6 +85,7 @@ void take_stream_head(session *owner, http2_stream *stream, direction dir, span 
     if (message->has_head || is_promise || span_starts(header_value(headers, ":status"), "1"))
         return;
     message->has_head = true;
+    stream->published->halves[dir].lacks_head = !is_whole;
     publish_http2_head(to, headers, is_whole);
     set_progress(to, PROGRESS_HEADERS);
     message->is_dns = span_is_like(header_value(headers, "content-type"), dns_type);
@@ -152,6 +153,7 @@ void close_stream(session *owner, stream_set *self, http2_stream *stream)
     for (direction dir = TO_SERVER; dir <= TO_CLIENT; dir++) {
         struct transaction_half *half = &stream->published->halves[dir];
         publish_body(owner, stream, dir, false);
+        half->lacks_head |= !stream->messages[dir].has_head;
         half->absent = !stream->messages[dir].has_begun && half->fields.count == 0;
         set_progress(sink_of_stream(owner, stream, dir), PROGRESS_DONE);
     }

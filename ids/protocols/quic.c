@@ -201,7 +201,8 @@ static bool decrypt(quic_state *state, direction dir, const quic_packet *receive
                                              received->number_at, out))
         return false;
     forget_hello(&state->sides[TO_SERVER]);
-    memcpy(state->client_id, received->destination.bytes, received->destination.size);
+    if (received->destination.size)
+        memcpy(state->client_id, received->destination.bytes, received->destination.size);
     state->client_id_size = received->destination.size;
     state->has_keys = true;
     return true;

@@ -160,6 +160,12 @@ static bool parse_validity(draft *self, span value, int is_valid)
            require_number(self, FIELD_TLS_IS_VALID, equal_to((uint64_t)is_valid, false));
 }
 
+static bool parse_storing(draft *self, span value, int detail)
+{
+    (void)value, (void)detail;
+    return require_protocols(self, 1 << PROTOCOL_TLS);
+}
+
 static bool parse_uri_length(draft *self, span value, int detail)
 {
     (void)detail;
@@ -211,6 +217,8 @@ const keyword field_keywords[] = {
     {"tls_cert_expired", parse_validity, false, NULL},
     {"tls.cert_chain_len", parse_field_number, FIELD_TLS_CHAIN_LENGTH,
      "the number of certificates"},
+    {"tls.store", parse_storing, 0, "accepted; no certificate is stored"},
+    {"tls_store", parse_storing, 0, NULL},
     {"ftp.dynamic_port", parse_field_number, FIELD_FTP_PORT,
      "an FTP transfer's port, mode or command"},
     {"ftp.mode", parse_choice, FIELD_FTP_MODE, NULL},

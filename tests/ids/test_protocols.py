@@ -120,6 +120,7 @@ def test_http2_reads_new_headers_after_losing_some(ids):
         'http (http.uri; content:"/four"; http.user_agent; content:"Kept";)',
         'http (http.uri; content:"/four"; http.header_names; content:!"accept";)',
         'http (http.uri; content:"/one";)',
+        'http (http.uri; content:"/four"; http.accept; absent;)',
     ]
     assert fired(ids, capture, *rules) == [1, 2, 4]
 

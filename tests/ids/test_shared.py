@@ -15,7 +15,13 @@ UNSUPPORTED = {
     "detect-ftp-ftp-reply-received-01": {"ftp.reply_received"},
     "domain-keyword": {"domain", "tld"},
 }
-CASES = sorted(path.parent for path in SHARED.glob("cases/*/expected.json"))
+# The sids of which Suricata has other counts, for reasons that docs/ids.md states.
+COUNTED_DIFFERENTLY = {
+    "dns-over-http2": {70, 71},  # `absent` on HTTP/2's frames that hold no DNS
+    "ja4-rules-requires": {2},  # a rule without keywords, when the flow ends
+    "ja4-rules-requires-off": {2},
+}
+CASES = sorted(path.parent for path in SHARED.glob("*cases/*/expected.json"))
 
 
 def key(sid, record):
@@ -43,7 +49,11 @@ def test_case(ids, case):
         refused = re.findall(r"rule skipped: (\S+): this keyword is not supported", run.stderr)
         assert set(refused) == UNSUPPORTED[case.name] and run.events == []
     else:
-        assert found_in(ids(b"", None, "--skip-unsupported", *options)) == expected_in(record)
+        found = found_in(ids(b"", None, "--skip-unsupported", *options))
+        expected = expected_in(record)
+        assert found.keys() == expected.keys()
+        differing = {each[0] for each in found if found[each] != expected[each]}
+        assert differing == COUNTED_DIFFERENTLY.get(case.name, set())
 
 
 @pytest.mark.parametrize("setting", [0, 1], ids=["stock", "midstream"])

@@ -34,11 +34,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     memset(wanted, true, sizeof wanted);
     counters counts = {0};
     parser_context shared = {wanted, 500, &counts, .now = 0};
-    const bool is_udp =
-        FUZZED_PROTOCOL == PROTOCOL_QUIC || (UDP_PROTOCOLS >> FUZZED_PROTOCOL & size & 1);
+    const protocol fuzzed = FUZZED_PROTOCOL;
+    const bool is_udp = fuzzed == PROTOCOL_QUIC || (UDP_PROTOCOLS >> fuzzed & size & 1);
     session app = {&shared,
                    .ends = {.ports = {443, 88}, .protocol = is_udp ? IPPROTO_UDP : IPPROTO_TCP}};
-    session_start(&app, FUZZED_PROTOCOL);
+    session_start(&app, fuzzed);
     buffer held[2] = {0};
     for (cursor in = {.rest = {data, size}}; in.rest.size;) {
         const uint32_t head = take_number(&in, 2);
@@ -50,7 +50,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
             continue;
         }
         const span piece = take_bytes(&in, MIN(head & LENGTH, in.rest.size));
-        if (FUZZED_PROTOCOL == PROTOCOL_QUIC && piece.size && piece.bytes[0] < 8) /* frames */
+        if (fuzzed == PROTOCOL_QUIC && piece.size && piece.bytes[0] < 8) /* frames */
             append_initial(&held[dir], dir, piece);
         else
             append_span(&held[dir], piece);
