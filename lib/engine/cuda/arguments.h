@@ -21,7 +21,8 @@ enum {
     GN_WINDOW_WORDS = 3, /* the most */
     GN_SHARED_BITS = 2,
     GN_GLOBAL_BITS = 3,
-    GN_SLOT_TAGS = 4,
+    GN_TAG_WORDS = 3,
+    GN_SLOT_TAGS = 4 * GN_TAG_WORDS,
     GN_HEAD = 2 * GN_CHUNK,
     GN_TWO_BYTE_LIMIT = 0x800, /* of code points */
     GN_SHORT_BYTE_BITS = 5,
@@ -90,10 +91,11 @@ struct gn_pass {
 };
 
 /* A bucket in brief, so that one read rejects a key or leads to its entries. */
-struct __attribute__((aligned(8))) gn_slot {
+struct __attribute__((aligned(16))) gn_slot {
     uint32_t first; /* entry, or GN_NO_ENTRY if there are more than GN_SLOT_TAGS */
-    /* A byte for each entry's tag, and then bytes of 0x80. With more, a bit for each tag % 32. */
-    uint32_t tags;
+    /* Entry i's tag is byte i / GN_TAG_WORDS of word i % GN_TAG_WORDS, and the other bytes are 0x80.
+     * With more entries, the first word has a bit for each tag % 32. */
+    uint32_t tags[GN_TAG_WORDS];
 };
 
 /* What only the GPU has, besides its filters. A kernel fills them. */

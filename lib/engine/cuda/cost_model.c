@@ -10,13 +10,15 @@ enum {
     MOST_WILDCARD_WINDOWS = 150000   /* more would fill any filter, and be slow to enter */
 };
 
-#define COST_GROUP 1.5 /* for each byte, whatever the stride */
-#define COST_SHARED_PROBE 17.0
-#define COST_GLOBAL_PROBE 21.0
+#define COST_GROUP 1.0 /* for each byte, whatever the stride */
+#define COST_SHARED_PROBE 15.0
+#define COST_GLOBAL_PROBE 19.0
+#define COST_FULL_KERNEL 30.0 /* which alone has a global probe at each byte */
+#define COST_RANGE_TEST 4.0
 #define COST_CACHED_READ 140.0 /* from anywhere in the second cache */
 #define COST_UNCACHED_READ 500.0
-#define COST_FOLLOWING 230.0 /* queueing a candidate, and loading the text round it */
-#define COST_KEY 55.0        /* asking one class's key filter */
+#define COST_FOLLOWING 220.0 /* queueing a candidate, and loading the text round it */
+#define COST_KEY 90.0        /* reading one class's slot */
 #define LEAST_PRICE 2e-5
 #define PRICE_OF_CACHE 1.6e-4 /* when a long list has a use for the first cache */
 
@@ -265,7 +267,7 @@ static double following_cost(const struct gn_cost_model *model, const struct gn_
 {
     double cost = COST_FOLLOWING;
     for (uint32_t number = group->first_class; number < group->end_class; number++)
-        cost += COST_KEY * (model->view->classes[number].count > FEW_PATTERNS ? 2 : 1);
+        cost += COST_KEY * (model->view->classes[number].count > FEW_PATTERNS ? 1.5 : 1);
     return cost;
 }
 
@@ -300,7 +302,8 @@ static struct gn_priced_group price(const struct gn_cost_model *model, struct gn
             false_passes *= SPACELESS_RATE;
         const double reads = GN_MIN(load->true_passes + false_passes, 1.0);
         const double misses = GN_MAX(1 - 2.0 * model->cached_words / group.global.words, 0.0);
-        probes += COST_GLOBAL_PROBE + reads * (COST_CACHED_READ + misses * COST_UNCACHED_READ);
+        probes += COST_GLOBAL_PROBE + group.tests_range * COST_RANGE_TEST + reads * (COST_CACHED_READ + misses * COST_UNCACHED_READ);
+        probes += group.stride == 1 ? COST_FULL_KERNEL : 0;
         false_passes *= false_rate(load->windows, group.global.words, GN_GLOBAL_BITS);
     }
     const double candidates = load->true_passes + (group.stride - load->true_passes) * false_passes;
@@ -324,8 +327,8 @@ static struct gn_priced_group size_filters(const struct gn_cost_model *model,
     if (load.wildcard_windows > MOST_WILDCARD_WINDOWS)
         return best;
     group.has_short_byte = load.ends_in_wildcards;
-    /* Four words for each window pass next to nothing. */
-    const double ample = GN_MAX(4 * load.windows, LEAST_WORDS);
+    /* Eight words for each window pass next to nothing. */
+    const double ample = GN_MAX(8 * load.windows, LEAST_WORDS);
     group.shared.words = (uint32_t)GN_MIN(ample, shared_words);
     if (shared_words && group.window <= (group.stride == 2 || group.stride == 4 ? 12 : 8))
         best = price(model, group, &load);
@@ -335,7 +338,7 @@ static struct gn_priced_group size_filters(const struct gn_cost_model *model,
     if (group.stride < 4 && !shared_words)
         return best;
     /* A word for each window while that stays in the cache, and never under one for five. */
-    group.global.words = (uint32_t)GN_MAX(GN_MIN(ample / 4, model->cached_words), load.windows / 5);
+    group.global.words = (uint32_t)GN_MAX(GN_MIN(ample / 8, model->cached_words), load.windows / 5);
     return cheaper(best, price(model, group, &load));
 }
 

@@ -103,13 +103,21 @@ GN_INLINE void fill_blooms(const gn_view &view, const gn_pass &pass)
 GN_INLINE gn_slot slot_for(const gn_view &view, uint32_t bucket)
 {
     const uint32_t first = view.buckets[bucket], count = view.buckets[bucket + 1] - first;
-    gn_slot slot = {count > GN_SLOT_TAGS ? GN_NO_ENTRY : first, 0};
-    for (uint32_t i = 0; count <= GN_SLOT_TAGS && i < GN_SLOT_TAGS; i++)
-        slot.tags |= (i < count ? view.entries[first + i].group >> GN_LENGTH_BITS : 0x80) << 8 * i;
-    for (uint32_t i = 0; count > GN_SLOT_TAGS && i < min(count, uint32_t{GN_MOST_TURNS}); i++)
-        slot.tags |= 1u << (view.entries[first + i].group >> GN_LENGTH_BITS) % 32;
     /* One thread would take long over a large bucket. */
-    slot.tags = count > GN_MOST_TURNS ? UINT32_MAX : slot.tags;
+    if (count > GN_MOST_TURNS)
+        return {GN_NO_ENTRY, {UINT32_MAX}};
+    const gn_entry *entries = view.entries + first;
+    if (count > GN_SLOT_TAGS) {
+        uint32_t tags = 0;
+        for (uint32_t i = 0; i < count; i++)
+            tags |= 1u << (entries[i].group >> GN_LENGTH_BITS) % 32;
+        return {GN_NO_ENTRY, {tags}};
+    }
+    gn_slot slot = {first, {}};
+#pragma unroll
+    for (uint32_t i = 0; i < GN_SLOT_TAGS; i++)
+        slot.tags[i % GN_TAG_WORDS] |= (i < count ? entries[i].group >> GN_LENGTH_BITS : 0x80)
+                                       << 8 * (i / GN_TAG_WORDS);
     return slot;
 }
 

@@ -5,21 +5,32 @@
 #include "lib/engine/cuda/bloom.cuh"
 #include "lib/engine/cuda/confirm.cuh"
 
+/* The top bit of each byte of a slot's word that is the tag. */
+GN_INLINE uint32_t find_tag(uint32_t tags, uint32_t tag)
+{
+    const uint32_t others = tags ^ tag * EACH_BYTE;
+    return ~((others + 0x7F * EACH_BYTE) | others) & 0x80 * EACH_BYTE;
+}
+
+/* Of a bucket, by 8 * byte + word of its tag. */
+GN_INLINE uint32_t entry_of(uint32_t bit)
+{
+    return bit - bit / 8 * (8 - GN_TAG_WORDS);
+}
+
 /* Queues the key at `at`, if its bucket has an entry with its tag. */
 GN_INLINE void look_up_key(const gn_find_arguments &a, warp_state &warp, const gn_class *c,
                            uint64_t hash, uint32_t at, bool is_wanted)
 {
     const uint32_t bucket = gn_key_bucket(c, hash), tag = gn_key_tag(hash);
-    const uint2 slot = __ldg((const uint2 *)a.tables.slots + bucket);
-    const uint32_t others = slot.y ^ tag * EACH_BYTE;
-    const uint32_t same = ~((others + 0x7F * EACH_BYTE) | others) & 0x80 * EACH_BYTE;
-    const uint32_t skipped = uint32_t(__ffs(same) - 1) / 8;
+    const uint4 slot = __ldg((const uint4 *)a.tables.slots + bucket);
+    const uint32_t same = find_tag(slot.y, tag) >> 7 | find_tag(slot.z, tag) >> 6 | find_tag(slot.w, tag) >> 5;
+    const uint32_t first = entry_of(highest_bit(same & -same)), last = entry_of(highest_bit(same));
     const bool is_crowded = slot.x == GN_NO_ENTRY;
     is_wanted &= at - a.keys.begin < a.keys.end - a.keys.begin;
     is_wanted &= (is_crowded ? slot.y >> tag % 32 & 1 : same) != 0;
     queue_keys(warp, is_wanted,
-               {at, is_crowded ? bucket : slot.x + skipped, tag,
-                is_crowded ? 0 : highest_bit(same) / 8 - skipped + 1});
+               {at, is_crowded ? bucket : slot.x + first, tag, is_crowded ? 0 : last - first + 1});
 }
 
 GN_INLINE uint32_t *candidate_queue(const warp_state &warp, uint32_t number)
