@@ -35,7 +35,9 @@ const uint32_t *dataset_find(const dataset *self, span value, bool subdomains)
     enum { LONGEST_SUFFIX = 1024 }; /* longer than any name, and it keeps the time linear */
     uint8_t storage[16];
     const span key = key_for(self, value, storage);
-    const uint32_t *found = key.bytes ? table_find(&self->entries, key) : NULL;
+    if (!key.bytes)
+        return NULL;
+    const uint32_t *found = table_find(&self->entries, key);
     for (size_t i = key.size - MIN(key.size, LONGEST_SUFFIX); subdomains && !found && i < key.size;
          i++) {
         if (i && key.bytes[i] == '.')

@@ -9,7 +9,7 @@
 static bool is_in_archive(const draft *self)
 {
     return self->set->path && strcmp(self->set->path, self->file) != 0 &&
-           strcmp(self->set->path, "-");
+           strcmp(self->set->path, "-") != 0;
 }
 
 /* The rule's own name, with `name` in place of its last part. Returns the folder's length. */
@@ -47,7 +47,7 @@ static bool stays_within(draft *self, char *path, size_t folder_size)
         free(parent);
     }
     const int cause = errno;
-    const size_t size = folder && strcmp(folder, "/") ? strlen(folder) : 0;
+    const size_t size = folder && strcmp(folder, "/") != 0 ? strlen(folder) : 0;
     bool ok = folder && target;
     if (!ok)
         reject(self, "%s: %s", path, strerror(cause));
@@ -94,9 +94,9 @@ bool read_named_file(draft *self, span name, bool may_be_missing, gn_byte_vector
         return true;
     text_file *file = allocate_zeroed(sizeof *file);
     gillnet_error error;
-    const bool ok =
-        read_text_file(strcmp(path, "-") ? path : "./-", &limits, file, &error) == GILLNET_OK ||
-        reject(self, "%s", error.message);
+    const bool ok = read_text_file(strcmp(path, "-") != 0 ? path : "./-", &limits, file, &error) ==
+                        GILLNET_OK ||
+                    reject(self, "%s", error.message);
     *out = file->text;
     free(file);
     return ok;

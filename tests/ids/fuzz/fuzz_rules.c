@@ -33,10 +33,31 @@ static void parse_as_tuning(span text)
     ruleset_free(&set);
 }
 
+/* And as one of each kind of set and of reputations, and as BER. */
+static void parse_as_data(span text)
+{
+    reputations *known = allocate_zeroed(sizeof *known);
+    has_asn1_fault(&(asn1_checks){0, 100, true, true}, text);
+    while (text.size) {
+        const span line = span_split(&text, '\n');
+        reputations_read_line(known, line);
+        for (dataset_type type = DATASET_STRING; type <= DATASET_DIGESTS; type++) {
+            dataset set = {.type = type};
+            dataset_read_line(&set, line, false);
+            dataset_find(&set, line, true);
+            table_free(&set.entries);
+        }
+    }
+    reputation_of(known, 1, IPV4_PREFIX | 1);
+    reputations_free(known);
+    free(known);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     const span text = {data, size};
     parse_as_tuning(text);
+    parse_as_data(text);
     buffer frames = {0};
     append_packet(&frames, IPPROTO_UDP, "", span_first(text, 200));
     append_packet(&frames, IPPROTO_TCP,
