@@ -170,6 +170,8 @@ bool control_attend(void *context)
 void control_finish(controller *self)
 {
     gn_task_wait(&self->loader);
+    if (self->next)
+        pass_names(self->next, self->current);
     signatures_free(self->next);
     self->next = NULL;
 }

@@ -106,9 +106,7 @@ static void put_rule_metadata(json_writer *json, span text)
                 json_end_array(json);
             else
                 json_begin_object(json, "metadata");
-            json_put_span(json, NULL, key); /* a rule's own text, so it is escaped as a value is */
-            write_byte(json->out, ':');
-            json->needs_comma = false;
+            json_put_any_key(json, key);
             json_begin_array(json, NULL);
         }
         json_put_span(json, NULL, pairs.items[i].value);
@@ -118,6 +116,21 @@ static void put_rule_metadata(json_writer *json, span text)
         json_end_object(json);
     }
     free(pairs.items);
+}
+
+/* Who attacks whom, where the rule says so. */
+static void put_roles(json_writer *json, const finding *found)
+{
+    const endpoints *ends = &found->ends;
+    for (int is_target = 0; is_target < 2; is_target++) {
+        const int end = is_target == (found->rule->target == TARGETS_DESTINATION);
+        short_text text;
+        json_begin_object(json, is_target ? "target" : "source");
+        json_put_text(json, "ip", spell_address(text, ends->addresses[end], ends->ip_version));
+        if (has_ports(ends))
+            json_put_number(json, "port", ends->ports[end]);
+        json_end_object(json);
+    }
 }
 
 static void put_signature(json_writer *json, const finding *found, const signature *named)
@@ -132,6 +145,8 @@ static void put_signature(json_writer *json, const finding *found, const signatu
     json_put_number(json, "severity", named->severity);
     if (named->label.length)
         json_put_string(json, "label", named->label.bytes, named->label.length);
+    if (found->rule && found->rule->target != NO_TARGET)
+        put_roles(json, found);
     if (found->rule)
         put_rule_metadata(json, found->rule->metadata);
     else if (found->match)

@@ -265,7 +265,7 @@ void apply_flow_effects(const rule *matched, flow_vars *vars)
             continue;
         flow_variable *variable = find_variable(vars, each->name);
         if (!variable) {
-            PUSH(vars->variables, (flow_variable){each->name, 0});
+            PUSH(vars->variables, (flow_variable){each->name, 0, each->text, each->is_integer});
             variable = &vars->variables.items[vars->variables.count - 1];
         }
         variable->value = each->change == CHANGE_SET      ? (uint32_t)each->value

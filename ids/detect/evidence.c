@@ -76,8 +76,10 @@ void put_evidence(json_writer *json, const inspection *subject, const update *tx
         put_tunnel(json, subject->packet);
     if (tx_update)
         put_transaction(json, subject->direction, tx_update);
-    if (subject->vars)
+    if (subject->vars) {
         put_flow(json, subject);
+        put_flow_vars(json, subject->vars);
+    }
     if (payload.size)
         put_payload(json, payload);
 }

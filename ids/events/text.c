@@ -34,6 +34,13 @@ void json_text_free(json_text *self)
     buffer_free(&self->room);
 }
 
+void json_put_any_key(json_writer *json, span key)
+{
+    json_put_span(json, NULL, key);
+    write_byte(json->out, ':');
+    json->needs_comma = false;
+}
+
 const char *spell_time(short_text out, microseconds time)
 {
     /* localtime_r() takes a lock that all threads share, so each keeps its last few answers. */

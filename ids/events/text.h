@@ -25,6 +25,9 @@ GN_INLINE void json_put_span(json_writer *json, const char *key, span text)
     json_put_string(json, key, text.bytes, text.size);
 }
 
+/* A key of any bytes. Its value follows, with a NULL key. */
+void json_put_any_key(json_writer *json, span key);
+
 /* Room for a time, an address or a Community ID. */
 typedef char short_text[64];
 

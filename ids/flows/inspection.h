@@ -4,6 +4,7 @@
 #define IDS_FLOWS_INSPECTION_H
 
 #include "ids/decode/packet.h"
+#include "ids/events/text.h"
 #include "ids/protocols/transaction.h"
 
 /* Puts the alerts of all threads in one order. */
@@ -15,6 +16,8 @@ typedef struct position {
 typedef struct flow_variable {
     int32_t name;
     uint32_t value;
+    const char *text; /* of the name */
+    bool is_integer;
 } flow_variable;
 
 /* A flow's flowbits and flowints. They stay valid until its inspections have been evaluated. */
@@ -24,6 +27,9 @@ typedef struct flow_vars {
     bool is_passed, is_dropped, has_alerted;
     bool has_shown_addresses; /* to the indicators that are now loaded */
 } flow_vars;
+
+/* Writes those that are set as an event's `metadata`. It is in logging.c. */
+void put_flow_vars(json_writer *json, const flow_vars *vars);
 
 /* The segments of one direction that detect/shared_segments.c is holding back. */
 typedef struct segment_queue {

@@ -111,6 +111,38 @@ static void put_tcp(json_writer *json, const flow *self)
     json_end_object(json);
 }
 
+void put_flow_vars(json_writer *json, const flow_vars *vars)
+{
+    const flow_variable *all = vars->variables.items;
+    size_t bits = 0, integers = 0;
+    for (size_t i = 0; i < vars->variables.count; i++) {
+        bits += !all[i].is_integer && all[i].value;
+        integers += all[i].is_integer;
+    }
+    if (bits + integers == 0)
+        return;
+    json_begin_object(json, "metadata");
+    if (bits) {
+        json_begin_array(json, "flowbits");
+        for (size_t i = 0; i < vars->variables.count; i++) {
+            if (!all[i].is_integer && all[i].value)
+                json_put_text(json, NULL, all[i].text);
+        }
+        json_end_array(json);
+    }
+    if (integers) {
+        json_begin_object(json, "flowints");
+        for (size_t i = 0; i < vars->variables.count; i++) {
+            if (!all[i].is_integer)
+                continue;
+            json_put_any_key(json, span_of(all[i].text));
+            json_put_number(json, NULL, all[i].value);
+        }
+        json_end_object(json);
+    }
+    json_end_object(json);
+}
+
 void log_flow(tracker *owner, const flow *ended)
 {
     const side *client = &ended->sides[ended->client], *server = &ended->sides[!ended->client];
@@ -137,6 +169,7 @@ void log_flow(tracker *owner, const flow *ended)
     if (app->transaction_count)
         json_put_number(json, "tx_cnt", app->transaction_count);
     json_end_object(json);
+    put_flow_vars(json, &ended->vars);
     if (is_tcp(&ended->ends))
         put_tcp(json, ended);
     end_event(owner, EVENT_FLOW,

@@ -53,6 +53,16 @@ static bool parse_metadata(draft *self, span value, int detail)
     return true;
 }
 
+static bool parse_target(draft *self, span value, int detail)
+{
+    (void)detail;
+    int word;
+    if (!read_word(self, value, "src_ip|dest_ip|dst_ip", &word))
+        return false;
+    self->rule.target = word ? TARGETS_DESTINATION : TARGETS_SOURCE;
+    return true;
+}
+
 static bool parse_remark(draft *self, span value, int detail)
 {
     (void)self, (void)value, (void)detail;
@@ -71,8 +81,8 @@ const keyword general_keywords[] = {
     {"requires", parse_remark, 0,
      "leave the rule out unless it suits Suricata 8, with JA3 and JA4"},
     {"metadata", parse_metadata, 0, "keys and values for the alert"},
+    {"target", parse_target, 0, "which end the alert names as the victim"},
     {"reference", parse_remark, 0, "accepted; no effect on matching or output"},
-    {"target", parse_remark, 0, NULL},
     {"tag", parse_remark, 0, NULL},
     {"service", parse_remark, 0, NULL},
     {"rem", parse_remark, 0, NULL},

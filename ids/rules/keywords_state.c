@@ -2,6 +2,7 @@
 #include "ids/rules/draft.h"
 
 enum { XBITS_SECONDS = 30, HOSTBITS_SECONDS = 300 };
+enum { NAME_KINDS = HOST_BIT - FLOW_BIT + 1 };
 enum { IS_SET = CHANGE_TOGGLE + 1, IS_NOT_SET, NO_ALERT };
 
 static const char bit_commands[] = "set|unset|toggle|isset|isnotset|noalert";
@@ -67,16 +68,30 @@ static bool parse_application(draft *self, span value, int measured)
            add_test(self, measured, part, (comparison){first, last, UINT64_MAX, negated});
 }
 
-/* Each kind of variable has names of its own. */
+/* Each kind of variable has names of its own. The table outlasts reloads, so flows may point to
+ * its text. */
+typedef struct known_name {
+    int32_t numbers[NAME_KINDS];
+    char text[];
+} known_name;
+
 static bool read_name(draft *self, span name, quantity kind, int32_t *out)
 {
     if (name.size == 0)
         return reject(self, "it needs a name");
-    int32_t *numbers = table_get(&self->set->names, name, (HOST_BIT - FLOW_BIT + 1) * sizeof *out);
-    if (!numbers[kind - FLOW_BIT])
-        numbers[kind - FLOW_BIT] = (int32_t)self->set->names.count * 4 + (int32_t)(kind - FLOW_BIT);
-    *out = numbers[kind - FLOW_BIT];
+    known_name *known = table_get(&self->set->names, name, sizeof *known + name.size + 1);
+    int32_t *number = &known->numbers[kind - FLOW_BIT];
+    if (!*number) {
+        *number = (int32_t)self->set->names.count * NAME_KINDS + (int32_t)(kind - FLOW_BIT);
+        memcpy(known->text, name.bytes, name.size);
+    }
+    *out = *number;
     return true;
+}
+
+static const char *text_of(const draft *self, span name)
+{
+    return ((const known_name *)table_find(&self->set->names, name))->text;
 }
 
 static bool add_bit(draft *self, int command, span name, scope owner, int64_t value)
@@ -90,7 +105,7 @@ static bool add_bit(draft *self, int command, span name, scope owner, int64_t va
     else if (command >= IS_SET)
         PUSH(self->tests, (test){kind, number, owner, false, equal_to(command == IS_SET, false)});
     else
-        PUSH(self->effects, (effect){command, owner, number, value});
+        PUSH(self->effects, (effect){command, owner, number, false, value, text_of(self, name)});
     return true;
 }
 
@@ -136,7 +151,8 @@ static bool parse_flowint(draft *self, span value, int detail)
 {
     (void)detail;
     int32_t name = 0;
-    if (!read_name(self, next_argument(&value), FLOW_INTEGER, &name))
+    const span text = next_argument(&value);
+    if (!read_name(self, text, FLOW_INTEGER, &name))
         return false;
     const span operation = next_argument(&value);
     const int presence = find_word(operation, "isset|notset|isnotset");
@@ -150,8 +166,8 @@ static bool parse_flowint(draft *self, span value, int detail)
                add_test(self, FLOW_INTEGER, name, expected);
     if (!read_count(self, span_trim(value), 0, &amount))
         return false;
-    PUSH(self->effects, (effect){assignment ? CHANGE_ADD : CHANGE_SET, BY_FLOW, name,
-                                 assignment == 2 ? -(int64_t)amount : amount});
+    PUSH(self->effects, (effect){assignment ? CHANGE_ADD : CHANGE_SET, BY_FLOW, name, true,
+                                 assignment == 2 ? -(int64_t)amount : amount, text_of(self, text)});
     return true;
 }
 

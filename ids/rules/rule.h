@@ -197,7 +197,9 @@ typedef struct effect {
     change change;
     scope scope; /* BY_FLOW for flowbits and flowint */
     int32_t name;
-    int64_t value; /* for a host's bit, the seconds that it lasts */
+    bool is_integer;
+    int64_t value;    /* for a host's bit, the seconds that it lasts */
+    const char *text; /* of the name */
 } effect;
 
 typedef enum rate_kind {
@@ -253,6 +255,7 @@ typedef struct rule {
     rate rate;
     uint32_t gid, sid, rev, priority;
     const char *message, *class_name, *category;
+    enum { NO_TARGET, TARGETS_SOURCE, TARGETS_DESTINATION } target;
     span metadata; /* KEY VALUE, KEY VALUE */
     const char *file;
     uint32_t line;

@@ -16,7 +16,7 @@ UNCOMPARED = {"timestamp", "flow_id", "pcap_cnt", "pkt_src", "community_id", "pc
 UNCOMPARED |= {"tx_id", "reason", "ts_max_regions", "tc_max_regions", "ts_progress", "tc_progress"}
 RULES = numbered(
     'http (http.uri; content:"/form"; metadata:tag b, by me, tag a; metadata:k\\"y v;)',
-    'dns (dns.query; content:"mail"; flow:to_server;)',
+    'dns (dns.query; content:"mail"; flow:to_server; target:src_ip;)',
 )
 
 
@@ -66,6 +66,17 @@ def lines_of(events):
 def test_events_are_suricatas(ids):
     events = ids(traffic(), RULES, "--events", "alert,dns,http,tls,ssh,fileinfo,flow").events
     assert lines_of(events) == RECORDED.read_text().splitlines()
+
+
+def test_alerts_and_flows_have_their_bits_and_counters(ids):
+    rules = numbered(
+        "udp (dsize:1; flowbits:set,a.b; flowbits:unset,c; flowint:n,+,2; noalert;)",
+        "udp (dsize:2;)",
+    )
+    capture = Capture().add(*(datagram(1, 9, data) for data in [b"x", b"xx", b"x"]))
+    assert [e["metadata"] for e in ids(capture, rules, "--events", "alert,flow").events] == [
+        {"flowbits": ["a.b"], "flowints": {"n": n}} for n in (2, 4)
+    ]
 
 
 def test_only_the_named_kinds_are_written_and_they_need_no_rules(ids):
