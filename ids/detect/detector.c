@@ -33,11 +33,9 @@ size_t detector_backlog(const detector *self)
            self->queue.count * sizeof *self->queue.items;
 }
 
-/* ---- Queueing. An inspection has a slot, and each of its updates has one of
- * the next. ---- */
+/* ---- Queueing. An inspection has a slot, and each of its updates has one of the next. ---- */
 
-/* Sets each member, because GCC builds a compound literal on the stack and
- * stalls in copying it. */
+/* Sets each member, because GCC builds a compound literal on the stack and stalls in copying it. */
 static row *describe_row(row *out, const inspection *subject, uint32_t slot, unsigned origins,
                          size_t size)
 {
@@ -63,8 +61,7 @@ static row *add_row(detector *self, const inspection *subject, int group, span d
     return describe_row(added, subject, self->slot, origins, data.size);
 }
 
-/* A segment that is part of no stream is also searched for the stream rules.
- */
+/* A segment that is part of no stream is also searched for the stream rules. */
 static void queue_segment(detector *self, const inspection *subject)
 {
     const span payload = subject->packet->payload;
@@ -80,8 +77,8 @@ static void queue_segment(detector *self, const inspection *subject)
                      payload.size);
 }
 
-/* Returns the chunk's offset in its batch. It is copied there even if the
- * group has no patterns, because evaluation reads it later. */
+/* Returns the chunk's offset in its batch. It is copied there even if the group has no patterns,
+ * because evaluation reads it later. */
 static size_t queue_chunk(detector *self, const inspection *subject)
 {
     const int group = GROUP_STREAM_TO_SERVER + (int)subject->direction;
@@ -219,8 +216,7 @@ void detector_queue(detector *self, const inspection *subject)
         queue_for_rules(self, subject, has_payload);
     if (!self->indicators)
         return;
-    /* These follow the rules, since one may pass the packet. The payload is
-     * searched last. */
+    /* These follow the rules, since one may pass the packet. The payload is searched last. */
     field_queuing from = {self, subject};
     visit_indicator_fields(&(field_visitor){queue_indicator_field, &from, &self->field_text},
                            subject);
@@ -231,8 +227,7 @@ void detector_queue(detector *self, const inspection *subject)
 
 /* ---- Evaluation ---- */
 
-/* The search has pushed flows and rules out of the cache. How far ahead to
- * prefetch is a guess. */
+/* The search has pushed flows and rules out of the cache. How far ahead to prefetch is a guess. */
 enum { LOOKAHEAD = 4 };
 
 typedef struct evaluation {
@@ -310,8 +305,7 @@ void take_events(finding_list *out, event_list *events)
 {
     for (size_t i = 0; i < events->count; i++) {
         const logged_event *each = &events->items[i];
-        /* When a flow is logged depends on the batches, so it has a rank of
-         * its own. */
+        /* When a flow is logged depends on the batches, so it has a rank of its own. */
         const size_t rank = each->kind == EVENT_FLOW ? SIZE_MAX / 4 * 3 : SIZE_MAX / 2;
         PUSH(*out, (finding){.position = each->position,
                              .order = rank + i,
@@ -339,8 +333,8 @@ static void take_match(evaluation *now, const rule *matched, protocol app_proto)
     if (subject->vars)
         apply_flow_effects(matched, subject->vars);
     now->is_passed |= matched->is_pass;
-    /* Either action can settle a whole flow. Suricata then runs no more rules
-     * on it, even where it only listens and drops nothing. */
+    /* Either action can settle a whole flow. Suricata then runs no more rules on it, even where it
+     * only listens and drops nothing. */
     if (subject->vars && (matched->type != ON_PACKET || matched->protocols ||
                           (matched->has_payload && matched->on_stream && subject->chunk.size))) {
         subject->vars->is_passed |= matched->is_pass;
@@ -423,8 +417,7 @@ static id_list *take_selected(evaluation *now, unsigned shift)
     return candidates;
 }
 
-/* Adds to the candidates the rules from `first` on that pass the header
- * prefilter. */
+/* Adds to the candidates the rules from `first` on that pass the header prefilter. */
 static void add_by_header(detector *self, const inspection *subject, uint32_t first)
 {
     header_prefilter_select(&self->index->header_prefilter, subject, first, &self->by_header);
@@ -455,16 +448,14 @@ static void run_packet_rules(evaluation *now)
             PUSH(self->by_payload, number);
         } else if (packet_rule_matches(&self->runner, candidate, subject)) {
             take_match(now, candidate, subject->flow.app_proto);
-            if (candidate->effect_count) /* it may have set the bit that a
-                                            later rule needs */
+            if (candidate->effect_count) /* it may have set the bit that a later rule needs */
                 add_by_header(self, subject, number + 1);
         }
         note_giving_up(now, candidate);
     }
 }
 
-/* A candidate here is twice the rule's index, plus 1 if its payload clauses
- * have matched. */
+/* A candidate here is twice the rule's index, plus 1 if its payload clauses have matched. */
 static void run_transaction_rules(evaluation *now, const update *tx_update)
 {
     detector *self = now->owner;
@@ -499,8 +490,7 @@ static void run_transaction_rules(evaluation *now, const update *tx_update)
     }
 }
 
-/* Entries are known by their text, because a reload gives them other numbers.
- */
+/* Entries are known by their text, because a reload gives them other numbers. */
 static bool is_first_in_flow(flow_vars *vars, gillnet_bytes entry)
 {
     if (!vars->indicators)
@@ -537,8 +527,7 @@ static void run_inspection(evaluation *now, queued_inspection *queued)
             take_selected(now, 0);
         return;
     }
-    /* The stream's new bytes begin in the oldest transaction that is still
-     * open. */
+    /* The stream's new bytes begin in the oldest transaction that is still open. */
     now->tx_update = subject->update_count ? &self->updates.items[queued->first_update] : NULL;
     if (queued->field) {
         run_indicators(now, queued);
@@ -560,8 +549,8 @@ static void run_inspection(evaluation *now, queued_inspection *queued)
         now->out->items[i].is_passed = now->is_passed;
 }
 
-/* Prefetches a far inspection, and what a nearer one points to. It is always
- * inlined, because GCC drops a call to a function that only prefetches. */
+/* Prefetches a far inspection, and what a nearer one points to. It is always inlined, because GCC
+ * drops a call to a function that only prefetches. */
 static inline __attribute__((always_inline)) void prefetch_after(const detector *self,
                                                                  size_t current)
 {
