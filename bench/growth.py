@@ -7,6 +7,7 @@ The status is 1 if an answer is wrong, or if time or memory grew far faster than
 import gzip
 import hashlib
 import os
+import random
 import struct
 import subprocess
 import sys
@@ -80,6 +81,28 @@ def one_line(size: int) -> Job:
     return Job("grep -c -w -e cod", prints(1), [b"codling " * 125_000] * size + [b"cod"])
 
 
+def nested(size: int) -> Job:
+    """The list and the text both grow, so a cost for each nested match would be a square."""
+    write("list", ("-" * length for length in range(1, size + 1)))
+    lines = [(b"-" * size + b"\n") * 20_000]
+    return Job("scan --count --match longest -f list", prints(20_000), lines)
+
+
+def periodic(size: int) -> Job:
+    write("list", ["ab" * size])
+    return Job("scan --count -f list", prints(9 * size + 1), [b"ab" * 10 * size])
+
+
+def sparse_rows(size: int) -> Job:
+    rng = random.Random(1)
+    rows: set[str] = set()
+    while len(rows) < size:
+        ones = rng.sample(range(100), 4)
+        rows.add(",".join("1" if column in ones else "0" for column in range(100)))
+    write("list", sorted(rows))
+    return Job("scan --count -f list list", prints(size))
+
+
 def segment(client: int, is_reply: bool, sequence: int, flags: int, data: bytes = b"") -> bytes:
     """A record of a capture of raw IP."""
     hosts, ports = (0x0A000000 + client, 0xCB007105), (1024, 80)
@@ -124,6 +147,9 @@ JOBS: list[tuple[str, Callable[[int], Job], int]] = [
     ("the same, gzipped", packed_log, 100),
     ("the same, with `--field`", json_log, 100),
     ("`grep -c -w` on a line of 20 MB, full of near misses", one_line, 20),
+    ("the longest of 200 nested entries, on 20,000 lines", nested, 200),
+    ("a periodic entry of 200 KB, in a run ten times as long", periodic, 100_000),
+    ("5,000 rows that are nearly all zeros, in themselves", sparse_rows, 5_000),
     ("inspect 50,000 HTTP flows that stay open", flows, 50_000),
     ("load 20,000 rules", rules, 20_000),
     ("solve a matrix of 400,000 numbers", matrix, 400_000),

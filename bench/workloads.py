@@ -2,7 +2,7 @@
 """Write benchmark workloads: pattern lists, haystacks, and workloads.tsv, which pairs them.
 
 Without --corpus the data is synthetic. With it, each *.list file under that folder is a workload
-over the folder's *.txt and *.log files. Four adversarial workloads are always written.
+over the folder's *.txt and *.log files. The adversarial workloads are always written.
 With --everyday, it writes synthetic lists of eight kinds that people often bring, and no others.
 Rows of an existing workloads.tsv are kept, and their files are left as they are.
 """
@@ -18,6 +18,7 @@ from pathlib import Path
 
 MANIFEST = "workloads.tsv"
 CLIFFS = ["url-prefix", "hashes-short", "a-runs", "zero-signatures"]
+CLIFFS += ["nested", "infixes", "paths", "sparse-rows", "bits"]
 EVERYDAY = ["ipv4-100k", "phones-1m", "uuids-100k", "kmers-100k", "russian-5k", "short-100"]
 EVERYDAY += ["mixed-20k", "phrases-100k"]
 TO_CYRILLIC = str.maketrans("abcdefghiklmnoprstuvwy", "абцдефгхиклмнопрстувшы")
@@ -262,11 +263,43 @@ def cliff_recipes(made: Synthetic) -> Iterator[Recipe]:
     def signatures() -> list[str]:
         return ["\\x" + signature.hex(" ").replace(" ", "\\x") for signature in made.signatures]
 
-    urls, short, runs, zeros = CLIFFS
+    def path(rng: random.Random) -> str:
+        return "/srv/" + "".join(
+            f"node_modules/{rng.choice(made.words[2000:2012])}/" for _ in range(6)
+        )
+
+    def row(rng: random.Random) -> str:
+        ones = rng.sample(range(100), 4)
+        return ",".join("1" if column in ones else "0" for column in range(100))
+
+    def number(rng: random.Random) -> str:
+        return f"{rng.getrandbits(100):0100b}"[: rng.randint(30, 100)]
+
+    def of_pieces(name: str, line: Callable[[random.Random], str]) -> Recipe:
+        """A list over other lines of its kind."""
+
+        def lines(purpose: str, count: int) -> list[str]:
+            rng = made.random(f"{purpose} {name}")
+            return [line(rng) for _ in range(count)]
+
+        def haystack() -> bytes:
+            return made.shuffled(name, lines("seen", 50_000) + lines("listed", 50))
+
+        return Recipe(name, lambda: lines("listed", 20_000), f"{name}.txt", haystack)
+
+    word = "".join(made.random("infixes").choices("abc", k=60))
+    parts = [word[begin:end] for begin in range(60) for end in range(begin + 8, 61)]
+    dashes = ["-" * length for length in range(2, 81)]
+    urls, short, runs, zeros, nested, infixes, paths, rows, bits = CLIFFS
     yield Recipe(urls, lambda: made.urls("listed urls", 100_000), "urls.txt", made.downloads)
     yield Recipe(short, hashes, "digests.txt", made.digests)
     yield Recipe(runs, lambda: ["a" * k + "b" for k in range(1, 1001)], "runs.txt", made.runs)
     yield Recipe(zeros, signatures, "zeros.bin", made.zeros, "--escapes")
+    yield Recipe(nested, lambda: dashes, "dashes.txt", lambda: made.shuffled(nested, dashes))
+    yield Recipe(infixes, lambda: parts, "infixes.txt", lambda: made.shuffled(infixes, parts))
+    yield of_pieces(paths, path)
+    yield of_pieces(rows, row)
+    yield of_pieces(bits, number)
 
 
 def corpus_recipes(corpus: Path, size: int) -> Iterator[Recipe]:

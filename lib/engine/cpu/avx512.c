@@ -236,8 +236,8 @@ static size_t filter_tokens(const struct gn_tokens *tokens, const uint8_t *bytes
 #include "lib/engine/cpu/sweeps.h"
 #include "lib/engine/cpu/token_pass.h"
 
-const struct gn_isa gn_avx512 = {"avx512",           {1, 0.04, 1.1, 0.018}, PAIR_BITS,
-                                 teddy_positions,    shift_or_tile,         search_class,
-                                 search_tokens,      search_addresses,      fold,
-                                 next_variable_fold, number_lines};
+const struct gn_isa gn_avx512 = {
+    "avx512",      {1, 0.025, 1.1, 0.018}, PAIR_BITS,     teddy_positions,
+    shift_or_tile, search_class,           search_tokens, search_addresses,
+    fold,          next_variable_fold,     number_lines};
 #endif

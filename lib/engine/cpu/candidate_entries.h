@@ -15,7 +15,8 @@ enum {
     GN_COST_BUCKET = 14,
     GN_COST_ENTRY = 7,
     GN_COST_PRECHECKED_ENTRY = 8,
-    GN_COST_STEP = 12 /* as gn_confirm() counts them */
+    GN_COST_NEAR_MISS = 40, /* a comparison that fails after the precheck */
+    GN_COST_STEP = 12       /* as gn_confirm() counts them */
 };
 
 GN_INLINE void gn_found(struct gn_sink *sink, struct gn_entry entry, uint32_t start)
@@ -159,21 +160,25 @@ static void report_entries(const struct pass *pass, uint64_t *candidate_entries,
     const bool counts = only_counts(sink);
     uint64_t counted = 0;
     const size_t listed = count;
+    size_t near_misses = 0;
     count = pass->class ? precheck_entries(pass, candidate_entries, count, false)
                         : precheck_entries(pass, candidate_entries, count, true);
-    if (pass->class)
-        gn_spend(&pass->cpu->budget, GN_COST_ENTRY * listed + GN_COST_PRECHECKED_ENTRY * count);
     for (size_t i = 0; i < count; i++) {
         const struct gn_entry entry = view->entries[(uint32_t)candidate_entries[i]];
         const uint32_t start = (uint32_t)(candidate_entries[i] >> GN_POSITION_SHIFT);
-        if (gn_literal_length(entry) > proven && !literal_occurs(pass, entry, start))
+        if (gn_literal_length(entry) > proven && !literal_occurs(pass, entry, start)) {
+            near_misses++;
             continue;
+        }
         if (counts)
             counted += start - owned.begin < owned.end - owned.begin;
         else
             gn_found(sink, entry, start);
     }
     sink->found->count += counted;
+    if (pass->class)
+        gn_spend(&pass->cpu->budget, GN_COST_ENTRY * listed + GN_COST_PRECHECKED_ENTRY * count +
+                                         GN_COST_NEAR_MISS * near_misses);
 }
 
 /* No branch here depends on the text, but for rare cases, so the cache misses overlap. */

@@ -144,12 +144,12 @@ static void search_classes(struct gn_cpu *cpu, const uint8_t *haystack, uint32_t
             begin_tile(cpu, haystack, size, (struct gn_span){at, GN_MIN(keys.end, at + GN_TILE)});
         const uint64_t before = found->count;
         await_pair_teddy(cpu, tile.size);
-        if (cpu->choice.is_on)
+        if (cpu->choice.is_on && !tile.is_one_run)
             cpu->isa->shift_or_tile(cpu, &tile);
         for (uint32_t i = 0; i < view->traits.class_count && !view->classes[i].is_raw; i++)
             cpu->isa->search_class(cpu, i, &tile);
         gn_refill_budget(&cpu->budget, tile.size, found->count - before);
-        if (!cpu->dict->overrides.prefilter)
+        if (!cpu->dict->overrides.prefilter && !tile.is_one_run)
             gn_review_shift_or(&cpu->choice, cpu->dict, tile.size, cpu->isa->costs.shift_or);
     }
     cpu->budget.found = NULL;

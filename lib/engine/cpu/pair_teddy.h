@@ -33,6 +33,7 @@ struct gn_pair_class {
 
 struct gn_pair_teddy {
     struct gn_lazy_table table;
+    uint32_t likely_classes; /* for which it is thought cheaper than a Bloom filter */
     struct gn_pair_class classes[GN_MAX_CLASSES];
 };
 

@@ -220,7 +220,8 @@ static void review_teddy(struct pass *pass, size_t wasted)
     if (effort->positions < GN_MIN(pass->class->key_length, (uint32_t)GN_TEDDY_POSITIONS))
         effort->positions += positions_worth > 1;
     else if (effort->takes_low_nibbles && positions_worth > effort->positions)
-        *effort = (struct gn_teddy_effort){effort->tiles, teddy_positions(pass->teddy), false};
+        *effort =
+            (struct gn_teddy_effort){effort->tiles, .positions = teddy_positions(pass->teddy)};
     /* Its false candidates cost more than the Bloom filter's whole pass would have. */
     else if (wasted * GN_PROBES_PER_KEY * pass->class->stride > GN_TILE)
         pass->backoff->teddy = GN_BACKOFF_TILES;
@@ -243,6 +244,8 @@ static size_t run_teddy(struct pass *pass)
     if (pass->class->key_length == 1)
         return count;
     const size_t kept = filter_keys(pass, cpu->keys, count);
+    pass->teddy_effort->waste +=
+        (GN_COST_CANDIDATE * (double)(count - kept) / GN_TILE - pass->teddy_effort->waste) / 8;
     if (kept < count)
         review_teddy(pass, count - kept);
     return kept;
@@ -272,8 +275,9 @@ GN_INLINE void hash_bytes(const uint8_t *restrict bytes, size_t words, uint8_t k
 static double cost_without_pairs(const struct pass *pass)
 {
     const uint32_t positions = pass->teddy_effort->positions;
-    return positions && !pass->backoff->teddy ? teddy_position_cost(pass) * (positions + 1)
-                                              : pass->cpu->isa->costs.probe / pass->class->stride;
+    return positions && !pass->backoff->teddy
+               ? teddy_position_cost(pass) * (positions + 1) + pass->teddy_effort->waste
+               : pass->cpu->isa->costs.probe / pass->class->stride;
 }
 
 static size_t run_pair_teddy(struct pass *pass)
@@ -373,15 +377,16 @@ static bool narrow_for_bloom(struct pass *pass)
     return are_few;
 }
 
-/* The classes share the cost of hashing the tile. */
+/* The cost of hashing the tile is shared if another class is likely to use the hashes too. */
 static bool do_pairs_pay(const struct pass *pass)
 {
     const struct gn_cpu *cpu = pass->cpu;
-    const uint32_t classes = cpu->sink.view->traits.class_count;
+    if (!pass->pairs || pass->size < GN_LEAST_NARROWED)
+        return false;
     const double hashing =
         cpu->has_pair_hashes ? 0 : GN_TESTS_PER_HASHING * cpu->isa->costs.pair_test;
-    return pass->pairs && pass->size >= GN_LEAST_NARROWED &&
-           pass->pairs->cost + hashing / GN_MIN(classes, 2) < cost_without_pairs(pass);
+    return pass->pairs->cost + hashing / (cpu->pair_teddy->likely_classes > 1 ? 2 : 1) <
+           cost_without_pairs(pass);
 }
 
 /* It also narrows the pass where that may change the choice, and counts down the backoffs. */
@@ -389,11 +394,13 @@ static enum gn_prefilter cheapest_prefilter(struct pass *pass)
 {
     if (pass->shift_or_buckets)
         return GN_SHIFT_OR_FILTER;
-    if (pass->backoff->pair_teddy)
+    if (pass->backoff->pair_teddy) {
         pass->backoff->pair_teddy--;
-    else if (do_pairs_pay(pass))
+    } else if (do_pairs_pay(pass)) {
+        narrow_past_runs(pass);
         return are_few_open(pass, pass->size / GN_TEDDY_BYTES_PER_PROBE) ? GN_KEY_FILTER_ALONE
                                                                          : GN_PAIR_TEDDY;
+    }
     if (pass->backoff->teddy)
         pass->backoff->teddy--;
     else if (pass->teddy_effort->positions)
@@ -462,14 +469,15 @@ static void search_class(struct gn_cpu *cpu, uint32_t number, const struct gn_ti
                         .teddy = &cpu->dict->tables->teddies[number],
                         .teddy_effort = &cpu->teddy_efforts[number],
                         .backoff = &cpu->backoffs[number],
-                        .shift_or_buckets =
-                            cpu->choice.is_on ? cpu->choice.shift_or->buckets[number] : 0};
+                        .shift_or_buckets = cpu->choice.is_on && !tile->is_one_run
+                                                ? cpu->choice.shift_or->buckets[number]
+                                                : 0};
     if (tile->is_one_run && !may_have_key_of_one_byte(&pass, *tile->bytes))
         return;
     if (!pass.teddy_effort->tiles--)
         *pass.teddy_effort =
             (struct gn_teddy_effort){GN_TEDDY_TILES, teddy_positions(pass.teddy),
-                                     c->key_length > 2 && suits_low_nibbles(&pass)};
+                                     c->key_length > 2 && suits_low_nibbles(&pass), 0};
     if (cpu->pair_teddy && cpu->pair_teddy->classes[number].test_count)
         pass.pairs = &cpu->pair_teddy->classes[number];
     narrow_to_open_lines(&pass);

@@ -56,6 +56,7 @@ struct gn_teddy_effort {
     uint32_t tiles;         /* until it starts again */
     uint32_t positions;     /* 0 if the Bloom filter is faster */
     bool takes_low_nibbles; /* alone, which is cheaper and tells less */
+    double waste;           /* in cycles for each byte: what false candidates have lately cost */
 };
 
 /* What the shift-or filter passed of a tile. */
