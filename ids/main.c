@@ -75,6 +75,8 @@ int main(int argc, char **argv)
     reserve_standard_descriptors();
     set_command_name("ids");
     tzset();
+    static char buffered[256 * 1024]; /* the pipeline flushes it whenever the input pauses */
+    setvbuf(stdout, buffered, _IOFBF, sizeof buffered);
     ids_options options;
     bool ok = ids_options_parse(&options, argc, argv);
     if (ok && options.lists_keywords)

@@ -150,7 +150,10 @@ layer decode_ip(decoding *state)
     packet *decoded = &state->out->items[state->out->count];
     decoded->network_header = decoded->transport_header = decoded->payload = (span){0};
     decoded->fragment_field = 0;
-    decoded->ends = state->outer;
+    decoded->ends = (endpoints){.tunnel_depth = state->outer.tunnel_depth};
+    if (state->outer
+            .vlan_count) /* seldom, and reading it whole waits for the stores that made it */
+        decoded->ends = state->outer;
     decoded->ends.ip_version = version;
     decoded->time = state->captured->time;
     decoded->has_no_word = false;

@@ -231,6 +231,10 @@ static void inspect_side(tracker *owner, flow *self, int sender, urgency when, i
 
 static void inspect_without_packet(tracker *owner, flow *self, int sender)
 {
+    const side *host = &self->sides[sender];
+    if (owner->settings.tail_size && stream_is_tail(&host->stream, owner->settings.tail_size) &&
+        host->searched == stream_end(&host->stream))
+        return;
     inspection ready = describe(owner, self, sender, NULL);
     ready.flow.is_established |= self->state >= TCP_OPEN;
     inspect_side(owner, self, sender, AT_ONCE, &ready);
@@ -325,9 +329,10 @@ static bool is_settled(const tracker *owner, const side *host, const packet *seg
            end_of_decided(owner, host) == host->searched;
 }
 
-void deliver_segment(tracker *owner, flow *self, int sender, const packet *segment, arrival how)
+void deliver_segment(tracker *owner, flow *self, int sender, const packet *segment,
+                     const arrival *how)
 {
-    if (owner->settings.tail_size && is_settled(owner, &self->sides[sender], segment, &how))
+    if (owner->settings.tail_size && is_settled(owner, &self->sides[sender], segment, how))
         return;
     /* The segment that shows a flow to be encrypted is the last that rules see. */
     const bool was_encrypted = is_encrypted(self);
@@ -337,14 +342,14 @@ void deliver_segment(tracker *owner, flow *self, int sender, const packet *segme
         advance_session(owner, self, !sender);
     inspection ready = describe(owner, self, sender, segment);
     ready.is_encrypted = was_encrypted;
-    ready.is_reassembled = how.is_reassembled && was_fed;
-    ready.is_in_order = how.is_in_order;
-    ready.payload_offset = how.offset;
-    ready.text = how.start.text;
-    ready.text_from = how.start.from;
-    ready.text_to = how.start.to;
+    ready.is_reassembled = how->is_reassembled && was_fed;
+    ready.is_in_order = how->is_in_order;
+    ready.payload_offset = how->offset;
+    ready.text = how->start.text;
+    ready.text_from = how->start.from;
+    ready.text_to = how->start.to;
     inspect_side(owner, self, sender, WHEN_READY, &ready);
-    if (!how.is_reassembled && segment->payload.size && owner->settings.word_lookback) {
+    if (!how->is_reassembled && segment->payload.size && owner->settings.word_lookback) {
         ready = describe(owner, self, sender, NULL);
         ready.text = segment->payload;
         ready.text_to = segment->payload.size;

@@ -93,7 +93,8 @@ typedef struct arrival {
 } arrival;
 
 /* Parses what has been acknowledged, then inspects the sender's direction. */
-void deliver_segment(tracker *owner, flow *self, int sender, const packet *segment, arrival how);
+void deliver_segment(tracker *owner, flow *self, int sender, const packet *segment,
+                     const arrival *how);
 void deliver_across_hole(tracker *owner, flow *self, int sender);
 
 /* Both inspect whatever the flow holds. After deliver_rest(), it has no bytes and no parser. */

@@ -3,12 +3,6 @@
 /* RFC 7323 bounds the window. A buffer above the other two sizes may shrink; they are guesses. */
 enum { LARGEST_WINDOW = 1 << 30, BUSY_CAPACITY = 16 * 1024, IDLE_CAPACITY = 2048 };
 
-int64_t stream_offset(const stream *self, uint32_t sequence)
-{
-    const uint64_t near = stream_end(self);
-    return (int64_t)near + (int32_t)(sequence - self->first_sequence - (uint32_t)near);
-}
-
 bool stream_add(stream *self, uint32_t sequence, span data)
 {
     const int64_t offset = stream_offset(self, sequence);

@@ -28,7 +28,11 @@ static inline uint64_t stream_ready_end(const stream *self)
 }
 
 /* Negative for a sequence number before the first byte. */
-int64_t stream_offset(const stream *self, uint32_t sequence);
+static inline int64_t stream_offset(const stream *self, uint32_t sequence)
+{
+    const uint64_t near = stream_end(self);
+    return (int64_t)near + (int32_t)(sequence - self->first_sequence - (uint32_t)near);
+}
 
 /* Bytes that came before keep their place. Returns false for a segment that lies before the start
  * or implausibly far ahead. */

@@ -133,18 +133,19 @@ static bool ends_in_urgent_byte(const packet *segment)
            load16(segment->transport_header.bytes + 18) == segment->payload.size;
 }
 
-static arrival add_payload(tracker *owner, side *host, uint32_t sequence, const packet *segment)
+static void add_payload(tracker *owner, side *host, uint32_t sequence, const packet *segment,
+                        arrival *how)
 {
     stream *data = &host->stream;
-    if (ends_in_urgent_byte(segment))
-        return (arrival){.is_reassembled = stream_add_urgent(data, sequence, segment->payload)};
-    const uint64_t end = stream_end(data);
-    const bool is_next = stream_offset(data, sequence) == (int64_t)end;
-    arrival how = {true, is_next, .offset = end};
-    if (!is_next || !segment->has_no_word ||
-        !pass_wordless_segment(owner, host, segment->payload, &how.start))
-        how.is_reassembled = stream_add(data, sequence, segment->payload);
-    return how;
+    if (ends_in_urgent_byte(segment)) {
+        how->is_reassembled = stream_add_urgent(data, sequence, segment->payload);
+        return;
+    }
+    how->offset = stream_end(data);
+    how->is_in_order = stream_offset(data, sequence) == (int64_t)how->offset;
+    how->is_reassembled = (how->is_in_order && segment->has_no_word &&
+                           pass_wordless_segment(owner, host, segment->payload, &how->start)) ||
+                          stream_add(data, sequence, segment->payload);
 }
 
 void tcp_add(tracker *owner, flow *self, int sender, const packet *segment)
@@ -171,7 +172,7 @@ void tcp_add(tracker *owner, flow *self, int sender, const packet *segment)
             host->stream.highest = (uint64_t)MAX((int64_t)host->stream.highest,
                                                  stream_offset(&host->stream, next_sequence));
         else if (segment->payload.size)
-            how = add_payload(owner, host, sequence, segment);
+            add_payload(owner, host, sequence, segment, &how);
         const int64_t after = stream_offset(&host->stream, next_sequence);
         if ((flags & TCP_FIN) && after >= (int64_t)stream_end(&host->stream)) {
             self->is_closing |= sender == self->client && !peer->has_fin;
@@ -185,7 +186,7 @@ void tcp_add(tracker *owner, flow *self, int sender, const packet *segment)
     }
     if (self->state == TCP_UNTRACKED && owner->settings.wanted)
         owner->counts->of[COUNT_NO_HANDSHAKE] += segment->payload.size > 0;
-    deliver_segment(owner, self, sender, segment, how);
+    deliver_segment(owner, self, sender, segment, &how);
     if (self->state != TCP_UNTRACKED && self->state != TCP_ENDED &&
         is_over(self, sender, segment)) {
         deliver_rest(owner, self);

@@ -7,8 +7,11 @@ static void find_alphabet(const gillnet_dict *words, const gillnet_dict_info *in
     enum { FIRST_HIGH = 128 };
     for (size_t id = 0; id < info->pattern_count; id++) {
         const gillnet_bytes word = gillnet_dict_pattern(words, id);
-        for (size_t i = 0; i < word.length; i++)
-            alphabet[((const uint8_t *)word.bytes)[i]] = true;
+        for (size_t i = 0; i < word.length; i++) {
+            bool *is_used = &alphabet[((const uint8_t *)word.bytes)[i]];
+            if (!*is_used) /* a load is faster than a store */
+                *is_used = true;
+        }
     }
     /* A saved index does not say which of its words ignore case. */
     for (int upper = 'A'; upper <= 'Z'; upper++)

@@ -9,19 +9,22 @@ enum { BACKLOG = 4 * 1024 * 1024 };
 /* How many packets ahead to prefetch, and how much of each. Both are guesses. */
 enum { LOOKAHEAD = 4, PREFETCHED_BYTES = 512 };
 
+/* Then frees what only the inspections pointed to. */
 static void detect(shard *self)
 {
     gillnet_error error;
     if (detector_run(&self->detector, &self->current->found.findings, &error) != GILLNET_OK &&
         !*self->error.message)
         self->error = error;
+    tracker_collect(&self->tracker);
 }
 
+/* A few compressed bytes can become large fields, so those count too. */
 static void inspect(void *context, const inspection *subject)
 {
     shard *self = context;
     detector_queue(&self->detector, subject);
-    if (detector_backlog(&self->detector) >= BACKLOG)
+    if (detector_backlog(&self->detector) >= BACKLOG || self->tracker.retired_memory >= BACKLOG)
         detect(self);
 }
 
@@ -74,12 +77,8 @@ static void add_packets(shard *self, const block_slice *slice, size_t number)
         packet *next = &packets[dealt[i].packet];
         next->frame_number = slice->source->frames_before + dealt[i].frame + 1;
         tracker_add(&self->tracker, next);
-        /* A few compressed bytes can become large fields, so free those without waiting for the
-         * batch's end. */
-        if (self->tracker.retired_memory >= BACKLOG) {
+        if (self->tracker.retired_memory >= BACKLOG) /* without an inspection */
             detect(self);
-            tracker_collect(&self->tracker);
-        }
     }
 }
 
@@ -98,7 +97,6 @@ void shard_run(shard *self, scanner_set *scanners, batch *work, size_t number)
     else if (after->action == THEN_EVICT)
         tracker_evict(&self->tracker, after->frame_number, after->cutoff);
     detect(self);
-    tracker_collect(&self->tracker);
     take_events(&self->current->found.findings, &self->tracker.events);
     self->current->held = tracker_usage(&self->tracker);
     self->current->failure = *self->error.message ? self->error.message : NULL;
