@@ -126,6 +126,7 @@ frame_block *intake_next_records(intake *self, bool stops)
         if (next->consumed.begin != self->next_record) {
             next->owned.begin = self->next_record;
             next->is_guessed = false;
+            next->unused = (file_range){0}; /* those addresses may be in other use by now */
             self->wrong_guesses++;
             scheduler_decode_here(self->threads, next);
         }
@@ -137,7 +138,7 @@ frame_block *intake_next_records(intake *self, bool stops)
 void intake_recycle(intake *self, frame_block *done)
 {
     if (done->file.mapping && done->file.mapping == self->file.mapping)
-        self->inspected_to = done->consumed.end;
+        self->inspected_to = done->owned.begin;
     arena_free(&done->pool);
     PUSH(self->spare, done);
 }
