@@ -93,8 +93,8 @@ struct gn_pass {
 /* A bucket in brief, so that one read rejects a key or leads to its entries. */
 struct __attribute__((aligned(16))) gn_slot {
     uint32_t first; /* entry, or GN_NO_ENTRY if there are more than GN_SLOT_TAGS */
-    /* Entry i's tag is byte i / GN_TAG_WORDS of word i % GN_TAG_WORDS, and the other bytes are 0x80.
-     * With more entries, the first word has a bit for each tag % 32. */
+    /* Entry i's tag is byte i / GN_TAG_WORDS of word i % GN_TAG_WORDS, and the other bytes are
+     * 0x80. With more entries, the first word has a bit for each tag % 32. */
     uint32_t tags[GN_TAG_WORDS];
 };
 

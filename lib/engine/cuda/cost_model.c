@@ -302,7 +302,8 @@ static struct gn_priced_group price(const struct gn_cost_model *model, struct gn
             false_passes *= SPACELESS_RATE;
         const double reads = GN_MIN(load->true_passes + false_passes, 1.0);
         const double misses = GN_MAX(1 - 2.0 * model->cached_words / group.global.words, 0.0);
-        probes += COST_GLOBAL_PROBE + group.tests_range * COST_RANGE_TEST + reads * (COST_CACHED_READ + misses * COST_UNCACHED_READ);
+        probes += COST_GLOBAL_PROBE + group.tests_range * COST_RANGE_TEST +
+                  reads * (COST_CACHED_READ + misses * COST_UNCACHED_READ);
         probes += group.stride == 1 ? COST_FULL_KERNEL : 0;
         false_passes *= false_rate(load->windows, group.global.words, GN_GLOBAL_BITS);
     }

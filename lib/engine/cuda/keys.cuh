@@ -24,7 +24,8 @@ GN_INLINE void look_up_key(const gn_find_arguments &a, warp_state &warp, const g
 {
     const uint32_t bucket = gn_key_bucket(c, hash), tag = gn_key_tag(hash);
     const uint4 slot = __ldg((const uint4 *)a.tables.slots + bucket);
-    const uint32_t same = find_tag(slot.y, tag) >> 7 | find_tag(slot.z, tag) >> 6 | find_tag(slot.w, tag) >> 5;
+    const uint32_t same =
+        find_tag(slot.y, tag) >> 7 | find_tag(slot.z, tag) >> 6 | find_tag(slot.w, tag) >> 5;
     const uint32_t first = entry_of(highest_bit(same & -same)), last = entry_of(highest_bit(same));
     const bool is_crowded = slot.x == GN_NO_ENTRY;
     is_wanted &= at - a.keys.begin < a.keys.end - a.keys.begin;

@@ -96,7 +96,8 @@ static void lay_out(const struct gn_cost_model *model, struct gn_pass *pass)
     pass->all_words = pass->shared_words = (uint32_t)gn_round_up(pass->all_words, 4);
     for (struct gn_probe_group *group = pass->groups; group < end; group++)
         place_bloom(pass, &group->global);
-    pass->queue_words = queue_words(pass->group_count);
+    /* Even with no group, a warp counts its work at the end of its queue of keys. */
+    pass->queue_words = queue_words(GN_MAX(pass->group_count, 1u));
     pass->kept_bits = (uint32_t)gn_kept_bits(model->view->traits.has_caseless);
     pass->blanks = model->margin;
 }
