@@ -80,6 +80,7 @@ float gn_frequency_in_list(const struct gn_frequencies *frequencies, const uint8
         if (gram >> 16)
             least = GN_MIN(least, *count_of(frequencies, gram));
     }
-    /* One of those times is the literal's own. */
-    return least == UINT32_MAX || !least ? 0 : (float)(least - 1) * frequencies->gram_share;
+    /* One of those times is the literal's own. A text is more skewed than a list. */
+    const float others = least == UINT32_MAX || !least ? 0 : (float)(least - 1);
+    return others * (1 + GN_MIN(others, 64) / 8) * frequencies->gram_share;
 }

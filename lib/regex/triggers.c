@@ -19,9 +19,11 @@ enum {
 };
 
 /* Nanoseconds for each byte of text, or for a hit. They were estimated from `make bench`. */
-static const float HIT_COST = 30, SEQUENCE_COST = 0.004f, STARTER_COST = 0.002f,
-                   LITERAL_COST = 0.001f, EVERY_BYTE_COST = 2, MOST_GUARD_COST = 0.02f,
-                   USUAL_LINE = 40, IMPOSSIBLE = 1e30f;
+static const float HIT_COST = 30, LITERAL_HIT_COST = 30, SEQUENCE_COST = 0.025f,
+                   STARTER_COST = 0.002f, LITERAL_COST = 0.001f, EVERY_BYTE_COST = 2,
+                   MOST_GUARD_COST = 0.003f, GUARD_WORTH = 4, /* times its trigger's cost */
+
+    USUAL_LINE = 40, IMPOSSIBLE = 1e30f;
 
 enum method { BY_CHILDREN, BY_PATHS, BY_SEQUENCE };
 
@@ -75,6 +77,15 @@ static bool is_class(const struct gn_byte_set *set)
     for (uint32_t word = 0; word < 4; word++)
         count += __builtin_popcountll(set->words[word]);
     return count > 2 * MOST_MEMBERS;
+}
+
+/* 0 unless the set is one letter, in either case or both. */
+static uint8_t only_letter(const struct gn_byte_set *set)
+{
+    const uint32_t letters = (uint32_t)(set->words[1] | set->words[1] >> 32);
+    return letters && !(letters & (letters - 1)) && !set->words[0]
+               ? (uint8_t)(64 + gn_lowest_bit(letters))
+               : 0;
 }
 
 /* ---- Following instructions ---- */
@@ -178,7 +189,7 @@ static float take_literal(struct search *s, struct path path)
         add_trigger(s, true, words, 2 + (path.length + 3) / 4);
     }
     const float in_list = gn_frequency_in_list(&s->c->frequencies, s->bytes, path.length);
-    return GN_MAX(path.chance, in_list) * s->hit_cost +
+    return GN_MAX(path.chance, in_list) * (s->hit_cost + LITERAL_HIT_COST) +
            LITERAL_COST / (float)(path.length * path.length * path.length);
 }
 
@@ -208,7 +219,11 @@ static float take_sequence(struct search *s, struct path path, uint32_t state)
             words[i] = keep_byte_set(s, &s->c->out->byte_sets, &sequence.places[i]);
         add_trigger(s, false, words, sequence.length);
     }
-    return sequence.chance * s->hit_cost + SEQUENCE_COST;
+    uint8_t spelling[GN_LONGEST_SEQUENCE];
+    for (uint32_t i = 0; i < sequence.length; i++)
+        spelling[i] = only_letter(&sequence.places[i]);
+    const float in_list = gn_frequency_in_list(&s->c->frequencies, spelling, sequence.length);
+    return GN_MAX(sequence.chance, in_list) * s->hit_cost + SEQUENCE_COST;
 }
 
 /* ---- Paths ---- */
@@ -412,11 +427,13 @@ static bool is_gap(const struct search *s, const struct gn_node *node)
 static const struct gn_node *choose_guard(const struct search *s, const struct gn_node *sequence)
 {
     const struct gn_node *best = NULL;
+    const float chosen = gn_child(&s->c->tree, sequence, sequence->chosen_child)->cost;
+    const float most = GN_MIN(GUARD_WORTH * chosen, MOST_GUARD_COST);
     for (int direction = -1; direction <= 1; direction += 2) {
         bool is_parted = false;
         for (uint32_t i = sequence->chosen_child; i < sequence->child_count; i += direction) {
             const struct gn_node *child = gn_child(&s->c->tree, sequence, i);
-            if (is_parted && child->cost < (best ? best->cost : MOST_GUARD_COST))
+            if (is_parted && child->cost < (best ? best->cost : most))
                 best = child;
             is_parted |= is_gap(s, child);
         }

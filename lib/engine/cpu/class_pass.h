@@ -11,6 +11,35 @@ GN_INLINE uint64_t keep_shifted(uint64_t *restrict starts, const uint64_t *restr
     return any;
 }
 
+/* So few starts are tested one by one, rather than make another mask. */
+enum { FEW_STARTS = 12 };
+
+GN_INLINE bool are_few(const uint64_t *starts, uint32_t words)
+{
+    int count = 0;
+    for (size_t i = 0; i < words; i++)
+        count += starts[i] != 0;
+    for (size_t i = 0, rest = count <= FEW_STARTS ? words : 0; i < rest; i++)
+        count += __builtin_popcountll(starts[i] & (starts[i] - 1));
+    return count <= FEW_STARTS;
+}
+
+static bool test_each(const struct gn_class_tile *tile, const struct gn_term *terms,
+                      const struct gn_term *end, uint64_t *starts)
+{
+    bool any = false;
+    for (size_t word = 0; word < tile->words; word++)
+        for (uint64_t bits = starts[word]; bits; bits &= bits - 1) {
+            const uint8_t *bytes = tile->bytes + 64 * word + gn_lowest_bit(bits);
+            const struct gn_term *term = terms;
+            while (term < end && gn_has_byte(&tile->sets[term->byte_set], bytes[term->offset]))
+                term++;
+            starts[word] ^= term < end ? bits & (0 - bits) : 0;
+            any |= term == end;
+        }
+    return any;
+}
+
 static bool narrow(const struct gn_class_tile *tile, const struct gn_term *terms, uint32_t count,
                    const uint64_t *closed, uint64_t *starts)
 {
@@ -19,6 +48,8 @@ static bool narrow(const struct gn_class_tile *tile, const struct gn_term *terms
     for (const struct gn_term *term = terms; term < terms + count; term++) {
         struct gn_class_mask *mask = &tile->masks[term->byte_set];
         if (mask->tile != tile->number) {
+            if (term > terms && are_few(starts, tile->words))
+                return test_each(tile, term, terms + count, starts);
             struct gn_byte_set set = tile->sets[term->byte_set];
             set.words[0] &= tile->separator < 64 ? ~((uint64_t)1 << tile->separator) : UINT64_MAX;
             classify(&set, tile->bytes, tile->words + 1, mask->words);
