@@ -11,6 +11,8 @@
  * match ends before their character, and lead to GN_NO_MATCH when no better one can follow. */
 #define GN_MATCH_ENDS (1u << 31)
 
+enum { GN_FETCHED_LINES = 12 };
+
 /* Starts as {regexes}. */
 struct gn_dfas {
     const struct gn_regexes *regexes;
@@ -57,6 +59,9 @@ GN_INLINE enum gn_verdict gn_decide(struct gn_dfas *dfas, uint32_t branch,
     const uint32_t *dfa = gn_dfa(dfas, branch);
     if (!dfa)
         return GN_UNKNOWN;
+    /* The states of its first run were made next, and most runs go the same way. */
+    for (size_t line = 0; line < GN_FETCHED_LINES; line++)
+        __builtin_prefetch((const char *)(dfas->table.items + dfa[GN_DFA_IDLE_END]) + 64 * line);
     struct gn_run run = {*at, gn_start_state(dfa, units, *at), 0};
     enum gn_verdict verdict = gn_run_dfa(dfas->table.items, dfa, units, last_start, GN_NONE, &run);
     if (verdict == GN_UNKNOWN)

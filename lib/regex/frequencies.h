@@ -6,10 +6,12 @@
 
 struct gn_frequencies {
     float bytes[256];
-    /* By hash, how often the sources have each run of three or four letters and digits. What is
-     * common in a list is common in its input. NULL for a list too short to tell. */
+    float nibbles[64][16]; /* the sums of those, for each four bits of a byte set */
+    /* By hash, how often the first sources have each short string. What is common in a list is
+     * common in its input. NULL for a list too short to tell. */
     uint16_t *grams;
     uint32_t gram_bits;
+    size_t sampled;
     float gram_share; /* of the text, for each time */
 };
 

@@ -71,7 +71,7 @@ struct gn_regexes {
 
     /* Only tests change these, to reach code that few texts would. */
     size_t most_dfa_words; /* for one thread */
-    bool always_runs_backwards;
+    bool always_runs_backwards, always_copies_heads;
 };
 
 static inline const struct gn_byte_set *gn_byte_sets(const struct gn_interner *sets)

@@ -13,17 +13,22 @@ enum {
     MOST_MEMBERS = 4,    /* of a set that is spelled out, less other ASCII cases */
     MOST_SPELLINGS = 16, /* of one path */
     LEAST_GAP = 24,
+    USUAL_LINE = 40,
+    GUARD_WORTH = 4,  /* times its trigger's cost */
     MOST_STATES = 96, /* that are followed at once */
     MOST_STEPS = 1 << 14,
     STEPS_PER_CHARACTER = 512 /* for a whole branch */
 };
 
 /* Nanoseconds for each byte of text, or for a hit. They were estimated from `make bench`. */
-static const float HIT_COST = 30, LITERAL_HIT_COST = 30, SEQUENCE_COST = 0.025f,
-                   STARTER_COST = 0.002f, LITERAL_COST = 0.001f, EVERY_BYTE_COST = 2,
-                   MOST_GUARD_COST = 0.003f, GUARD_WORTH = 4, /* times its trigger's cost */
-
-    USUAL_LINE = 40, IMPOSSIBLE = 1e30f;
+#define HIT_COST 30.0f
+#define LITERAL_HIT_COST 30.0f /* more, for finding and sorting it */
+#define LITERAL_COST 0.001f    /* divided by the cube of its length */
+#define SEQUENCE_COST 0.03f
+#define STARTER_COST 0.002f
+#define EVERY_BYTE_COST 2.0f
+#define MOST_GUARD_COST 0.003f
+#define IMPOSSIBLE 1e30f
 
 enum method { BY_CHILDREN, BY_PATHS, BY_SEQUENCE };
 
@@ -38,6 +43,7 @@ struct search {
     const struct gn_instruction *program;
     bool adds, has_failed; /* the second walk; memory ran out */
     bool is_anchored;
+    bool stops_at_end;                 /* a path that asserts the unit's end leads nowhere */
     bool seeks_guards, needs_sequence; /* guards can only be literals */
     uint32_t odd_letters;              /* that the factors have left out */
     int64_t steps, branch_steps;
@@ -75,7 +81,7 @@ static bool is_class(const struct gn_byte_set *set)
 {
     int count = 0;
     for (uint32_t word = 0; word < 4; word++)
-        count += __builtin_popcountll(set->words[word]);
+        count += set->words[word] ? __builtin_popcountll(set->words[word]) : 0;
     return count > 2 * MOST_MEMBERS;
 }
 
@@ -113,6 +119,9 @@ static bool find_consumers(struct search *s, struct states *from, struct states 
             continue;
         *mark = c->mark;
         s->steps--;
+        if (s->stops_at_end && instruction->operation == GN_ASSERT &&
+            instruction->assertion == GN_AHEAD && instruction->set == GN_EDGE_SET)
+            continue;
         if (instruction->operation == GN_ACCEPT ||
             (instruction->operation == GN_SPLIT && !push(from, instruction->other)) ||
             !(instruction->operation == GN_CONSUME ? push(out, state)
@@ -480,6 +489,18 @@ static bool is_anchored(const struct gn_tree *tree, const struct gn_node *node,
     }
 }
 
+/* Lines mostly begin alike, so a class is as likely there as within a run. */
+static float price_starter(const struct search *s, const struct gn_node *node,
+                           const struct sequence *start)
+{
+    const float first = start->length ? gn_frequency_of(&s->c->frequencies, start->places) : 1;
+    const float chance = first > 0 && start->length && is_class(start->places)
+                             ? start->chance / first * chance_after(first, 1, true)
+                             : start->chance;
+    return STARTER_COST +
+           chance * (HIT_COST / USUAL_LINE + (is_gap(s, node) ? EVERY_BYTE_COST / 2 : 0));
+}
+
 static bool add_starter(struct search *s, const struct gn_node *node, const struct sequence *start)
 {
     struct gn_compiler *c = s->c;
@@ -519,9 +540,12 @@ bool gn_add_branch(struct gn_compiler *compiler, struct gn_node *node)
     s.adds = true;
     s.odd_letters = 0;
     const bool has_start = cost > STARTER_COST && s.is_anchored;
+    /* Only the places that a unit has are looked up, so its end need not be allowed for. */
+    s.stops_at_end = true;
     if (has_start)
         extend(&s, &start, branch.entry, GN_START_PLACES);
-    const float start_cost = STARTER_COST + start.chance * HIT_COST / USUAL_LINE;
+    s.stops_at_end = false;
+    const float start_cost = has_start ? price_starter(&s, &rest, &start) : IMPOSSIBLE;
     if (has_start ? start_cost < cost : cost > EVERY_BYTE_COST) {
         s.has_failed = !add_starter(&s, &rest, has_start ? &start : NULL);
     } else {

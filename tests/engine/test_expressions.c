@@ -140,6 +140,8 @@ static gillnet_dict *compile_case(const expression_case *c, rng *r)
         dict->expressions->regexes.most_dfa_words = one_in(r, 4) ? 1 : 600;
     if (dict->expressions && one_in(r, 4))
         dict->expressions->regexes.always_runs_backwards = true;
+    if (dict->expressions && one_in(r, 2))
+        dict->expressions->regexes.always_copies_heads = true;
     return dict;
 }
 

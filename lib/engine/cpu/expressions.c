@@ -1,56 +1,13 @@
 /* Filters find factors, each hit's branches are decided by their DFAs, and spans are sought in the
  * units that match. */
-#include "lib/engine/expressions.h"
+#include "lib/engine/cpu/expression_search.h"
 
 #include "lib/base/memory.h"
 #include "lib/base/status.h"
 #include "lib/dictionary/expressions.h"
-#include "lib/engine/cpu/classes.h"
 #include "lib/regex/spans.h"
 
 enum { LITERAL_STEP = 1 << 16 };
-
-/* An expression that matches in a unit. */
-struct pair {
-    struct gn_span unit;
-    uint32_t expression;
-};
-
-/* Starts that need no more trying, counted as cursors are. */
-struct cleared {
-    uint64_t begin, end;
-};
-
-struct gn_expression_search {
-    const struct gn_regexes *regexes;
-    bool is_alone; /* the dictionary has one pattern */
-    struct gn_dfas dfas;
-
-    struct gn_cpu_engine literal_engine;
-    void *literal_context;
-    struct gn_findings literal_hits;
-    struct gn_sorter sorter;
-    /* For guards: the latest place of each literal, among the first `noted` of those hits. */
-    uint64_t *last_seen;
-    size_t noted;
-    struct gn_span guarded_unit;
-
-    const struct gn_class_filters *filters;
-    struct gn_class_tile tile;
-
-    /* For each trigger, the place before which its hits have been dealt with. Each search counts
-     * from its own `origin`, so that they need no clearing. */
-    uint64_t *cursors, origin;
-    struct cleared *cleared; /* for each branch, so that its triggers do not repeat a long run */
-    GN_VECTOR(struct pair) pairs;
-    uint64_t *answered; /* if any hit will do for a line: a bit for each byte of those with one */
-    size_t answered_capacity;
-
-    const struct gn_text *text;
-    struct gn_span all;
-    struct gn_units units; /* all the lines, or the latest row */
-    struct gn_findings *found;
-};
 
 gillnet_status gn_expression_search_create(const struct gn_cpu_engine *cpu,
                                            struct gn_expression_search **out, gillnet_error *error)
@@ -101,6 +58,9 @@ void gn_expression_search_free(struct gn_expression_search *s)
     free(s->cleared);
     gn_vector_free(&s->pairs);
     free(s->answered);
+    gn_vector_free(&s->heads.lines);
+    gn_vector_free(&s->heads.offsets);
+    gn_vector_free(&s->heads.copy);
     free(s);
 }
 
@@ -170,8 +130,12 @@ static bool is_one_line(const struct gn_units *units, struct gn_span unit)
            !memchr(units->bytes + unit.begin, (int)units->terminator, unit.end - 1 - unit.begin);
 }
 
-static void add_match(struct gn_expression_search *s, uint32_t branch, struct gn_span unit)
+/* The match ends at `at`. */
+static void add_match(struct gn_expression_search *s, uint32_t branch, struct gn_span unit,
+                      uint32_t at)
 {
+    if (s->are_cut && at + GN_LONGEST_CHARACTER > unit.end)
+        return;
     const uint32_t number = s->regexes->branches.items[branch].expression;
     const struct gn_expression *expression = &s->regexes->expressions.items[number];
     struct gn_findings *found = s->found;
@@ -182,7 +146,7 @@ static void add_match(struct gn_expression_search *s, uint32_t branch, struct gn
         mark_answered(s, unit.begin, GN_MIN(unit.end, s->units.span.end - 1));
     } else if (s->pairs.count >= found->limit) {
         found->room = GN_AT_LIMIT;
-    } else if (!gn_vector_push(&s->pairs, (struct pair){without_cr(&s->units, unit), number})) {
+    } else if (!gn_vector_push(&s->pairs, (struct gn_pair){without_cr(&s->units, unit), number})) {
         found->room = GN_NO_MEMORY;
     }
 }
@@ -218,7 +182,7 @@ GN_INLINE uint32_t try_trigger(struct gn_expression_search *s, const struct gn_t
     uint32_t at = gn_earliest_start(&s->units, hit, floor, trigger->lead, lead_bytes);
     if (trigger->is_anchored && !gn_begins_unit(&s->units, at))
         return unit_end(&s->units, hit);
-    struct cleared *cleared = &s->cleared[trigger->branch];
+    struct gn_cleared *cleared = &s->cleared[trigger->branch];
     if (s->origin + at >= cleared->begin && s->origin + at < cleared->end) {
         at = (uint32_t)(cleared->end - s->origin);
         if (at > hit || trigger->is_anchored)
@@ -230,7 +194,7 @@ GN_INLINE uint32_t try_trigger(struct gn_expression_search *s, const struct gn_t
         gn_decide(&s->dfas, trigger->branch, &s->units, trigger->is_anchored ? at : hit, &at);
     if (verdict == GN_MATCHES) {
         const struct gn_span unit = unit_around(&s->units, at);
-        add_match(s, trigger->branch, unit);
+        add_match(s, trigger->branch, unit, at);
         cleared->begin = s->origin + unit.begin;
         at = unit.end;
     } else if (verdict == GN_UNKNOWN) {
@@ -344,7 +308,7 @@ static bool try_starter(struct gn_expression_search *s, const struct gn_starter 
     if (verdict == GN_UNKNOWN)
         s->found->room = GN_NO_MEMORY;
     else if (verdict == GN_MATCHES)
-        add_match(s, starter->branch, unit);
+        add_match(s, starter->branch, unit, at);
     return !is_answered(s, unit.begin);
 }
 
@@ -383,7 +347,7 @@ static void try_starters(struct gn_expression_search *s)
 
 static int compare_pairs(const void *a, const void *b)
 {
-    const struct pair *x = a, *y = b;
+    const struct gn_pair *x = a, *y = b;
     return x->unit.begin != y->unit.begin
                ? (x->unit.begin > y->unit.begin) - (x->unit.begin < y->unit.begin)
                : (x->expression > y->expression) - (x->expression < y->expression);
@@ -391,7 +355,7 @@ static int compare_pairs(const void *a, const void *b)
 
 static void find_spans(struct gn_expression_search *s, gillnet_selection selection)
 {
-    struct pair *pairs = s->pairs.items;
+    struct gn_pair *pairs = s->pairs.items;
     size_t ordered = 1;
     while (ordered < s->pairs.count && compare_pairs(&pairs[ordered - 1], &pairs[ordered]) <= 0)
         ordered++;
@@ -415,9 +379,9 @@ static void find_spans(struct gn_expression_search *s, gillnet_selection selecti
     }
 }
 
-gillnet_status gn_find_expressions(struct gn_expression_search *s, const struct gn_text *text,
-                                   struct gn_span units, gillnet_selection selection,
-                                   struct gn_findings *found, gillnet_error *error)
+gillnet_status gn_search_units(struct gn_expression_search *s, const struct gn_text *text,
+                               struct gn_span units, gillnet_selection selection,
+                               struct gn_findings *found, gillnet_error *error)
 {
     const struct gn_regexes *regexes = s->regexes;
     const size_t words = (units.end - units.begin) / 64 + 1;
@@ -440,6 +404,7 @@ gillnet_status gn_find_expressions(struct gn_expression_search *s, const struct 
         try_sequences(s);
     if (regexes->starters.count)
         try_starters(s);
-    find_spans(s, selection);
+    if (!s->are_cut)
+        find_spans(s, selection);
     return status;
 }
