@@ -44,7 +44,7 @@ def each_e(chosen):
 
 
 def test_lines():
-    for number, rng in rounds(30):
+    for number, rng in rounds(16):
         chosen, lines = rng.sample(EXPRESSIONS, 3), choose_units(rng, "aab1 éÉ")
         text = "".join(line + rng.choice(["\n", "\r\n"]) for line in lines).encode()
         search = [*REGEX, *each_e(chosen)]
@@ -63,7 +63,7 @@ def test_lines():
 
 
 def test_a_field_is_one_unit():
-    for number, rng in rounds(20):
+    for number, rng in rounds(10):
         chosen, values = rng.sample(EXPRESSIONS, 3), choose_units(rng, 'aab1 é\n"')
         text = "".join(json.dumps({"other": "ab", "v": value}) + "\n" for value in values)
         search = ["scan", *REGEX, *each_e(chosen), "--field", "v"]

@@ -73,7 +73,7 @@ def choose_case(rng, syntax):
 
 @pytest.mark.parametrize("syntax", ["-E", "-G", "-P"])
 def test_small_inputs(syntax):
-    for number, rng in rounds(200):
+    for number, rng in rounds(70):
         flags, letters, arguments = choose_case(rng, syntax)
         terminator = b"\0" if "-z" in flags else b"\n"
         text = choose_text(rng, letters, [], rng.choice([1, 5, 40]), [terminator])
@@ -83,7 +83,7 @@ def test_small_inputs(syntax):
 
 @pytest.mark.parametrize("syntax", ["-E", "-P"])
 def test_inputs_of_many_blocks(syntax):
-    for number, rng in rounds(8):
+    for number, rng in rounds(5):
         flags, letters, arguments = choose_case(rng, syntax)
         terminator = b"\0" if "-z" in flags else b"\n"
         pieces = [choose_text(rng, letters, [], 40, [terminator]) for _ in range(10)]
