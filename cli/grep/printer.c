@@ -161,7 +161,8 @@ static bool print_match(void *context, size_t start, size_t length)
 static void print_matches_of(line_in_print *state, known_matches known)
 {
     const line_matcher *matcher = state->printer->matcher;
-    if (matcher->takes_terminator && matcher->has_empty && !state->line->length) {
+    const bool may_be_empty = matcher->has_empty || matcher->patterns->info.has_expressions;
+    if (matcher->takes_terminator && may_be_empty && !state->line->length) {
         print_match(state, 0, 0);
         return;
     }

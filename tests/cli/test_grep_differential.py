@@ -72,8 +72,13 @@ def choose_text(rng, letters, patterns, line_count, terminators):
 
 
 def compare(number, arguments, env, stdin=b"", ours=(), syntax="-F"):
+    # PCRE2 10.42's machine code misses matches of \W and \S beyond ASCII. Its interpreter does not.
+    theirs = [*arguments]
+    if syntax == "-P" and not {"-w", "-x", "--word-regexp", "--line-regexp"} & {*arguments}:
+        at = theirs.index("-e") + 1
+        theirs[at] = "(*NO_JIT)" + theirs[at]
     gnu = subprocess.run(
-        [GNU_GREP, syntax, *arguments],
+        [GNU_GREP, syntax, *theirs],
         input=stdin,
         env=os.environ | env,
         capture_output=True,

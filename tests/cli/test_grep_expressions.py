@@ -64,7 +64,9 @@ def choose_case(rng, syntax):
         or {"-x", "-v", "-m"} <= flags
     ):
         flags, arguments = choose_flags(rng)
-    letters = rng.choice(ALPHABETS)
+    # GNU grep -P cannot then be kept from PCRE2's machine code: see compare().
+    only_ascii = syntax == "-P" and flags & {"-w", "-x"}
+    letters = rng.choice([each for each in ALPHABETS if each.isascii() or not only_ascii])
     writer = Writer(rng, syntax, letters)
     for _ in range(1 if syntax == "-P" else rng.choice([1, 1, 2, 4])):
         arguments += ["-e", writer.expression()]
@@ -111,8 +113,21 @@ def test_corners_of_each_syntax(locale, syntax, expressions):
             compare(0, [search, "-e", expression], {"LC_ALL": locale}, text, syntax=syntax)
 
 
+@pytest.mark.parametrize("syntax", ["-E", "-G", "-P"])
+@pytest.mark.parametrize("search", ["-ob", "-xo", "-n"])
+def test_words(syntax, search):
+    for expression in ["a*", "ab*", "a.b"]:
+        compare(
+            0,
+            ["-w", search, "-e", expression],
+            {},
+            "\na\néa aa ab\nabb_ a-b\n".encode(),
+            syntax=syntax,
+        )
+
+
 @pytest.mark.parametrize("syntax", ["-E", "-P"])
 def test_a_late_nul_ends_a_line_of_a_mapped_file(syntax):
     text = b"x\n" * 2_500_000 + b"a" + b"#" * 900_000 + b"\0b\n"
     for expression in ["a.*b", "^b", "a#*$"]:
-        compare(0, ["-c", expression, write("text", text)], {}, syntax=syntax)
+        compare(0, ["-c", "-e", expression, write("text", text)], {}, syntax=syntax)
