@@ -29,8 +29,11 @@ static bool will_use_gpu(const search_plan *plan)
 
 bool search_prepare(const search_plan *plan, pattern_set *patterns)
 {
-    /* Halves the time to make a context. It cannot be set once there are other threads. */
-    setenv("CUDA_DEVICE_MAX_CONNECTIONS", "1", false);
+    /* Each connection to the GPU adds to the time to start it, and the usual 8 double that. Files
+     * that it unpacks at once need several. This cannot be set once there are other threads. */
+    const bool has_many_files =
+        plan->walk.operand_count > 1 || plan->walk.folders == FOLDERS_RECURSE;
+    setenv("CUDA_DEVICE_MAX_CONNECTIONS", has_many_files ? "8" : "1", false);
     /* libarchive converts each zip member's time. Without TZ, libc looks for the zone's file anew.
      */
     setenv("TZ", "UTC0", false);

@@ -10,7 +10,7 @@ enum { WARP = 32, PLAIN_THREADS = 256, WIDE_THREADS = 1024 };
 /* ---- gzip. Places in the packed bytes are counted in bits, from the batch's start. ---- */
 
 enum {
-    /* Bounds are checked once for a header, or for a warp's worth of tokens. Neither is longer. */
+    /* Bounds are checked only once for a block's header, which is shorter than this. */
     PACKED_PADDING = 1024,
     CRC_SEGMENT = 2048 /* bytes for a thread */
 };

@@ -1,9 +1,6 @@
-/* Decodes a piece with one warp. Its first lane reads the tokens, since each begins where the last
- * one ends. All the lanes make the tables, and copy.
- *
- * Each piece is decoded twice. The first time only measures it, so that the second writes its
- * symbols in their final place, whatever their number. Like io/codecs/deflate.c, this takes whole
- * blocks that are plainly right, and stops before anything else. */
+/* Decodes a piece with one warp, twice. The first time only measures it, so that the second writes
+ * its symbols in their final place, whatever their number. Like io/codecs/deflate.c, this takes
+ * whole blocks that are plainly right, and stops before anything else. */
 #ifndef GILLNET_IO_GPU_INFLATE_CUH
 #define GILLNET_IO_GPU_INFLATE_CUH
 
@@ -83,44 +80,100 @@ GN_INLINE bool make_tables(inflate_tables &t, bit_reader &in, bool is_fixed)
 
 enum block_state : uint32_t { BLOCK_GOES_ON, BLOCK_ENDS, BLOCK_IS_BAD };
 
-/* Reads up to a warp's worth, and adds the size of their text to `size`. */
-template <bool WRITES>
-GN_INLINE block_state read_tokens(inflate_tables &t, bit_reader &in, uint32_t &size)
+/* Adds the size of its text to `size`. */
+GN_INLINE block_state read_token(const inflate_tables &t, bit_reader &in, uint32_t &size,
+                                 uint32_t &token)
 {
-    GN_NO_UNROLL
-    for (uint32_t i = 0; i < WARP; i++) {
-        uint32_t bits = peek(in);
-        uint32_t entry = t.litlens[low_bits(bits, LITLEN_BITS)];
-        if (!entry)
-            entry = litlen_entry(find_symbol(t.litlen_code, bits, LITLEN_BITS + 1, LONGEST_CODE));
-        if (!(entry & IS_LENGTH)) {
-            skip(in, entry & 15);
-            if (WRITES)
-                t.tokens[i] = size << TOKEN_OFFSET_SHIFT | IS_LITERAL | entry >> 7;
-            size++;
-            continue;
-        }
-        const uint32_t extra = entry >> 4 & 7, value = entry >> 7 & 255;
-        if (extra == NO_LENGTH) {
-            skip(in, entry & 15);
-            return value ? BLOCK_IS_BAD : BLOCK_ENDS;
-        }
-        const uint32_t length = 3 + value + low_bits(bits >> (entry & 15), extra);
-        skip(in, (entry & 15) + extra);
-
-        bits = peek(in);
-        entry = t.distances[low_bits(bits, DISTANCE_BITS)];
-        if (!entry &&
-            !(entry = distance_entry(find_symbol(t.distance_code, bits, 1, LONGEST_CODE))))
-            return BLOCK_IS_BAD;
-        skip(in, (entry & 15) + (entry >> 4 & 15));
-        if (WRITES)
-            t.tokens[i] = size << TOKEN_OFFSET_SHIFT |
-                          ((entry >> 8) + low_bits(bits >> (entry & 15), entry >> 4 & 15));
-        size += length;
+    uint32_t bits = peek(in);
+    uint32_t entry = t.litlens[low_bits(bits, LITLEN_BITS)];
+    if (!entry)
+        entry = litlen_entry(find_symbol(t.litlen_code, bits, LITLEN_BITS + 1, LONGEST_CODE));
+    if (!(entry & IS_LENGTH)) {
+        skip(in, entry & 15);
+        token = size++ << TOKEN_OFFSET_SHIFT | IS_LITERAL | entry >> 7;
+        return BLOCK_GOES_ON;
     }
+    const uint32_t extra = entry >> 4 & 7, value = entry >> 7 & 255;
+    if (extra == NO_LENGTH) {
+        skip(in, entry & 15);
+        return value ? BLOCK_IS_BAD : BLOCK_ENDS;
+    }
+    const uint32_t length = 3 + value + low_bits(bits >> (entry & 15), extra);
+    skip(in, (entry & 15) + extra);
+
+    bits = peek(in);
+    entry = t.distances[low_bits(bits, DISTANCE_BITS)];
+    if (!entry && !(entry = distance_entry(find_symbol(t.distance_code, bits, 1, LONGEST_CODE))))
+        return BLOCK_IS_BAD;
+    skip(in, (entry & 15) + (entry >> 4 & 15));
+    token = size << TOKEN_OFFSET_SHIFT |
+            ((entry >> 8) + low_bits(bits >> (entry & 15), entry >> 4 & 15));
+    size += length;
     return BLOCK_GOES_ON;
 }
+
+/* ---- Measuring ---- */
+
+struct measured_tokens {
+    uint32_t end, size, state;
+};
+
+/* Those that begin from `start` on and before `stop`. */
+GN_INLINE measured_tokens measure_tokens(const gzip_arguments &a, const inflate_tables &t,
+                                         uint32_t start, uint32_t stop)
+{
+    measured_tokens found = {start, 0, BLOCK_GOES_ON};
+    bit_reader in = read_from(a.packed, min(start, stop));
+    for (uint32_t token; found.end < stop && found.state == BLOCK_GOES_ON;
+         found.end = position_of(in))
+        found.state = read_token(t, in, found.size, token);
+    return found;
+}
+
+/* Each lane takes a share of the bits, though only the first knows where a token starts. Huffman
+ * codes mostly fall into step within a few tokens (Klein and Wiseman, 2003), so a lane is likely to
+ * end in the right place all the same. The lanes read again from where the one before ended, until
+ * they agree. Codes that never fall into step cost a round for each lane. */
+GN_INLINE measured_tokens measure_together(const gzip_arguments &a, const inflater &self,
+                                           const inflate_tables &t)
+{
+    constexpr uint32_t SHARE = 1024;
+    uint32_t start = self.piece.end + SHARE * threadIdx.x, last;
+    const uint32_t stop = min(start + SHARE, self.last_bit + 1);
+    measured_tokens found;
+    for (bool must_read = true;;) {
+        if (must_read)
+            found = measure_tokens(a, t, start, stop);
+        __syncwarp();
+        const uint32_t next =
+            __shfl_up_sync(ALL_LANES, found.state == BLOCK_GOES_ON ? found.end : NO_START, 1);
+        must_read = threadIdx.x && next != NO_START && next != start;
+        start = must_read ? next : start;
+        last = __ffs(__ballot_sync(ALL_LANES, found.state != BLOCK_GOES_ON) | 1u << (WARP - 1)) - 1;
+        if (!__any_sync(ALL_LANES, must_read && threadIdx.x <= last))
+            break;
+    }
+    uint32_t size = threadIdx.x <= last ? found.size : 0;
+    for (uint32_t distance = 1; distance < WARP; distance *= 2)
+        size += __shfl_xor_sync(ALL_LANES, size, distance);
+    return {__shfl_sync(ALL_LANES, found.end, last), size,
+            __shfl_sync(ALL_LANES, found.state, last)};
+}
+
+GN_INLINE bool measure_coded(const gzip_arguments &a, inflater &self, const inflate_tables &t)
+{
+    uint32_t state = BLOCK_GOES_ON;
+    while (state == BLOCK_GOES_ON && self.piece.end <= self.last_bit &&
+           self.piece.size <= a.most_text) {
+        const measured_tokens found = measure_together(a, self, t);
+        self.piece.end = found.end;
+        self.piece.size += found.size;
+        state = found.state;
+    }
+    return state == BLOCK_ENDS;
+}
+
+/* ---- Writing ---- */
 
 /* Where the symbol at `at` among the tokens comes from: a place before them, which is negative, or
  * else it is that literal. Matches among the tokens are followed back, so no lane waits for
@@ -164,35 +217,37 @@ GN_INLINE void copy_tokens(const inflater &self, const uint32_t *tokens, uint32_
     }
 }
 
+/* The first lane reads a warp's worth of tokens, and all the lanes copy them. */
+GN_INLINE void write_coded(inflater &self, inflate_tables &t, bit_reader &in)
+{
+    for (uint32_t state = BLOCK_GOES_ON; state == BLOCK_GOES_ON;) {
+        t.tokens[threadIdx.x] = NO_TOKEN;
+        __syncwarp();
+        uint32_t size = 0;
+        if (threadIdx.x == 0) {
+            GN_NO_UNROLL
+            for (uint32_t i = 0; i < WARP && state == BLOCK_GOES_ON; i++)
+                state = read_token(t, in, size, t.tokens[i]);
+        }
+        __syncwarp();
+        state = __shfl_sync(ALL_LANES, state, 0);
+        size = __shfl_sync(ALL_LANES, size, 0);
+        copy_tokens(self, t.tokens, size);
+        __syncwarp();
+        self.piece.size += size;
+    }
+}
+
+/* ---- Blocks and members ---- */
+
 template <bool WRITES>
 GN_INLINE bool decode_coded(const gzip_arguments &a, inflater &self, inflate_tables &t,
                             bit_reader &in)
 {
-    for (uint32_t state = BLOCK_GOES_ON; state != BLOCK_ENDS;) {
-        self.piece.end = __shfl_sync(ALL_LANES, position_of(in), 0);
-        if (self.piece.end > self.last_bit || self.piece.size > a.most_text)
-            return false;
-        if (WRITES) {
-            t.tokens[threadIdx.x] = NO_TOKEN;
-            __syncwarp();
-        }
-        uint32_t size = 0;
-        if (threadIdx.x == 0)
-            state = read_tokens<WRITES>(t, in, size);
-        __syncwarp();
-        size = __shfl_sync(ALL_LANES, size << 2 | state, 0);
-        state = size & 3;
-        size >>= 2;
-        if (state == BLOCK_IS_BAD)
-            return false;
-        if (WRITES) {
-            copy_tokens(self, t.tokens, size);
-            __syncwarp();
-        }
-        self.piece.size += size;
-    }
+    if (WRITES)
+        write_coded(self, t, in);
     self.piece.end = __shfl_sync(ALL_LANES, position_of(in), 0);
-    return true;
+    return WRITES || measure_coded(a, self, t);
 }
 
 template <bool WRITES> GN_INLINE bool decode_stored(const gzip_arguments &a, inflater &self)
