@@ -81,10 +81,10 @@ static bool read_name(draft *self, span name, quantity kind, int32_t *out)
         return reject(self, "it needs a name");
     known_name *known = table_get(&self->set->names, name, sizeof *known + name.size + 1);
     int32_t *number = &known->numbers[kind - FLOW_BIT];
-    if (!*number) {
+    if (!*number)
         *number = (int32_t)self->set->names.count * NAME_KINDS + (int32_t)(kind - FLOW_BIT);
+    if (!*known->text)
         memcpy(known->text, name.bytes, name.size);
-    }
     *out = *number;
     return true;
 }
