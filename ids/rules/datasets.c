@@ -185,7 +185,7 @@ static void save_dataset(span name, void *value, void *ok)
 {
     (void)name;
     const dataset *self = value;
-    if (!self->save_path)
+    if (!self->save_path || !self->is_used)
         return;
     span_list keys = {0};
     table_visit(&self->entries, list_key, &keys);

@@ -18,11 +18,12 @@ typedef enum dataset_type {
  * merges their findings, so that flows change it in capture order. */
 typedef struct dataset {
     dataset_type type;
-    bool is_defined, is_changed;
-    table entries;         /* each has a uint32_t, its reputation */
-    size_t added, most;    /* the bytes that rules have added, and may add */
-    const char *loaded;    /* NULL, or the file's name as a rule gave it */
-    const char *save_path; /* NULL, or where it is written at the end */
+    bool is_defined;
+    bool is_used, is_changed; /* by rules that run */
+    table entries;            /* each has a uint32_t, its reputation */
+    size_t added, most;       /* the bytes that rules have added, and may add */
+    const char *loaded;       /* NULL, or the file's name as a rule gave it */
+    const char *save_path;    /* NULL, or where it is written at the end */
 } dataset;
 
 /* NULL if it is not there. With `subdomains`, each suffix that begins at a dot is tried too. */

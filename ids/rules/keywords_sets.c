@@ -97,7 +97,6 @@ static bool add_lookup(draft *self, span name, span options, step added, bool ne
     added.lookup.subdomains = given.subdomains;
     if (given.subdomains && (added.lookup.set->type != DATASET_STRING || added.lookup.changes))
         return reject(self, "match subdomain is for isset and isnotset, on strings");
-    added.lookup.set->is_changed |= added.lookup.changes;
     return add_step(self, sticky_clause(self), added);
 }
 

@@ -178,24 +178,32 @@ static int compare_rules(const void *left, const void *right)
     return 0;
 }
 
-static bool uses_changed_set(const rule *each)
+/* Marks the sets that the rule uses and changes, and tells whether any is known to be changed. */
+static bool mark_sets(const rule *each)
 {
-    bool uses = false;
+    bool is_any_changed = false;
     for (const clause *part = each->clauses; part < each->clauses + each->clause_count; part++) {
-        for (const step *next = part->steps; next < part->steps + part->step_count; next++)
-            uses |= next->kind == STEP_LOOKUP && next->lookup.set->is_changed;
+        for (const step *next = part->steps; next < part->steps + part->step_count; next++) {
+            if (next->kind != STEP_LOOKUP)
+                continue;
+            next->lookup.set->is_used = true;
+            next->lookup.set->is_changed |= next->lookup.changes;
+            is_any_changed |= next->lookup.set->is_changed;
+        }
     }
-    return uses;
+    return is_any_changed;
 }
 
 /* Like hosts' bits, such sets are read after all flows have been merged, too late to change a flow.
  * Which they are is known only after the last rule. */
 static void note_changed_sets(ruleset *set)
 {
+    for (size_t i = 0; i < set->rules.count; i++)
+        mark_sets(&set->rules.items[i]);
     size_t kept = 0;
     for (size_t i = 0; i < set->rules.count; i++) {
         rule each = set->rules.items[i];
-        const bool is_late = uses_changed_set(&each);
+        const bool is_late = mark_sets(&each);
         bool changes_flow = each.is_pass;
         for (size_t k = 0; k < each.effect_count; k++)
             changes_flow |= each.effects[k].scope == BY_FLOW;

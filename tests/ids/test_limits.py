@@ -144,7 +144,8 @@ def test_fields_and_name_loops(ids):
     capture = Capture().add(datagram(1, 53, dns("a")), datagram(1, 53, loop))
     capture.add(datagram(53, 1, many, SERVER, CLIENT))
     run = meet(ids, capture, 'dns (dns.answers.rrname; content:"b";)')
-    assert (run.count("fields dropped"), run.count("could not be parsed")) == (5000 - 4096, 1)
+    dropped = 5000 + 1 - 4096  # the message itself is a field, for its alerts
+    assert (run.count("fields dropped"), run.count("could not be parsed")) == (dropped, 1)
 
 
 def test_regular_expression_work(ids):
@@ -180,7 +181,7 @@ def test_backtracking(ids):
 def test_host_records(ids):
     capture = Capture().add(*(ip(f"10.1.{n >> 8}.{n & 255}", SERVER, 99, b"") for n in range(1100)))
     bits = "".join(f"xbits:set,{n},track ip_src,expire 99; " for n in range(1000))
-    assert meet(ids, capture, f"ip (ip_proto:99; {bits})").count("limit on their number") == 100_000
+    assert meet(ids, capture, f"ip (ip_proto:99; {bits})").count("values not kept, at") == 100_000
 
 
 @pytest.mark.parametrize(

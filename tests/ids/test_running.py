@@ -215,3 +215,33 @@ def test_a_list_entry_can_be_suppressed(ids, tmp_path):
 def test_a_bad_line_is_named(ids, tmp_path, option, line):
     (tmp_path / "tuning").write_text(f"\n{line}\n")
     assert "tuning:2: " in ids(both_ways(), TUNED, option, "tuning", status=2).stderr
+
+
+def test_a_reload_keeps_changed_sets_and_reads_loaded_ones_again(sensor, tmp_path):
+    (tmp_path / "rules/hosts").write_text("192.0.2.1\n")
+    running = sensor(
+        numbered(
+            "udp any 1 -> any any (ip.dst; dataset:set,seen,type ipv4;)",
+            "udp any 1 -> any any (ip.dst; dataset:isset,bad,type ipv4,load hosts;)",
+        )
+    )
+    running.capture.add(datagram(1, 9, b"x"))
+    running.catch_up()
+    (tmp_path / "rules/hosts").write_text(f"{SERVER}\n")
+    running.process.send_signal(signal.SIGUSR2)
+    running.catch_up()
+    running.capture.add(datagram(1, 9, b"x"))
+    running.catch_up()
+    assert running.finish()[0] == [1, 2]
+
+
+def test_a_reload_matches_open_flows_to_new_indicators_only(sensor, tmp_path):
+    (tmp_path / "words").write_text(f"marker\n{SERVER}:7\n")
+    running = sensor(NEEDLE, "--boundary", "indicator")
+    for port, entries in enumerate([[], [f"{CLIENT}:1"], []], 20):
+        running.capture.add(datagram(1, 7, b"x"), datagram(port, 9, b"marker"))
+        running.catch_up()
+        with (tmp_path / "words").open("a") as words:
+            words.writelines(f"{entry}\n" for entry in entries)
+        running.process.send_signal(signal.SIGUSR2)
+    assert running.finish()[0] == [9000001, 9000002]

@@ -35,6 +35,15 @@ def test_sets_change_in_capture_order_and_outlast_the_run(ids, tmp_path):
     assert alerts(ids(queries("a", "c"), rules)) == [(1, 1), (2, 2)]
 
 
+def test_a_rule_that_does_not_run_saves_nothing(ids, tmp_path):
+    (tmp_path / "kept").write_text(encoded("a"))
+    rules = numbered(
+        "dns (dns.query; dataset:set,s,type string,save kept; lua:x;)", "udp (dsize:1;)"
+    )
+    ids(queries("b"), rules, "--skip-unsupported")
+    assert (tmp_path / "kept").read_text() == encoded("a")
+
+
 def test_a_full_set_is_counted(ids):
     rules = numbered("dns (dns.query; dataset:set,seen,type string,memcap 100;)")
     run = ids(queries("a", "b", "b", "a"), rules, status=2)
