@@ -19,7 +19,7 @@ enum {
     GN_MAX_PROBE_GROUPS = 4,
     GN_MOST_WILDCARD_BYTES = 2,
     GN_WINDOW_WORDS = 3, /* the most */
-    GN_SHARED_BITS = 2,
+    GN_SHARED_BITS = 2, /* of a window; only 1 where a global filter follows */
     GN_GLOBAL_BITS = 3,
     GN_TAG_WORDS = 3,
     GN_SLOT_TAGS = 4 * GN_TAG_WORDS,
@@ -63,7 +63,7 @@ struct gn_probe_group {
     /* The shared filter holds the halves of 8-byte windows, which repeat far more than those do. */
     uint32_t has_halves;
     /* A window with an ASCII byte outside the keys' range, such as a space, needs no global read.
-     */
+     * This is tested only where there is no shared filter. */
     uint32_t tests_range;
     uint32_t floor, ceiling;    /* in each byte */
     uint32_t tested_tops[2];    /* the top bit of each byte that is never a wildcard */
@@ -80,6 +80,8 @@ struct gn_pass {
     uint32_t leads[GN_MAX_CLASSES];
     uint32_t group_count;
     uint32_t starts_with_direct_group;
+    uint32_t needs_second_word; /* some window reaches more than four bytes past a chunk */
+    uint32_t word_size;         /* 4; see read_global() */
     /* 1 if the filters see a 0 for any byte beside an ASCII letter that is not one itself. Where
      * matches need boundaries, a literal's neighbours are then known, and lengthen its key. */
     uint32_t blanks;
@@ -175,7 +177,7 @@ struct gn_fetch_arguments {
 struct gn_fold_arguments {
     const struct gn_unicode *unicode;
     const uint8_t *bytes;
-    uint8_t *folded; /* with room for whole chunks */
+    uint8_t *folded; /* aligned as `bytes` is, with room for whole chunks */
     uint32_t size;
 };
 

@@ -16,11 +16,12 @@ struct bloom_bits {
     uint32_t numbers[GN_GLOBAL_BITS];
 };
 
+/* The low bits of the product depend on few of the window's bytes, but they need no shift. */
 GN_INLINE bloom_bits bits_in(const gn_gpu_bloom &bloom, uint32_t hash)
 {
     const uint64_t product = uint64_t{hash} * bloom.words;
     const uint32_t rest = uint32_t(product);
-    return {uint32_t(product >> 32), {rest >> 27, rest >> 22, rest >> 17}};
+    return {uint32_t(product >> 32), {rest >> 27, rest >> 22, rest}};
 }
 
 GN_INLINE bloom_bits shared_bits(const gn_probe_group &group, uint32_t hash)
@@ -34,6 +35,12 @@ GN_INLINE bloom_bits global_bits(const gn_probe_group &group, uint32_t hash)
     return bits_in(group.global, hash * 0x2C1B3C6D);
 }
 
+/* For a shared filter that comes before a global one, whose word's number serves as its bit's. */
+GN_INLINE bloom_bits leading_bit(const gn_probe_group &group, uint32_t hash)
+{
+    return {__umulhi(hash, group.shared.words), {global_bits(group, hash).word}};
+}
+
 /* Bit `place` is set if the word has the window's bits, rotated by that. */
 template <int COUNT> GN_INLINE uint32_t test_bits(uint32_t word, bloom_bits bits)
 {
@@ -44,10 +51,14 @@ template <int COUNT> GN_INLINE uint32_t test_bits(uint32_t word, bloom_bits bits
     return all;
 }
 
-GN_INLINE uint32_t ask_shared(const uint32_t *words, const gn_probe_group &group, uint32_t hash)
+template <int COUNT> GN_INLINE uint32_t ask_shared(const uint32_t *words, bloom_bits bits)
 {
-    const bloom_bits bits = shared_bits(group, hash);
-    return test_bits<GN_SHARED_BITS>(read_shared(words, bits.word), bits);
+    return test_bits<COUNT>(read_shared(words, bits.word), bits);
+}
+
+GN_INLINE bool has_half(const uint32_t *words, const gn_probe_group &group, uint32_t half)
+{
+    return ask_shared<1>(words, shared_bits(group, hash_window(group, half, 0, 0))) & 1;
 }
 
 /* A byte beyond ASCII may borrow from the next; the planner leaves the ceiling room for that. */
@@ -70,7 +81,7 @@ GN_INLINE candidates probe(const gn_pass &pass, const gn_probe_group &group,
     const uint32_t *shared = shared_blooms + group.shared.first;
     const uint32_t *global = pass.blooms + group.global.first;
     candidates passed = {};
-    bool has_half = false;
+    bool has_second_half = false;
 #pragma unroll
     for (int i = 0; i < int{LANE_BYTES}; i += STRIDE) {
         const int row = i / GN_CHUNK, offset = i % GN_CHUNK;
@@ -79,22 +90,22 @@ GN_INLINE candidates probe(const gn_pass &pass, const gn_probe_group &group,
             hash_window(group, low, middle, PARTS & WIDE ? word_at(text, row, offset + 8) : 0);
         uint32_t &half = i < 32 ? passed.x : passed.y;
         if (!(PARTS & GLOBAL)) {
-            const uint32_t places = ask_shared(shared, group, hash) & ((1u << STRIDE) - 1);
+            const uint32_t places = ask_shared<GN_SHARED_BITS>(shared, shared_bits(group, hash)) & ((1u << STRIDE) - 1);
             half = multiply_add(places, 1u << i % 32, half);
             continue;
         }
-        bool is_wanted = !(PARTS & SHARED) || ask_shared(shared, group, hash) & 1;
+        bool is_wanted = !(PARTS & SHARED) || ask_shared<1>(shared, leading_bit(group, hash)) & 1;
         if (PARTS & HALVES) {
             /* A window's second half is the next one's first, except at the end of a chunk. */
-            is_wanted = offset ? has_half : ask_shared(shared, group, low * group.factors[0]) & 1;
-            has_half = ask_shared(shared, group, middle * group.factors[0]) & 1;
-            is_wanted &= has_half;
+            is_wanted = offset ? has_second_half : has_half(shared, group, low);
+            has_second_half = has_half(shared, group, middle);
+            is_wanted &= has_second_half;
         }
         if (PARTS & RANGE)
             is_wanted &= !((bytes_out_of_range(group, low) & group.tested_tops[0]) |
                            (bytes_out_of_range(group, middle) & group.tested_tops[1]));
         const bloom_bits bits = global_bits(group, hash);
-        const uint32_t word = read_global(global, bits.word, is_wanted);
+        const uint32_t word = read_global(global, bits.word, pass.word_size, is_wanted);
         half = __funnelshift_r(half, test_bits<GN_GLOBAL_BITS>(word, bits), STRIDE);
     }
     return passed;
@@ -112,13 +123,14 @@ GN_INLINE candidates probe_group(const gn_pass &pass, const gn_probe_group &grou
                                                : probe<4, 0>(pass, group, blooms, text)
                  : group.stride == 8 ? probe<8, 0>(pass, group, blooms, text)
                                    : probe<1, 0>(pass, group, blooms, text);
+    if (group.stride == 4 && !group.shared.words)
+        return probe<4, GLOBAL | RANGE | WIDE>(pass, group, blooms, text);
     if (group.stride == 4)
-        return group.has_halves      ? probe<4, GLOBAL | HALVES>(pass, group, blooms, text)
-               : !group.shared.words ? probe<4, GLOBAL | RANGE | WIDE>(pass, group, blooms, text)
-               : group.tests_range   ? probe<4, GLOBAL | RANGE | SHARED>(pass, group, blooms, text)
-                                     : probe<4, GLOBAL | SHARED | WIDE>(pass, group, blooms, text);
+        return group.has_halves ? probe<4, GLOBAL | HALVES>(pass, group, blooms, text)
+               : is_wide        ? probe<4, GLOBAL | SHARED | WIDE>(pass, group, blooms, text)
+                                : probe<4, GLOBAL | SHARED>(pass, group, blooms, text);
     if (group.stride == 8)
-        return group.shared.words ? probe<8, GLOBAL | RANGE | SHARED>(pass, group, blooms, text)
+        return group.shared.words ? probe<8, GLOBAL | SHARED>(pass, group, blooms, text)
                                   : probe<8, GLOBAL | RANGE>(pass, group, blooms, text);
     return group.stride == 2 || !is_full
                ? probe<2, GLOBAL | SHARED | WIDE>(pass, group, blooms, text)

@@ -7,25 +7,26 @@ enum {
     LEAST_WORDS = 256,
     MOST_BLANKED_LITERALS = 1 << 18, /* each is looked at while planning */
     FEW_PATTERNS = 8192,             /* whose tables stay in the first cache */
-    MOST_WILDCARD_WINDOWS = 150000   /* more would fill any filter, and be slow to enter */
+    MOST_WILDCARD_WINDOWS = 150000   /* beyond the others; more would be slow to enter */
 };
 
 #define COST_GROUP 1.0 /* for each byte, whatever the stride */
 #define COST_SHARED_PROBE 15.0
-#define COST_GLOBAL_PROBE 19.0
-#define COST_FULL_KERNEL 30.0 /* which alone has a global probe at each byte */
-#define COST_RANGE_TEST 4.0
+#define COST_GLOBAL_PROBE 15.0
+#define COST_RANGE_TEST 10.0
+#define COST_FULL_KERNEL 30.0  /* which alone has a global probe at each byte */
 #define COST_CACHED_READ 140.0 /* from anywhere in the second cache */
 #define COST_UNCACHED_READ 500.0
+#define COST_QUEUEING 1.5    /* for each byte of a tile that has any candidate */
 #define COST_FOLLOWING 220.0 /* queueing a candidate, and loading the text round it */
 #define COST_KEY 90.0        /* reading one class's slot */
-#define LEAST_PRICE 2e-5
-#define PRICE_OF_CACHE 1.6e-4 /* when a long list has a use for the first cache */
+#define LEAST_PRICE 5e-6
+#define PRICE_OF_CACHE 2.5e-3 /* with a true candidate at each byte; those use the first cache */
 
 /* Guesses about text. */
 #define DISTINCT_HALVES 250000.0 /* four-byte pieces in a long list */
 #define HALVES_RATE 0.3          /* windows made only of such pieces */
-#define SPACELESS_RATE 0.6       /* long windows without a space */
+#define SPACELESS_RATE 0.45      /* long windows without a space */
 
 static double sample_rarity(const struct gn_view *view, const struct gn_class *c)
 {
@@ -74,15 +75,13 @@ struct gn_cost_model gn_cost_model_for(const gillnet_dict *dict, uint32_t first,
     /* A large GPU's second cache is in two halves, each with its own copy of what all read. A third
      * of one half is counted on; the text and the other tables need the rest. */
     struct gn_cost_model model = {.view = &dict->view,
-                                  .price = LEAST_PRICE,
+                                  
                                   .cached_words = (uint32_t)(gpu->l2_bytes / 6 / sizeof(uint32_t)) +
                                                   LEAST_WORDS};
     model.seed = dict->overrides.prefilter * (uint32_t)(dict->tables->entry_count + 1);
     for (uint32_t number = first; number < end; number++) {
         model.rarities[number] = sample_rarity(model.view, &model.view->classes[number]);
         model.ranges[number] = key_range(dict, number);
-        if (model.view->classes[number].count > FEW_PATTERNS)
-            model.price = PRICE_OF_CACHE;
     }
     return model;
 }
@@ -185,6 +184,7 @@ static struct wildcards wildcards_of(const struct gn_cost_model *model,
 struct load {
     bool ends_in_wildcards;
     double windows;
+    double whole_windows;
     double wildcard_windows; /* GN_IMPOSSIBLE if one would have too many wildcards */
     double true_passes;      /* how many of a probe's candidates have some key's window */
 };
@@ -220,6 +220,7 @@ static struct load load_of(const struct gn_cost_model *model, const struct gn_pr
                 load.windows +=
                     count * (beside.after ? copies[wildcards - 1] * (1 << GN_SHORT_BYTE_BITS)
                                           : copies[wildcards]);
+                load.whole_windows += wildcards ? 0 : count;
                 load.ends_in_wildcards |= beside.after != 0;
                 load.wildcard_windows += wildcards ? count * copies[wildcards] : 0;
                 expected[known] += count * gn_chance_of(model->rarities[number], known);
@@ -245,6 +246,13 @@ static double false_rate(double windows, uint32_t words, uint32_t bits)
     return rate;
 }
 
+/* Of a filter's bits, if each window has one: nearly 1 - exp(-load). */
+static double share_set(double windows, uint32_t words)
+{
+    const double load = windows / (32.0 * words);
+    return 1 - 1 / (1 + load + load * load / 2);
+}
+
 static bool can_have_halves(const struct gn_probe_group *group)
 {
     return group->shared.words && group->global.words && group->stride == 4 && group->window == 8 &&
@@ -255,9 +263,10 @@ static bool can_have_halves(const struct gn_probe_group *group)
  * repeat far more. This decides that, and returns the shared filter's rate of false passes. */
 static double plan_shared_filter(struct gn_probe_group *group, const struct load *load)
 {
-    const double whole = false_rate(load->windows, group->shared.words, GN_SHARED_BITS);
-    const double half =
-        false_rate(GN_MIN(2 * load->windows, DISTINCT_HALVES), group->shared.words, GN_SHARED_BITS);
+    if (!group->global.words)
+        return false_rate(load->windows, group->shared.words, GN_SHARED_BITS);
+    const double whole = share_set(load->windows, group->shared.words);
+    const double half = share_set(GN_MIN(2 * load->windows, DISTINCT_HALVES), group->shared.words);
     const double both_halves = HALVES_RATE + (1 - HALVES_RATE) * half * half;
     group->has_halves = can_have_halves(group) && both_halves < whole;
     return group->has_halves ? both_halves : whole;
@@ -302,15 +311,17 @@ static struct gn_priced_group price(const struct gn_cost_model *model, struct gn
             false_passes *= SPACELESS_RATE;
         const double reads = GN_MIN(load->true_passes + false_passes, 1.0);
         const double misses = GN_MAX(1 - 2.0 * model->cached_words / group.global.words, 0.0);
-        probes += COST_GLOBAL_PROBE + group.tests_range * COST_RANGE_TEST +
+        probes += COST_GLOBAL_PROBE + !group.shared.words * COST_RANGE_TEST +
                   reads * (COST_CACHED_READ + misses * COST_UNCACHED_READ);
         probes += group.stride == 1 ? COST_FULL_KERNEL : 0;
         false_passes *= false_rate(load->windows, group.global.words, GN_GLOBAL_BITS);
     }
     const double candidates = load->true_passes + (group.stride - load->true_passes) * false_passes;
     const double per_probe = probes + candidates * following_cost(model, &group);
-    return (struct gn_priced_group){group, COST_GROUP + per_probe / group.stride +
-                                               model->price * group.shared.words};
+    const double in_tile = candidates * GN_TILE / group.stride;
+    const double rent = LEAST_PRICE + PRICE_OF_CACHE * load->true_passes / group.stride;
+    return (struct gn_priced_group){group, COST_GROUP + COST_QUEUEING * in_tile / (1 + in_tile) +
+                                               per_probe / group.stride + rent * group.shared.words};
 }
 
 static struct gn_priced_group cheaper(struct gn_priced_group a, struct gn_priced_group b)
@@ -325,21 +336,21 @@ static struct gn_priced_group size_filters(const struct gn_cost_model *model,
 {
     struct gn_priced_group best = {.cost = GN_IMPOSSIBLE};
     const struct load load = load_of(model, &group);
-    if (load.wildcard_windows > MOST_WILDCARD_WINDOWS)
+    if (load.wildcard_windows > MOST_WILDCARD_WINDOWS + load.whole_windows)
         return best;
     group.has_short_byte = load.ends_in_wildcards;
-    /* Eight words for each window pass next to nothing. */
-    const double ample = GN_MAX(8 * load.windows, LEAST_WORDS);
+    /* So many words pass next to nothing. */
+    const double ample = GN_MAX(32 * load.windows, LEAST_WORDS);
     group.shared.words = (uint32_t)GN_MIN(ample, shared_words);
     if (shared_words && group.window <= (group.stride == 2 || group.stride == 4 ? 12 : 8))
         best = price(model, group, &load);
-    gn_set_range(model, &group);
-    group.tests_range &=
-        group.stride == 8 || (group.stride == 4 && (group.window <= 8 || !shared_words));
     if (group.stride < 4 && !shared_words)
         return best;
+    if (!shared_words)
+        gn_set_range(model, &group);
     /* A word for each window while that stays in the cache, and never under one for five. */
-    group.global.words = (uint32_t)GN_MAX(GN_MIN(ample / 8, model->cached_words), load.windows / 5);
+    const double words = GN_MAX(GN_MIN(ample / 32, model->cached_words), load.windows / 5);
+    group.global.words = (uint32_t)words | 1; /* an even factor would lose a bit of the hash */
     return cheaper(best, price(model, group, &load));
 }
 

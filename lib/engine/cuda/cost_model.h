@@ -34,7 +34,7 @@ struct gn_cost_model {
     uint32_t margin;
     uint32_t without_margins[GN_MAX_CLASSES];
     uint32_t seed;         /* 0, or a test wants any plan at all, and costs are drawn from this */
-    double price;          /* of a word of shared memory */
+
     uint32_t cached_words; /* of global filter that stay in the second cache */
 };
 

@@ -43,9 +43,10 @@ GN_INLINE void add_window(const gn_pass &pass, const gn_probe_group &group, uint
 {
     if (group.global.words)
         add_bits(pass.blooms, group.global, global_bits(group, hash), GN_GLOBAL_BITS, place);
-    if (group.shared.words && !group.has_halves)
-        add_bits(pass.blooms, group.shared, shared_bits(group, hash), GN_SHARED_BITS,
-                 group.global.words ? 0 : place);
+    else
+        add_bits(pass.blooms, group.shared, shared_bits(group, hash), GN_SHARED_BITS, place);
+    if (group.global.words && group.shared.words && !group.has_halves)
+        add_bits(pass.blooms, group.shared, leading_bit(group, hash), 1, 0);
 }
 
 /* Adds the window that begins at `begin` in a literal, with one in every `step` of its wildcards'
@@ -74,7 +75,7 @@ GN_INLINE void add_windows(const gn_pass &pass, const gn_probe_group &group, lit
         for (int half = 0; group.has_halves && half < 2; half++)
             add_bits(pass.blooms, group.shared,
                      shared_bits(group, hash_window(group, half ? words[1] : words[0], 0, 0)),
-                     GN_SHARED_BITS, 0);
+                     1, 0);
     }
 }
 

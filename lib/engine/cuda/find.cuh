@@ -18,14 +18,23 @@ GN_INLINE bool is_sought_fold(const gn_find_arguments &a, uint32_t at)
     return false;
 }
 
+/* In this lane's chunks of those rows. Its loops are not unrolled, since what a warp runs for each
+ * tile barely fits the cache for instructions. */
 static __device__ __noinline__ void mark_variable_folds(const gn_find_arguments &a, int32_t tile_at,
-                                                        uint32_t leads)
+                                                        uint32_t rows)
 {
-    for (; leads; leads &= leads - 1) {
-        const uint32_t bit = __ffs(leads) - 1;
-        const uint32_t first = tile_at + (7 - bit % 8) * GN_ROW + lane() * GN_CHUNK + bit / 8;
-        for (uint32_t i = 0, at = first; i < CHUNK_WORDS; i++, at += 4) {
-            if (at < a.text.size && is_sought_fold(a, at)) {
+    for (; rows; rows &= rows - 1) {
+        const int32_t first = tile_at + int32_t(highest_bit(rows & -rows) * GN_ROW + lane() * GN_CHUNK);
+        uint32_t leads = 0;
+#pragma unroll 1
+        for (int i = 0; i < CHUNK_WORDS; i++)
+            leads |= bytes_between(load_word(haystack_of(a), first + 4 * i), a.folds.lowest_lead,
+                                   a.folds.highest_lead) >> i;
+        for (; leads; leads &= leads - 1) {
+            const uint32_t bit = __ffs(leads) - 1, at = first + 4 * (7 - bit % 8) + bit / 8;
+            /* A three-byte one's second byte has bit 5 or 2, unlike that of dashes and quotes. */
+            if (at + 1 < a.text.size && (a.haystack[at] < 0xE0 || a.haystack[at + 1] & 0x24) &&
+                is_sought_fold(a, at)) {
                 a.fold_segments[at / GN_FOLD_SEGMENT] = 1;
                 a.tally->saw_variable_fold = 1;
             }
@@ -44,7 +53,7 @@ GN_INLINE void count_directly(const gn_find_arguments &a, warp_state &warp, cons
             uint32_t count = 0;
 #pragma unroll
             for (int i = 0; i < GN_CHUNK; i++)
-                count += read_global(a.tables.direct_counts, word_at(text, row, i) & 0xFFFF, true);
+                count += read_global(a.tables.direct_counts, word_at(text, row, i) & 0xFFFF, a.pass.word_size, true);
             warp.sink.count += count;
         }
         return;
@@ -74,17 +83,16 @@ GN_INLINE tile prepare_tile(const gn_find_arguments &a, int32_t at)
         before = load_word(haystack, at - 4);
         after = load_word(haystack, at + GN_TILE + 4 * FOLLOWING_WORDS);
     }
-    if (a.fold_segments && !is_ascii(text) &&
-        has_byte_between(text, a.folds.lowest_lead, a.folds.highest_lead))
-        if (const uint32_t leads = find_variable_fold_leads(text))
-            mark_variable_folds(a, at, leads);
+    if (a.fold_segments && !is_ascii(text))
+        if (const uint32_t rows = rows_with(text, a.folds.lowest_lead, a.folds.highest_lead))
+            mark_variable_folds(a, at, rows);
     if (a.pass.blanks)
         blank(text, before, after, a.pass.kept_bits);
     else if (a.pass.kept_bits != UINT32_MAX)
         keep_bits(text, a.pass.kept_bits);
-#pragma unroll
-    for (int i = 0; i < FOLLOWING_WORDS; i++)
-        share_words(text, i);
+    share_words(text, 0);
+    if (a.pass.needs_second_word)
+        share_words(text, 1);
     return text;
 }
 

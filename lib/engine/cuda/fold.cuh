@@ -6,10 +6,10 @@
 
 /* Mends the chunk at `at` for the characters of three and four bytes that reach into it. Bit
  * 8 * byte + 7 - i of `leads` is set if one may begin in that byte of word i - 1. */
-static __device__ __noinline__ void fold_long_characters(const gn_fold_arguments &a, uint32_t at,
+static __device__ __noinline__ void fold_long_characters(const gn_fold_arguments &a, int32_t at,
                                                          uint32_t leads)
 {
-    const uint32_t end = min(at + GN_CHUNK, a.size);
+    const uint32_t begin = max(at, 0), end = min(uint32_t(at + GN_CHUNK), a.size);
     for (; leads; leads &= leads - 1) {
         const uint32_t bit = __ffs(leads) - 1, lead = at + 4 * (6 - bit % 8) + bit / 8;
         uint32_t code = 0;
@@ -19,7 +19,7 @@ static __device__ __noinline__ void fold_long_characters(const gn_fold_arguments
             continue;
         uint8_t encoded[GN_LONGEST_CHARACTER];
         gn_encode(upper, encoded);
-        for (uint32_t i = max(lead, at); i < min(lead + length, end); i++)
+        for (uint32_t i = max(lead, begin); i < min(lead + length, end); i++)
             a.folded[i] = encoded[i - lead];
     }
 }
@@ -44,23 +44,26 @@ GN_INLINE pair_changes fold_pairs(const gn_unicode *unicode, uint32_t previous, 
             (__byte_perm(first, second, 0x5511) ^ word) & ends};
 }
 
-GN_INLINE void fold_chunk(const gn_fold_arguments &a, uint32_t at)
+/* Chunks are aligned, so the first may begin before the text. */
+GN_INLINE void fold_chunk(const gn_fold_arguments &a, uint32_t number)
 {
-    if (at >= a.size)
+    const int32_t at = int32_t(number * GN_CHUNK - uint32_t(uintptr_t(a.bytes)) % GN_CHUNK);
+    if (at >= int32_t(a.size))
         return;
-    /* The chunk, with a word on either side. */
-    constexpr int WORDS = CHUNK_WORDS + 2;
-    const uint32_t skew = uint32_t(uintptr_t(a.bytes)) % 4;
-    const int32_t aligned = int32_t(at - 4 - skew);
-    uint32_t words[WORDS + 1];
-    const bool is_within = lies_within({a.bytes, a.size}, aligned, sizeof words);
+    uint32_t words[CHUNK_WORDS + 2]; /* the chunk, with a word on either side */
+    if (lies_within({a.bytes, a.size}, at - 4, sizeof words)) {
+        const uint4 chunk = __ldg((const uint4 *)(a.bytes + at));
+        words[0] = __ldg((const uint32_t *)(a.bytes + at) - 1);
+        words[1] = chunk.x;
+        words[2] = chunk.y;
+        words[3] = chunk.z;
+        words[4] = chunk.w;
+        words[5] = __ldg((const uint32_t *)(a.bytes + at) + CHUNK_WORDS);
+    } else {
 #pragma unroll
-    for (int i = 0; i <= WORDS; i++)
-        words[i] = is_within ? __ldg((const uint32_t *)(a.bytes + aligned) + i)
-                             : load_word_at_edge({a.bytes, a.size}, aligned + 4 * i);
-#pragma unroll
-    for (int i = 0; i < WORDS; i++)
-        words[i] = __funnelshift_r(words[i], words[i + 1], 8 * skew);
+        for (int i = 0; i < CHUNK_WORDS + 2; i++)
+            words[i] = load_word_at_edge({a.bytes, a.size}, at + 4 * (i - 1));
+    }
     uint32_t folded[CHUNK_WORDS], long_leads = 0;
     pair_changes changes = fold_pairs(a.unicode, words[0], words[1]);
 #pragma unroll

@@ -49,7 +49,7 @@ extern "C" __global__ void __launch_bounds__(GN_FETCH_THREADS)
 
 extern "C" __global__ void gn_fold(const __grid_constant__ gn_fold_arguments arguments)
 {
-    fold_chunk(arguments, (blockIdx.x * blockDim.x + threadIdx.x) * GN_CHUNK);
+    fold_chunk(arguments, blockIdx.x * blockDim.x + threadIdx.x);
 }
 
 extern "C" __global__ void gn_count_lines(const __grid_constant__ gn_count_arguments arguments)

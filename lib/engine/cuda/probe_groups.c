@@ -91,6 +91,7 @@ static void lay_out(const struct gn_cost_model *model, struct gn_pass *pass)
             group->factors[i] = factors[i] << 8 * (4 - GN_MIN(group->window - 4 * i, 4));
         group->factors[(group->window - 1) / 4] <<=
             group->has_short_byte ? 8 - GN_SHORT_BYTE_BITS : 0;
+        pass->needs_second_word |= group->window > group->stride + 4;
         place_bloom(pass, &group->shared);
     }
     pass->all_words = pass->shared_words = (uint32_t)gn_round_up(pass->all_words, 4);
@@ -99,6 +100,7 @@ static void lay_out(const struct gn_cost_model *model, struct gn_pass *pass)
     /* Even with no group, a warp counts its work at the end of its queue of keys. */
     pass->queue_words = queue_words(GN_MAX(pass->group_count, 1u));
     pass->kept_bits = (uint32_t)gn_kept_bits(model->view->traits.has_caseless);
+    pass->word_size = sizeof(uint32_t);
     pass->blanks = model->margin;
 }
 

@@ -138,14 +138,15 @@ static gillnet_status stage_and_send(struct gn_stream_context *context, const st
 
 static gillnet_status fold_text(struct gn_stream_context *context, gillnet_error *error)
 {
-    const gillnet_status status = reserve(context, FOLDED, context->text.size, error);
+    const size_t skew = (uintptr_t)context->text.bytes % GN_CHUNK, size = skew + context->text.size;
+    const gillnet_status status = reserve(context, FOLDED, size, error);
     if (status != GILLNET_OK)
         return status;
     const struct gn_fold_arguments arguments = {context->cuda->view.unicode, context->text.bytes,
-                                                on_device(context, FOLDED), context->text.size};
+                                                (uint8_t *)on_device(context, FOLDED) + skew, context->text.size};
     context->text.folded = arguments.folded;
     return gn_gpu_launch(context->gpu, &context->cuda->fold,
-                         gn_blocks_for(context->text.size, (size_t)GN_PLAIN_THREADS * GN_CHUNK),
+                         gn_blocks_for(size, (size_t)GN_PLAIN_THREADS * GN_CHUNK),
                          GN_PLAIN_THREADS, 0, context->stream, &arguments, error);
 }
 

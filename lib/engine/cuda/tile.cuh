@@ -196,39 +196,19 @@ GN_INLINE bool is_ascii(const tile &text)
     return !(all & 0x80 * EACH_BYTE);
 }
 
-GN_INLINE bool has_byte_between(const tile &text, uint32_t low, uint32_t high)
+/* A bit for each row whose chunk in this lane has such a byte. */
+GN_INLINE uint32_t rows_with(const tile &text, uint32_t low, uint32_t high)
 {
-    uint32_t all = 0;
+    uint32_t rows = 0;
 #pragma unroll
-    for (int row = 0; row < GN_TILE_ROWS; row++)
+    for (int row = 0; row < GN_TILE_ROWS; row++) {
+        uint32_t all = 0;
 #pragma unroll
         for (int i = 0; i < CHUNK_WORDS; i++)
             all |= bytes_between(text.words[row][i], low, high);
-    return all != 0;
-}
-
-/* Bit 8 * byte + 7 - row is set if a variable fold may begin in that byte of some word of this
- * lane's chunk of that row. */
-GN_INLINE uint32_t find_variable_fold_leads(const tile &text)
-{
-    uint32_t leads = 0;
-#pragma unroll
-    for (int row = 0; row < GN_TILE_ROWS; row++) {
-        uint32_t in_row = 0;
-#pragma unroll
-        for (int i = 0; i < CHUNK_WORDS; i++) {
-            const uint32_t word = text.words[row][i];
-            const uint32_t next =
-                __funnelshift_r(word, i + 1 < CHUNK_WORDS ? text.words[row][i + 1] : 0xFF, 8);
-            /* A three-byte one's second byte has bit 5 or 2, unlike that of dashes and quotes. */
-            in_row |=
-                bytes_between(word, GN_VARIABLE_FOLD_PAIR_LOW, GN_VARIABLE_FOLD_PAIR_HIGH) |
-                (bytes_between(word, GN_VARIABLE_FOLD_TRIPLE_LOW, GN_VARIABLE_FOLD_TRIPLE_HIGH) &
-                 (next << 2 | next << 5));
-        }
-        leads |= in_row >> row;
+        rows |= all ? 1u << row : 0;
     }
-    return leads;
+    return rows;
 }
 
 #endif
