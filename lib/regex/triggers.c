@@ -429,7 +429,7 @@ static void add_odd_letters(struct search *s, const struct gn_node *node)
 static bool is_gap(const struct search *s, const struct gn_node *node)
 {
     return node->longest - node->shortest >= LEAST_GAP &&
-           gn_frequency_of(&s->c->frequencies, &node->bytes) > 0.5f;
+           gn_frequency_of(&s->c->frequencies, &node->bytes) > 0.75f;
 }
 
 /* The cheapest child that a gap parts from the chosen one, or NULL. */

@@ -1,5 +1,6 @@
 /* Says how a dictionary would be searched. */
 #include "lib/base/status.h"
+#include "lib/dictionary/expressions.h"
 #include "lib/engine/engine.h"
 
 gillnet_status gillnet_dict_explain(const gillnet_dict *dict, char *text, size_t capacity,
@@ -23,6 +24,14 @@ gillnet_status gillnet_dict_explain(const gillnet_dict *dict, char *text, size_t
     }
     if (dict->view.traits.network_count)
         GN_WRITE(&out, "  by value: %u networks and addresses\n", dict->view.traits.network_count);
+    if (dict->expressions) {
+        const struct gn_regexes *regexes = &dict->expressions->regexes;
+        GN_WRITE(&out, "Expressions\n  %zu with %zu branches, in %zu instructions\n",
+                 regexes->expressions.count, regexes->branches.count, regexes->program.count);
+        GN_WRITE(&out, "  found by %zu literals and %zu class sequences; %zu tried on each unit\n",
+                 regexes->literals.ends.count, regexes->sequences.ends.count,
+                 regexes->starters.count);
+    }
     gn_cpu_write_plan(&cpu, &out);
     gillnet_gpu_info gpu = {.struct_size = sizeof gpu};
     if (gillnet_gpu_describe(0, &gpu, NULL) != GILLNET_OK)

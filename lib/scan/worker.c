@@ -291,6 +291,13 @@ static void pass_answered_line(struct gn_block *block)
         GN_MAX(found->searched.end, edge ? (uint32_t)(edge - text->bytes) : limit);
 }
 
+/* A step for expressions takes the GPU many launches, and a text on the device has no other blocks
+ * in flight to share the budget with. */
+static size_t most_hits(const struct gn_worker *worker, const struct gn_block *block)
+{
+    return block->most_hits * (worker->expressions && block->memory_kind == GN_ON_DEVICE ? 4 : 1);
+}
+
 /* Searches some more of the block's starts. If they have too many hits, it drops those and shortens
  * the next step. */
 static gillnet_status take_step(struct gn_worker *worker, struct gn_block *block)
@@ -304,7 +311,7 @@ static gillnet_status take_step(struct gn_worker *worker, struct gn_block *block
     gillnet_status status =
         worker->expressions ? end_at_unit(worker, block, &starts, &is_one_unit) : GILLNET_OK;
     /* One start's hits cannot be divided, and number no more than the patterns. */
-    found->limit = is_one_unit ? MOST_UNIT_HITS : step == 1 ? SIZE_MAX : block->most_hits;
+    found->limit = is_one_unit ? MOST_UNIT_HITS : step == 1 ? SIZE_MAX : most_hits(worker, block);
     found->room = GN_HAS_ROOM;
 
     const bool normalizes = worker->cpu->dict->patterns.normalization;
@@ -321,7 +328,7 @@ static gillnet_status take_step(struct gn_worker *worker, struct gn_block *block
         return status;
     const uint64_t added = found->count - before;
     if (found->room == GN_AT_LIMIT) {
-        worker->step = (uint32_t)(step / GN_MAX(4, 4 * added / block->most_hits));
+        worker->step = (uint32_t)(step / GN_MAX(4, 4 * added / most_hits(worker, block)));
         worker->step += worker->step == 0;
         found->count = before;
         return GILLNET_OK;
@@ -332,7 +339,7 @@ static gillnet_status take_step(struct gn_worker *worker, struct gn_block *block
         return gn_fail_memory(&block->error, "a block's matches");
     if (normalizes && added)
         found->count = before + drop_repeats(found->hits + before, added);
-    if (is_shortened && added < block->most_hits / 8)
+    if (is_shortened && added < most_hits(worker, block) / 8)
         worker->step = 2 * step;
     found->searched.end = starts.end;
     if (added && found->detail >= GN_LIST_FIRST_IN_LINE && !block->on_gpu && !worker->expressions)
@@ -351,7 +358,7 @@ gillnet_status gn_worker_search(struct gn_worker *worker, struct gn_block *block
         return GILLNET_OK;
     gillnet_status status = is_loaded ? GILLNET_OK : load(worker, block, engine);
     while (status == GILLNET_OK && found->searched.end < block->owned.end &&
-           (found->detail == GN_COUNT || found->count < block->most_hits / 2))
+           (found->detail == GN_COUNT || found->count < most_hits(worker, block) / 2))
         status = take_step(worker, block);
     /* The GPU's search for expressions numbers its own hits, where its units are lines. */
     if (status != GILLNET_OK || found->detail < GN_LIST_WITH_LINES ||

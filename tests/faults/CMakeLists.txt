@@ -25,6 +25,11 @@ add_dependencies(test_driver standin)
 gillnet_inject_faults(test_driver)
 gillnet_use_standin(driver)
 
+gillnet_add_test(expression_faults SOURCES test_expression_faults.c LIBRARIES fault_rounds engine_trials)
+add_dependencies(test_expression_faults standin)
+gillnet_inject_faults(test_expression_faults)
+gillnet_use_standin(expression_faults)
+
 gillnet_add_gpu_test(fallback SOURCES test_fallback.c LIBRARIES fault_rounds engine_trials)
 gillnet_inject_faults(test_fallback)
 set_tests_properties(fallback PROPERTIES RUN_SERIAL ON)

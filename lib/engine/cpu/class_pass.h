@@ -1,5 +1,5 @@
 /* The class filters, written once. Each instruction set first defines classify(), which gives a
- * bit for each of 64 * `words` bytes that is in a set. */
+ * bit for each of 64 * `words` bytes that is in a set, and find_byte(), for a set of one. */
 #include "lib/engine/cpu/classes.h"
 
 GN_INLINE uint64_t keep_shifted(uint64_t *restrict starts, const uint64_t *restrict mask,
@@ -40,6 +40,20 @@ static bool test_each(const struct gn_class_tile *tile, const struct gn_term *te
     return any;
 }
 
+GN_INLINE void make_mask(const struct gn_class_tile *tile, struct gn_byte_set set, uint64_t *out)
+{
+    set.words[0] &= tile->separator < 64 ? ~((uint64_t)1 << tile->separator) : UINT64_MAX;
+    uint32_t count = 0, member = 0;
+    for (uint32_t i = 0; i < 4; i++) {
+        count += (uint32_t)__builtin_popcountll(set.words[i]);
+        member = set.words[i] ? 64 * i + gn_lowest_bit(set.words[i]) : member;
+    }
+    if (count == 1)
+        find_byte((uint8_t)member, tile->bytes, tile->words + 1, out);
+    else
+        classify(&set, tile->bytes, tile->words + 1, out);
+}
+
 static bool narrow(const struct gn_class_tile *tile, const struct gn_term *terms, uint32_t count,
                    const uint64_t *closed, uint64_t *starts)
 {
@@ -50,9 +64,7 @@ static bool narrow(const struct gn_class_tile *tile, const struct gn_term *terms
         if (mask->tile != tile->number) {
             if (term > terms && are_few(starts, tile->words))
                 return test_each(tile, term, terms + count, starts);
-            struct gn_byte_set set = tile->sets[term->byte_set];
-            set.words[0] &= tile->separator < 64 ? ~((uint64_t)1 << tile->separator) : UINT64_MAX;
-            classify(&set, tile->bytes, tile->words + 1, mask->words);
+            make_mask(tile, tile->sets[term->byte_set], mask->words);
             mask->tile = tile->number;
         }
         if (!(tile->words == GN_CLASS_WORDS

@@ -35,6 +35,13 @@ static void classify(const struct gn_byte_set *set, const uint8_t *bytes, uint32
 }
 #endif
 
+static void find_byte(uint8_t byte, const uint8_t *bytes, uint32_t words, uint64_t *out)
+{
+    struct gn_byte_set set = {0};
+    gn_add_byte(&set, byte);
+    classify(&set, bytes, words, out);
+}
+
 #include "lib/engine/cpu/class_pass.h"
 
 const struct gn_class_filters *gn_class_filters_for(const char *instruction_set)

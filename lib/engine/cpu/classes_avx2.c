@@ -29,6 +29,18 @@ static void classify(const struct gn_byte_set *set, const uint8_t *bytes, uint32
         out[word] = members(low, high, bytes) | (uint64_t)members(low, high, bytes + 32) << 32;
 }
 
+GN_INLINE uint32_t equal_bytes(uint8_t byte, const uint8_t *bytes)
+{
+    return (uint32_t)_mm256_movemask_epi8(
+        _mm256_cmpeq_epi8(_mm256_loadu_si256((const void *)bytes), _mm256_set1_epi8((char)byte)));
+}
+
+static void find_byte(uint8_t byte, const uint8_t *bytes, uint32_t words, uint64_t *out)
+{
+    for (size_t word = 0; word < words; word++, bytes += 64)
+        out[word] = equal_bytes(byte, bytes) | (uint64_t)equal_bytes(byte, bytes + 32) << 32;
+}
+
 #include "lib/engine/cpu/class_pass.h"
 
 const struct gn_class_filters gn_avx2_classes = {narrow, find_starters};

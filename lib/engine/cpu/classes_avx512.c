@@ -20,6 +20,14 @@ static void classify(const struct gn_byte_set *set, const uint8_t *bytes, uint32
     }
 }
 
+static void find_byte(uint8_t byte, const uint8_t *bytes, uint32_t words, uint64_t *out)
+{
+#pragma GCC unroll 4
+    for (size_t word = 0; word < words; word++)
+        out[word] = _mm512_cmpeq_epi8_mask(_mm512_loadu_si512(bytes + 64 * word),
+                                           _mm512_set1_epi8((char)byte));
+}
+
 #include "lib/engine/cpu/class_pass.h"
 
 const struct gn_class_filters gn_avx512_classes = {narrow, find_starters};

@@ -128,28 +128,47 @@ GN_INLINE uint4 advance(uint4 state, uint4 firsts, uint4 places)
                       (state.z << 1 | firsts.z) & places.z, (state.w << 1 | firsts.w) & places.w);
 }
 
-/* Goes through one word's bytes singly, and tries what ends in them. */
-GN_OUT_OF_LINE uint4 try_word(const gn_expression_arguments &a, const gn_sequence_group &group,
-                              const uint4 *places, uint4 state, uint32_t word, bool is_own)
+GN_INLINE uint32_t ends_any(uint4 state, uint4 lasts)
 {
+    return (state.x & lasts.x) | (state.y & lasts.y) | (state.z & lasts.z) | (state.w & lasts.w);
+}
+
+/* Finds again which of the group's sequences end there, and tries them. */
+GN_OUT_OF_LINE void try_end(const gn_expression_arguments &a, gn_sequence_end end)
+{
+    const gn_sequence_group &group = a.tables.groups[end.group];
     const uint4 firsts = *(const uint4 *)group.firsts, lasts = *(const uint4 *)group.lasts;
-    const uint32_t end = min(32 * word + 32, bit_of(a, a.span.end));
-    for (uint32_t bit = max(32 * word, a.skew); bit < end; bit++) {
-        const uint32_t at = place_of(a, bit);
-        state = advance(state, firsts, places[a.text.bytes[at]]);
-        const uint32_t ended[] = {state.x & lasts.x, state.y & lasts.y, state.z & lasts.z,
-                                  state.w & lasts.w};
-        if (!is_own || !(ended[0] | ended[1] | ended[2] | ended[3]))
-            continue;
-#pragma unroll
-        for (uint32_t i = 0; i < GN_SEQUENCE_WORDS; i++)
-            for (uint32_t bits = ended[i]; bits; bits &= bits - 1) {
-                const uint32_t last = gn_lowest_bit(bits);
-                const uint32_t first = gn_highest_bit(group.firsts[i] & 0xFFFFFFFF >> (31 - last));
-                try_hit(a, group.factors[i][last], at - (last - first));
-            }
+    uint4 state = make_uint4(0, 0, 0, 0);
+#pragma unroll 8
+    for (uint32_t at = end.place - min(end.place - a.span.begin, 31u); at <= end.place; at++)
+        state = advance(state, firsts, __ldg((const uint4 *)group.places[a.text.bytes[at]]));
+    uint64_t low = (state.x & lasts.x) | uint64_t(state.y & lasts.y) << 32;
+    uint64_t high = (state.z & lasts.z) | uint64_t(state.w & lasts.w) << 32;
+    while (low | high) {
+        const uint32_t bit = low ? gn_lowest_bit(low) : 64 + gn_lowest_bit(high);
+        high &= high - !low;
+        low &= low - 1;
+        const uint32_t last = bit % 32;
+        const uint32_t first = gn_highest_bit(group.firsts[bit / 32] & 0xFFFFFFFF >> (31 - last));
+        try_hit(a, group.factors[bit / 32][last], end.place - (last - first));
     }
-    return state;
+}
+
+/* `bits` has one for each byte of the word at which a sequence ends. */
+GN_INLINE void queue_ends(const gn_expression_arguments &a, uint32_t group, uint32_t word,
+                          uint32_t bits)
+{
+    /* With several groups the count could wrap round, so it is left alone once it is full. */
+    uint32_t slot = a.end_capacity;
+    if (a.tables.group_count < 2 || *(const volatile uint32_t *)a.end_count < a.end_capacity)
+        slot = atomicAdd(a.end_count, uint32_t(__popc(bits)));
+    for (; bits; bits &= bits - 1, slot++) {
+        const gn_sequence_end end = {place_of(a, 32 * word + gn_lowest_bit(bits)), group};
+        if (slot < a.end_capacity)
+            a.ends[slot] = end;
+        else
+            try_end(a, end);
+    }
 }
 
 /* A block takes one group, and each thread the sequences that end in its chunk. No sequence is
@@ -157,7 +176,8 @@ GN_OUT_OF_LINE uint4 try_word(const gn_expression_arguments &a, const gn_sequenc
 GN_INLINE void find_sequences(const gn_expression_arguments &a)
 {
     __shared__ uint4 places[256];
-    const gn_sequence_group &group = a.tables.groups[blockIdx.x % a.tables.group_count];
+    const uint32_t number = blockIdx.x % a.tables.group_count;
+    const gn_sequence_group &group = a.tables.groups[number];
     const uint32_t separator = gn_has_rows(&a.text) ? GN_NO_BYTE : gn_terminator(a.text.flags);
     for (uint32_t byte = threadIdx.x; byte < 256; byte += blockDim.x)
         places[byte] =
@@ -166,28 +186,28 @@ GN_INLINE void find_sequences(const gn_expression_arguments &a)
 
     const uint4 firsts = *(const uint4 *)group.firsts, lasts = *(const uint4 *)group.lasts;
     const uint32_t chunk = blockIdx.x / a.tables.group_count * blockDim.x + threadIdx.x;
-    const uint32_t own = chunk * (GN_SEQUENCE_CHUNK / 32);
-    const uint32_t end = min(own + GN_SEQUENCE_CHUNK / 32, (bit_of(a, a.span.end) + 31) / 32);
+    const uint32_t own = chunk * (GN_SEQUENCE_CHUNK / 32), end_bit = bit_of(a, a.span.end);
+    const uint32_t end = min(own + GN_SEQUENCE_CHUNK / 32, (end_bit + 31) / 32);
     uint4 state = make_uint4(0, 0, 0, 0);
     for (uint32_t word = own - (own != 0); word < end; word++) {
-        const uint4 before = state;
-        uint4 seen = make_uint4(0, 0, 0, 0);
-        const bool is_inner = is_inner_word(a, word);
-        if (is_inner) {
+        uint32_t bits = 0;
+        if (is_inner_word(a, word)) {
             const uint4 *text = (const uint4 *)(a.text.bytes + place_of(a, 32 * word));
             const uint4 low = __ldg(text), high = __ldg(text + 1);
             const uint32_t parts[] = {low.x, low.y, low.z, low.w, high.x, high.y, high.z, high.w};
 #pragma unroll
             for (uint32_t i = 0; i < 32; i++) {
                 state = advance(state, firsts, places[parts[i / 4] >> 8 * (i % 4) & 255]);
-                seen = make_uint4(seen.x | state.x, seen.y | state.y, seen.z | state.z,
-                                  seen.w | state.w);
+                bits |= ends_any(state, lasts) ? 1u << i : 0;
+            }
+        } else {
+            for (uint32_t bit = max(32 * word, a.skew); bit < min(32 * word + 32, end_bit); bit++) {
+                state = advance(state, firsts, places[a.text.bytes[place_of(a, bit)]]);
+                bits |= ends_any(state, lasts) ? 1u << bit % 32 : 0;
             }
         }
-        const uint32_t ended =
-            (seen.x & lasts.x) | (seen.y & lasts.y) | (seen.z & lasts.z) | (seen.w & lasts.w);
-        if (!is_inner || (ended && word >= own))
-            state = try_word(a, group, places, before, word, word >= own);
+        if (bits && word >= own)
+            queue_ends(a, number, word, bits);
     }
 }
 

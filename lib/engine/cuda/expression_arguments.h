@@ -30,6 +30,11 @@ struct gn_unit_tally {
     uint32_t last;   /* the bit at which the last begins */
 };
 
+/* The last byte of one or more of a group's sequences. */
+struct __attribute__((aligned(8))) gn_sequence_end {
+    uint32_t place, group;
+};
+
 /* A run that stopped for want of a transition, which the host will add. */
 struct gn_miss {
     uint32_t branch, start, last_start;
@@ -80,7 +85,9 @@ struct gn_expression_arguments {
 
     const struct gn_hit *hits; /* of literals */
     uint32_t hit_count;
-    uint32_t *miss_count;
+    struct gn_sequence_end *ends; /* a queue; what does not fit is tried where it is found */
+    uint32_t end_capacity;
+    uint32_t *end_count, *miss_count;
     /* These are in host memory. */
     struct gn_miss *misses;
     struct gn_marked_unit *listed;

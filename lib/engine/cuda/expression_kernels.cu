@@ -28,9 +28,16 @@ extern "C" __global__ void gn_try_literals(const __grid_constant__ gn_expression
 }
 
 extern "C" __global__ void __launch_bounds__(GN_PLAIN_THREADS, 4)
-    gn_try_sequences(const __grid_constant__ gn_expression_arguments a)
+    gn_find_sequences(const __grid_constant__ gn_expression_arguments a)
 {
     find_sequences(a);
+}
+
+extern "C" __global__ void gn_try_sequences(const __grid_constant__ gn_expression_arguments a)
+{
+    const uint32_t count = min(*a.end_count, a.end_capacity);
+    for (uint32_t i = thread_number(); i < count; i += gridDim.x * blockDim.x)
+        try_end(a, a.ends[i]);
 }
 
 extern "C" __global__ void gn_try_starts(const __grid_constant__ gn_expression_arguments a)

@@ -16,6 +16,8 @@ enum {
     LONGEST_STEP = 1 << 28,
     MOST_LITERAL_HITS = 1 << 24,
     GATHERED_BYTES = 1 << 22, /* at once, unless one unit has more */
+    MOST_SEQUENCE_ENDS = 1 << 23,
+    THREADS_PER_MULTIPROCESSOR = 8192, /* so many, that one with a long run holds few others up */
     TILES_PER_THREAD = 8
 };
 
@@ -26,6 +28,7 @@ enum kernel_name {
     FIND_STARTS,
     SUM_TILES,
     TRY_LITERALS,
+    FIND_SEQUENCES,
     TRY_SEQUENCES,
     TRY_STARTS,
     LIST_UNITS,
@@ -88,8 +91,9 @@ static gillnet_status wait_after(const struct gn_gpu_expressions *g, gillnet_sta
 static gillnet_status prepare(struct gn_gpu_expressions *g, gillnet_error *error)
 {
     static const char *const names[KERNELS] = {
-        "gn_update_dfas",   "gn_find_starts", "gn_sum_tiles",  "gn_try_literals",
-        "gn_try_sequences", "gn_try_starts",  "gn_list_units", "gn_gather_units"};
+        "gn_update_dfas",  "gn_find_starts",    "gn_sum_tiles",
+        "gn_try_literals", "gn_find_sequences", "gn_try_sequences",
+        "gn_try_starts",   "gn_list_units",     "gn_gather_units"};
     gillnet_status status = reserve(g, REPORT, sizeof(struct report), error);
     for (int name = 0; status == GILLNET_OK && name < KERNELS; name++)
         status = gn_gpu_kernel(g->gpu, gn_expression_kernels, gn_expression_kernels_size,
@@ -189,16 +193,22 @@ static gillnet_status place_bitmaps(struct gn_gpu_expressions *g, gillnet_error 
     a->tiles = gn_blocks_for(a->skew + a->span.end - a->span.begin + 1, 32 * GN_UNIT_TILE_WORDS);
     const size_t words = (size_t)a->tiles * GN_UNIT_TILE_WORDS;
     const size_t patterns = a->can_be_sure ? 32 * words / GN_PATTERN_SPACING : 0;
-    const gillnet_status status = reserve(
-        g, BITMAPS, (3 * words + patterns + 1) * sizeof(uint32_t) + 2 * sizeof *a->sums * a->tiles,
-        error);
+    a->end_capacity = a->tables.group_count
+                          ? GN_MIN((a->span.end - a->span.begin) / 4 + 1, MOST_SEQUENCE_ENDS)
+                          : 0;
+    const size_t size = a->end_capacity * sizeof *a->ends +
+                        (3 * words + patterns + 2) * sizeof(uint32_t) +
+                        2 * sizeof *a->sums * a->tiles;
+    const gillnet_status status = reserve(g, BITMAPS, size, error);
     if (status != GILLNET_OK)
         return status;
     a->starts = on_device(g, BITMAPS);
     a->marked = a->starts + words;
     a->sure = a->marked + words;
     a->patterns = a->sure + words;
-    a->miss_count = a->patterns + patterns;
+    a->ends = (struct gn_sequence_end *)(a->patterns + patterns);
+    a->end_count = (uint32_t *)(a->ends + a->end_capacity);
+    a->miss_count = a->end_count + 1;
     a->tallies = (struct gn_unit_tally *)(a->miss_count + 1);
     a->sums = a->tallies + a->tiles;
     struct report *report = on_device(g, REPORT);
@@ -242,6 +252,7 @@ static gillnet_status launch_marking(const struct gn_gpu_expressions *g, gillnet
 {
     const struct gn_expression_arguments *a = &g->arguments;
     const size_t words = (size_t)a->tiles * GN_UNIT_TILE_WORDS;
+    const size_t busy_threads = (size_t)g->gpu->info.multiprocessors * THREADS_PER_MULTIPROCESSOR;
     const size_t chunk_blocks =
         a->marks_all ? 0 : gn_blocks_for(32 * words, (size_t)GN_SEQUENCE_CHUNK * GN_PLAIN_THREADS);
     gillnet_status status = launch(g, FIND_STARTS, (size_t)a->tiles * GN_WARP, a, error);
@@ -250,8 +261,10 @@ static gillnet_status launch_marking(const struct gn_gpu_expressions *g, gillnet
     if (status == GILLNET_OK)
         status = launch(g, TRY_LITERALS, a->hit_count, a, error);
     if (status == GILLNET_OK)
-        status = launch(g, TRY_SEQUENCES, chunk_blocks * a->tables.group_count * GN_PLAIN_THREADS,
+        status = launch(g, FIND_SEQUENCES, chunk_blocks * a->tables.group_count * GN_PLAIN_THREADS,
                         a, error);
+    if (status == GILLNET_OK && a->tables.group_count)
+        status = launch(g, TRY_SEQUENCES, GN_MIN(a->end_capacity, busy_threads), a, error);
     if (status == GILLNET_OK && (a->tables.starter_count || a->marks_all))
         status = launch(g, TRY_STARTS, words, a, error);
     return status == GILLNET_OK ? launch_sums(g, error) : status;

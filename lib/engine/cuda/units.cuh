@@ -88,7 +88,7 @@ GN_INLINE void find_starts(const gn_expression_arguments &a, uint32_t tile)
     if (lane() == 0)
         a.tallies[tile] = gn_unit_tally{count, 0, last};
     if (thread_number() == 0)
-        *a.miss_count = 0;
+        *a.miss_count = *a.end_count = 0;
 }
 
 GN_INLINE gn_unit_tally joined(gn_unit_tally a, gn_unit_tally b)
@@ -110,25 +110,40 @@ GN_INLINE gn_unit_tally sum_before(gn_unit_tally own)
     return before;
 }
 
-/* One block does it, each thread for a run of tiles. */
+GN_INLINE gn_unit_tally of_last_lane(gn_unit_tally own)
+{
+    return gn_unit_tally{__shfl_sync(ALL_LANES, own.units, GN_WARP - 1),
+                         __shfl_sync(ALL_LANES, own.marked, GN_WARP - 1),
+                         __shfl_sync(ALL_LANES, own.last, GN_WARP - 1)};
+}
+
+/* One block does it, each warp for a run of tiles. */
 GN_INLINE void sum_tiles(const gn_expression_arguments &a)
 {
     __shared__ gn_unit_tally of_warps[GN_WARP];
-    const uint32_t share = (a.tiles + blockDim.x - 1) / blockDim.x;
-    const uint32_t first = min(threadIdx.x * share, a.tiles), end = min(first + share, a.tiles);
-    gn_unit_tally own = {0, 0, 0};
+    const gn_unit_tally none = {0, 0, 0};
+    const uint32_t share = (a.tiles + blockDim.x - 1) / blockDim.x * GN_WARP;
+    const uint32_t first = min(threadIdx.x / GN_WARP * share, a.tiles);
+    const uint32_t end = min(first + share, a.tiles);
+    gn_unit_tally sum = none;
 #pragma unroll 8
-    for (uint32_t tile = first; tile < end; tile++)
-        own = joined(own, a.tallies[tile]);
-    gn_unit_tally sum = sum_before(own);
+    for (uint32_t tile = first + lane(); tile < end; tile += GN_WARP)
+        sum = joined(sum, a.tallies[tile]);
+    sum = joined(sum_before(sum), sum);
     if (lane() == GN_WARP - 1)
-        of_warps[threadIdx.x / GN_WARP] = joined(sum, own);
+        of_warps[threadIdx.x / GN_WARP] = sum;
     __syncthreads();
+    sum = none;
     for (uint32_t warp = 0; warp < threadIdx.x / GN_WARP; warp++)
         sum = joined(sum, of_warps[warp]);
-    for (uint32_t tile = first; tile < end; tile++) {
-        a.sums[tile] = sum;
-        sum = joined(sum, a.tallies[tile]);
+    gn_unit_tally next = first + lane() < end ? a.tallies[first + lane()] : none;
+    for (uint32_t tile = first + lane(); tile - lane() < end; tile += GN_WARP) {
+        const gn_unit_tally own = next;
+        next = tile + GN_WARP < end ? a.tallies[tile + GN_WARP] : none;
+        sum = joined(sum, sum_before(own));
+        if (tile < end)
+            a.sums[tile] = sum;
+        sum = of_last_lane(joined(sum, own));
     }
     if (threadIdx.x == blockDim.x - 1)
         *a.report = gn_expression_report{sum, *a.miss_count};
@@ -192,8 +207,7 @@ GN_INLINE void list_units(const gn_expression_arguments &a, uint32_t tile)
             *(uint4 *)&a.listed[slot++] = make_uint4(
                 place_of(a, bit), end, number, end ? 0 : a.patterns[bit / GN_PATTERN_SPACING]);
         }
-        sum.units = __shfl_sync(ALL_LANES, before.units + own.units, GN_WARP - 1);
-        sum.marked = __shfl_sync(ALL_LANES, before.marked + own.marked, GN_WARP - 1);
+        sum = of_last_lane(joined(before, own));
     }
 }
 
