@@ -1,6 +1,6 @@
 #!/usr/bin/env python3
-"""Count the lines that match sets of expressions beside Hyperscan, globs beside their literal
-parts, and single expressions beside ripgrep.
+"""Count the lines that match sets of expressions beside Hyperscan, and globs beside their literal
+parts. commands.py times single expressions.
 
 Rates are in GB/s: on one core by CPU time, the best of interleaved runs, and on the GPU the median.
 A row whose answers differ is refused; the status is then 1.
@@ -15,22 +15,12 @@ import subprocess
 import sys
 from pathlib import Path
 
-from commands import childrens_cpu_seconds
 from run import REFERENCE_WORKLOADS, Cell, print_table
 
 GENERATOR = REFERENCE_WORKLOADS.with_name("regex_workloads.py")
 # With many anchors or wide gaps, one call for the haystack takes Hyperscan minutes.
 ONLY_BY_LINE = {"uap", "crs", "et-open"}
 GLOBS = 60_000
-EVERYDAY = [
-    ("prose.txt", "Sherlock [A-Z][a-z]+"),
-    ("prose.txt", "[A-Za-z]+ing [a-z]+ly"),
-    ("prose.txt", "(?i)holmes|watson"),
-    ("prose.txt", "^[A-Z].*[?]$"),
-    ("prose.txt", "[a-z]{14}"),
-    ("logs.txt", "[0-9]{1,3}([.][0-9]{1,3}){3}"),
-    ("logs.txt", "(error|fail).*[0-9]{3}"),
-]
 
 Rows = dict[str, list[float]]
 
@@ -83,34 +73,17 @@ def compare_globs(args: argparse.Namespace) -> list[Cell]:
     return [f"{GLOBS:,}", ours["compile"][0], rate, ceiling, rate / ceiling]
 
 
-def compare_grep(args: argparse.Namespace, text: str, source: str) -> list[Cell]:
-    plain = source.removeprefix("(?i)")
-    rest = [*["-i"] * (plain != source), "-c", "-e", plain, *[text] * 4]
-    ours = [args.gillnet, "grep", "--engine", "cpu", "--threads", "1"]
-    commands = [[*ours, "-E", *rest], [*ours, "-P", *rest], ["rg", "-j1", *rest]]
-    seconds, answers = [math.inf] * len(commands), set()
-    for _ in range(args.runs):
-        for i, command in enumerate(commands):
-            before = childrens_cpu_seconds()
-            done = subprocess.run(command, stdout=subprocess.PIPE, env=os.environ | args.locale)
-            seconds[i] = min(seconds[i], childrens_cpu_seconds() - before)
-            answers.add(done.stdout.replace(f"{text}:0\n".encode(), b""))
-    name = "`" + source.replace("|", "\\|") + "`"
-    rates = [4 * Path(text).stat().st_size / 1e9 / taken for taken in seconds]
-    return [name, *rates, min(rates[:2]) / rates[2]] if len(answers) == 1 else [name, "REFUSED"]
-
-
 def main() -> int:
     build = Path(__file__).resolve().parent.parent / "build"
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
-    add("parts", nargs="*", default=["sets", "globs", "grep"], help="some of sets, globs and grep")
+    add("parts", nargs="*", default=["sets", "globs"], help="sets, globs or both")
     add("--gillnet", type=Path, default=os.environ.get("GILLNET", build / "bin/gillnet"))
     workloads = os.environ.get("GILLNET_WORKLOADS", build / "workloads-1")
     add("--workloads", type=Path, default=workloads, help="the folder that run.py has filled")
     add("--runs", type=int, default=3)
     args = parser.parse_args()
-    args.gillnet, args.locale = args.gillnet.resolve(), {"LC_ALL": "C.UTF-8"}
+    args.gillnet = args.gillnet.resolve()
     os.chdir(args.workloads)
     manifest = Path("regex-workloads.tsv")
     sets: list[list[Cell]] = []
@@ -126,9 +99,7 @@ def main() -> int:
     print_table("Sets of expressions", [*headings, "Hyperscan's, s"], sets)
     globs = [compare_globs(args)] if "globs" in args.parts else []
     print_table("Globs", ["globs", "compile, s", "one core", "their literal parts", "times"], globs)
-    singles = [compare_grep(args, *pair) for pair in EVERYDAY if "grep" in args.parts]
-    print_table("One expression", ["expression", "grep -E", "grep -P", "ripgrep", "times"], singles)
-    return int(any("REFUSED" in row for row in [*sets, *globs, *singles]))
+    return int(any("REFUSED" in row for row in [*sets, *globs]))
 
 
 if __name__ == "__main__":
