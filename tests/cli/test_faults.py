@@ -181,6 +181,8 @@ JOBS = [
     "scan --field a --json --show-line -e cod table document",
     "scan --field a --per-pattern --json -e cod events",
     "grep --field a -v eel document table",
+    "scan --syntax regex --json -f list -e 'e+l$' sea/lines",
+    "grep -E --field a c.d document",
     "scan --replace x -i -f list large sea/lines.xz",
     "grep -n -C1 --color=always -f list --exclude-from list large",
     "grep -R --decompress -o -i -e cod -e '' sea",
