@@ -88,6 +88,9 @@ bool is_quic_packet(span datagram, bool strictly)
 static bool publish_google_hello(field_sink to, const quic_packet *received)
 {
     enum { LONGEST_LEAD = 64 }; /* the header, a hash and the start of a frame */
+    if (load32(received->version.bytes) <
+        0x51303433) /* as in Suricata, those before Q043 are only named */
+        return true;
     const size_t at = span_find(span_first(received->whole, LONGEST_LEAD), span_of("CHLO"), false);
     cursor in = {span_after(received->whole, at), false};
     take_bytes(&in, 4);
