@@ -339,7 +339,8 @@ problem pose(sample *s, rng *r)
                      .prefilter = s->prefilter,
                      .kinds = has_one_kind ? NULL : s->kinds.bytes,
                      .forms = s->forms,
-                     .is_untyped = s->is_untyped};
+                     .is_untyped = s->is_untyped,
+                     .normalization = s->normalization};
 }
 
 plan random_plan(rng *r, size_t size, bool on_gpu)

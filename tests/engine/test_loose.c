@@ -1,4 +1,5 @@
 /* Normalization in every form of scan, against the oracle. */
+#include "lib/dictionary/dict.h"
 #include "naive_loose.h"
 #include "trial.h"
 
@@ -7,6 +8,7 @@
 static void every_form_agrees(rng *r, size_t round)
 {
     sample s = loose_sample(r, 1 + round % 15, below(r, 1500));
+    s.prefilter = one_in(r, 4) ? GN_PREFIX_SEARCH : GN_CHEAPEST_PREFILTER;
     trial t = begin_trial(pose(&s, r), r, SIZE_MAX);
     for (const engine *e = engines; e < engines + engine_count; e++)
         for (size_t i = 0; i < 3; i++) {

@@ -46,12 +46,20 @@ struct gn_pair_pass {
     size_t ahead, step;
 };
 
-GN_INLINE uint16_t gn_pair_hash(const uint8_t *pair, uint16_t kept_bits, uint32_t number,
-                                uint32_t bits)
+GN_INLINE uint16_t gn_pair_product(const uint8_t *pair, uint16_t kept_bits, uint32_t number)
 {
     uint16_t both;
     memcpy(&both, pair, sizeof both);
-    return (uint16_t)((both & kept_bits) * (number ? 0x6A4Du : 0x9E37u)) >> (16 - bits);
+    return (uint16_t)((both & kept_bits) * (number ? 0x6A4Du : 0x9E37u));
+}
+
+/* Narrow hashes are the two halves of one product's high byte. */
+GN_INLINE uint16_t gn_pair_hash(const uint8_t *pair, uint16_t kept_bits, uint32_t number,
+                                uint32_t bits)
+{
+    return bits == GN_NARROW_PAIR_BITS
+               ? gn_pair_product(pair, kept_bits, 0) >> (8 + 4 * number) & 15
+               : gn_pair_product(pair, kept_bits, number) >> (16 - bits);
 }
 
 GN_INLINE uint8_t gn_byte_hash(uint8_t byte, uint8_t kept_bits, uint32_t bits)

@@ -255,7 +255,14 @@ GN_INLINE void hash_pairs(const uint8_t *restrict bytes, size_t words, uint16_t 
                           uint16_t *restrict firsts, uint16_t *restrict seconds)
 {
     for (size_t word = 0; word < words; word++, bytes += 64, firsts += 32, seconds += 32) {
-        for (size_t i = 0; i < 32; i++) {
+        for (size_t i = 0; i < 32 && (int)PAIR_BITS == GN_NARROW_PAIR_BITS; i++) {
+            const uint16_t highs =
+                (uint16_t)(gn_pair_product(bytes + 2 * i, kept_bits, 0) >> 8 |
+                           (gn_pair_product(bytes + 2 * i + 1, kept_bits, 0) & 0xFF00));
+            firsts[i] = highs & 0x0F0F;
+            seconds[i] = highs >> 4 & 0x0F0F;
+        }
+        for (size_t i = 0; i < 32 && (int)PAIR_BITS == GN_WIDE_PAIR_BITS; i++) {
             firsts[i] = (uint16_t)(gn_pair_hash(bytes + 2 * i, kept_bits, 0, PAIR_BITS) |
                                    gn_pair_hash(bytes + 2 * i + 1, kept_bits, 0, PAIR_BITS) << 8);
             seconds[i] = (uint16_t)(gn_pair_hash(bytes + 2 * i, kept_bits, 1, PAIR_BITS) |
