@@ -193,11 +193,12 @@ class Bench:
             if name not in self.workloads or not self.args.ripgrep:
                 continue
             text = self.repeated(self.workloads[name].haystack.read_bytes(), self.args.size << 20)
-            ours = [self.args.gillnet, "grep", "--engine", "cpu", "--threads", "1"]
-            theirs = [self.args.ripgrep, "--no-config", "--include-zero"]
+            ours: Command = [self.args.gillnet, "grep", "--engine", "cpu", "--threads", "1"]
+            theirs: Command = [self.args.ripgrep, "--no-config", "--include-zero"]
             for expression, flag in product(expressions, ["-c", "-n"]):
-                search = ["-a", flag, "-e", expression, text]
-                timings = self.race([*ours, "-E", *search], [*ours, "-P", *search], theirs + search)
+                search: Command = ["-a", flag, "-e", expression, text]
+                programs = [*ours, "-E"], [*ours, "-P"], theirs
+                timings = self.race(*([*program, *search] for program in programs))
                 rates = [text.stat().st_size / t.seconds / 1e9 for t in timings]
                 title = f"{flag} `{expression}`".replace("|", "\\|")
                 rows.append(self.row(title, timings, *rates, min(rates[:2]) / rates[2]))
