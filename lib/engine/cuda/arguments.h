@@ -19,7 +19,7 @@ enum {
     GN_MAX_PROBE_GROUPS = 4,
     GN_MOST_WILDCARD_BYTES = 2,
     GN_WINDOW_WORDS = 3, /* the most */
-    GN_SHARED_BITS = 2, /* of a window; only 1 where a global filter follows */
+    GN_SHARED_BITS = 2,  /* of a window; only 1 where a global filter follows */
     GN_GLOBAL_BITS = 3,
     GN_TAG_WORDS = 3,
     GN_SLOT_TAGS = 4 * GN_TAG_WORDS,
@@ -81,7 +81,6 @@ struct gn_pass {
     uint32_t group_count;
     uint32_t starts_with_direct_group;
     uint32_t needs_second_word; /* some window reaches more than four bytes past a chunk */
-    uint32_t word_size;         /* 4; see read_global() */
     /* 1 if the filters see a 0 for any byte beside an ASCII letter that is not one itself. Where
      * matches need boundaries, a literal's neighbours are then known, and lengthen its key. */
     uint32_t blanks;

@@ -90,7 +90,8 @@ GN_INLINE candidates probe(const gn_pass &pass, const gn_probe_group &group,
             hash_window(group, low, middle, PARTS & WIDE ? word_at(text, row, offset + 8) : 0);
         uint32_t &half = i < 32 ? passed.x : passed.y;
         if (!(PARTS & GLOBAL)) {
-            const uint32_t places = ask_shared<GN_SHARED_BITS>(shared, shared_bits(group, hash)) & ((1u << STRIDE) - 1);
+            const uint32_t places =
+                ask_shared<GN_SHARED_BITS>(shared, shared_bits(group, hash)) & ((1u << STRIDE) - 1);
             half = multiply_add(places, 1u << i % 32, half);
             continue;
         }
@@ -105,7 +106,7 @@ GN_INLINE candidates probe(const gn_pass &pass, const gn_probe_group &group,
             is_wanted &= !((bytes_out_of_range(group, low) & group.tested_tops[0]) |
                            (bytes_out_of_range(group, middle) & group.tested_tops[1]));
         const bloom_bits bits = global_bits(group, hash);
-        const uint32_t word = read_global(global, bits.word, pass.word_size, is_wanted);
+        const uint32_t word = read_global(global, bits.word, is_wanted);
         half = __funnelshift_r(half, test_bits<GN_GLOBAL_BITS>(word, bits), STRIDE);
     }
     return passed;

@@ -21,12 +21,13 @@ enum {
 #define COST_FOLLOWING 220.0 /* queueing a candidate, and loading the text round it */
 #define COST_KEY 90.0        /* reading one class's slot */
 #define LEAST_PRICE 5e-6
-#define PRICE_OF_CACHE 2.5e-3 /* with a true candidate at each byte; those use the first cache */
+#define PRICE_OF_CACHE 5e-3 /* with a true candidate at each byte; those use the first cache */
 
 /* Guesses about text. */
 #define DISTINCT_HALVES 250000.0 /* four-byte pieces in a long list */
+#define TEXT_LIKE_KEYS 0.5       /* the share of it that is made as the keys are */
 #define HALVES_RATE 0.3          /* windows made only of such pieces */
-#define SPACELESS_RATE 0.45      /* long windows without a space */
+#define SPACELESS_RATE 0.55      /* long windows without a space */
 
 static double sample_rarity(const struct gn_view *view, const struct gn_class *c)
 {
@@ -75,7 +76,7 @@ struct gn_cost_model gn_cost_model_for(const gillnet_dict *dict, uint32_t first,
     /* A large GPU's second cache is in two halves, each with its own copy of what all read. A third
      * of one half is counted on; the text and the other tables need the rest. */
     struct gn_cost_model model = {.view = &dict->view,
-                                  
+
                                   .cached_words = (uint32_t)(gpu->l2_bytes / 6 / sizeof(uint32_t)) +
                                                   LEAST_WORDS};
     model.seed = dict->overrides.prefilter * (uint32_t)(dict->tables->entry_count + 1);
@@ -229,7 +230,7 @@ static struct load load_of(const struct gn_cost_model *model, const struct gn_pr
         double passes = 0;
         for (uint32_t known = 1; known <= group->window; known++)
             passes += (1 - passes) * chance_of_any(expected[known], known);
-        load.true_passes += passes;
+        load.true_passes += TEXT_LIKE_KEYS * passes;
     }
     return load;
 }
@@ -321,7 +322,8 @@ static struct gn_priced_group price(const struct gn_cost_model *model, struct gn
     const double in_tile = candidates * GN_TILE / group.stride;
     const double rent = LEAST_PRICE + PRICE_OF_CACHE * load->true_passes / group.stride;
     return (struct gn_priced_group){group, COST_GROUP + COST_QUEUEING * in_tile / (1 + in_tile) +
-                                               per_probe / group.stride + rent * group.shared.words};
+                                               per_probe / group.stride +
+                                               rent * group.shared.words};
 }
 
 static struct gn_priced_group cheaper(struct gn_priced_group a, struct gn_priced_group b)

@@ -3,15 +3,15 @@
  *
  * The unit is one lane's instructions for each byte of text:
  *
- *     cost = group + (probes + candidates * following) / stride + price * shared words
+ *     cost = group + (probes + candidates * following) / stride + rent * shared words
  *
  * `probes` is the work on each window: a probe of the shared filter and, for what passes it, a read
  * of the global one. `candidates` is how many of a probe's positions pass both, truly or falsely,
- * and `following` is the work of asking the key filters about one. Shared memory has a price,
- * because what it does not take serves as first cache.
+ * and `following` is the work of looking up each class's key at one. Shared memory has a rent,
+ * because what it does not take serves the candidates as first cache.
  *
  * The constants in cost_model.c were fitted by hand to profiles of the lists of `make bench` on an
- * H100. On other lists and cards they are guesses; a wrong one costs time, never a match. */
+ * H200. On other lists and cards they are guesses; a wrong one costs time, never a match. */
 #ifndef GILLNET_ENGINE_CUDA_COST_MODEL_H
 #define GILLNET_ENGINE_CUDA_COST_MODEL_H
 
@@ -33,7 +33,7 @@ struct gn_cost_model {
     /* 1 if the pass blanks. Most keys then have a known byte on either side; these are the rest. */
     uint32_t margin;
     uint32_t without_margins[GN_MAX_CLASSES];
-    uint32_t seed;         /* 0, or a test wants any plan at all, and costs are drawn from this */
+    uint32_t seed; /* 0, or a test wants any plan at all, and costs are drawn from this */
 
     uint32_t cached_words; /* of global filter that stay in the second cache */
 };

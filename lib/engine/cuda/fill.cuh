@@ -74,8 +74,8 @@ GN_INLINE void add_windows(const gn_pass &pass, const gn_probe_group &group, lit
         add_window(pass, group, hash_window(group, words[0], words[1], words[2]), place);
         for (int half = 0; group.has_halves && half < 2; half++)
             add_bits(pass.blooms, group.shared,
-                     shared_bits(group, hash_window(group, half ? words[1] : words[0], 0, 0)),
-                     1, 0);
+                     shared_bits(group, hash_window(group, half ? words[1] : words[0], 0, 0)), 1,
+                     0);
     }
 }
 

@@ -24,12 +24,14 @@ static __device__ __noinline__ void mark_variable_folds(const gn_find_arguments 
                                                         uint32_t rows)
 {
     for (; rows; rows &= rows - 1) {
-        const int32_t first = tile_at + int32_t(highest_bit(rows & -rows) * GN_ROW + lane() * GN_CHUNK);
+        const int32_t first =
+            tile_at + int32_t(highest_bit(rows & -rows) * GN_ROW + lane() * GN_CHUNK);
         uint32_t leads = 0;
 #pragma unroll 1
         for (int i = 0; i < CHUNK_WORDS; i++)
             leads |= bytes_between(load_word(haystack_of(a), first + 4 * i), a.folds.lowest_lead,
-                                   a.folds.highest_lead) >> i;
+                                   a.folds.highest_lead) >>
+                     i;
         for (; leads; leads &= leads - 1) {
             const uint32_t bit = __ffs(leads) - 1, at = first + 4 * (7 - bit % 8) + bit / 8;
             /* A three-byte one's second byte has bit 5 or 2, unlike that of dashes and quotes. */
@@ -53,7 +55,7 @@ GN_INLINE void count_directly(const gn_find_arguments &a, warp_state &warp, cons
             uint32_t count = 0;
 #pragma unroll
             for (int i = 0; i < GN_CHUNK; i++)
-                count += read_global(a.tables.direct_counts, word_at(text, row, i) & 0xFFFF, a.pass.word_size, true);
+                count += read_global(a.tables.direct_counts, word_at(text, row, i) & 0xFFFF, true);
             warp.sink.count += count;
         }
         return;

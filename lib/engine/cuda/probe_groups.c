@@ -100,7 +100,6 @@ static void lay_out(const struct gn_cost_model *model, struct gn_pass *pass)
     /* Even with no group, a warp counts its work at the end of its queue of keys. */
     pass->queue_words = queue_words(GN_MAX(pass->group_count, 1u));
     pass->kept_bits = (uint32_t)gn_kept_bits(model->view->traits.has_caseless);
-    pass->word_size = sizeof(uint32_t);
     pass->blanks = model->margin;
 }
 

@@ -143,11 +143,12 @@ static gillnet_status fold_text(struct gn_stream_context *context, gillnet_error
     if (status != GILLNET_OK)
         return status;
     const struct gn_fold_arguments arguments = {context->cuda->view.unicode, context->text.bytes,
-                                                (uint8_t *)on_device(context, FOLDED) + skew, context->text.size};
+                                                (uint8_t *)on_device(context, FOLDED) + skew,
+                                                context->text.size};
     context->text.folded = arguments.folded;
     return gn_gpu_launch(context->gpu, &context->cuda->fold,
-                         gn_blocks_for(size, (size_t)GN_PLAIN_THREADS * GN_CHUNK),
-                         GN_PLAIN_THREADS, 0, context->stream, &arguments, error);
+                         gn_blocks_for(size, (size_t)GN_PLAIN_THREADS * GN_CHUNK), GN_PLAIN_THREADS,
+                         0, context->stream, &arguments, error);
 }
 
 static gillnet_status load(void *self, const struct gn_text *text, enum gn_text_memory memory_kind,

@@ -54,16 +54,14 @@ GN_INLINE uint32_t read_shared(const uint32_t *words, uint32_t number)
 #endif
 }
 
-/* 0 if the word is not wanted. There is no branch, so reads overlap. With a `word_size` that it
- * cannot see, the compiler leaves the address to the multiplier. */
-GN_INLINE uint32_t read_global(const uint32_t *words, uint32_t number, uint32_t word_size,
-                               bool is_wanted)
+/* 0 if the word is not wanted. There is no branch, so reads overlap. */
+GN_INLINE uint32_t read_global(const uint32_t *words, uint32_t number, bool is_wanted)
 {
 #ifdef GN_STANDIN
     return is_wanted ? words[number] : 0;
 #else
     uint32_t word = 0;
-    asm("mad.wide.u32 %0, %1, %2, %0;" : "+l"(words) : "r"(number), "r"(word_size));
+    asm("mad.wide.u32 %0, %1, 4, %0;" : "+l"(words) : "r"(number));
     asm("{ .reg .pred p; setp.ne.u32 p, %2, 0; @p ld.global.nc.u32 %0, [%1]; }"
         : "+r"(word)
         : "l"(words), "r"(uint32_t{is_wanted}));
