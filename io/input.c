@@ -154,6 +154,7 @@ bool input_begin_again_on_cpu(input *in)
     file_seek(in->file, 0);
     in->bytes = &in->file->base;
     in->position = in->utf8_up_to = 0;
+    in->first_not_utf8 = NOWHERE;
     *in->failure = '\0';
     read_head(in, NULL);
     if (!add_stage(in, find_codec(*in->compressions)(in->bytes, in->threads)))

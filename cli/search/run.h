@@ -26,8 +26,9 @@ typedef struct search_run {
     pthread_mutex_t lock; /* guards these */
     struct seat *seats;
     size_t seat_count;
-    gillnet_stats stats; /* of the scanners that have been freed */
-    walk sizer;          /* it adds up the files' sizes, as far as anybody has needed */
+    gillnet_stats stats;   /* of the scanners that have been freed */
+    gillnet_error warning; /* of the last that had one */
+    walk sizer;            /* it adds up the files' sizes, as far as anybody has needed */
     uint64_t size_so_far;
 
     /* These go with the turn at standard output. */

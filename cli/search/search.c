@@ -352,17 +352,16 @@ search_outcome search_all(const search_plan *plan, const pattern_set *patterns)
     const search_outcome outcome = {run->searched_any, run->matched, run->trouble || !written};
 
     free_seats(run);
-    add_scanner_stats(&run->stats, run->shared_scanner);
+    free_scanner(run, run->shared_scanner);
     const gpu_pool_work on_gpus = gpu_pool_finish(run->gpus);
-    if (run->stats.warning)
-        warn_user("%s", run->stats.warning);
+    if (*run->warning.message)
+        warn_user("%s", run->warning.message);
     else if (gpu_pool_failure(run->gpus) && !gpu_pool_is_required(run->gpus))
         warn_user("%s; the CPU does the work", gpu_pool_failure(run->gpus));
     if (plan->compute.stats)
         print_stats(run->stats, on_gpus, patterns, run->inputs, run->incomplete_inputs,
                     gn_seconds() - started);
     gpu_pool_free(run->gpus);
-    gillnet_scanner_free(run->shared_scanner);
     output_folder_close(run->folder);
     walk_free(&walker);
     walk_free(&run->sizer);

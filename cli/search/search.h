@@ -1,8 +1,8 @@
 /* Runs a command's search over all of its inputs.
  *
  * Small files are searched several at a time, each by one thread, and so are an archive's members.
- * A large plain file, a pipe or a lone input waits for its turn and then gets every core, and the
- * GPU. A packed file gets threads in proportion to its share of all the files' bytes. */
+ * A large plain file, a pipe or a lone input waits for its turn and then gets every core.
+ * A packed file gets threads in proportion to its share of all the files' bytes. */
 #ifndef GILLNET_CLI_SEARCH_H
 #define GILLNET_CLI_SEARCH_H
 

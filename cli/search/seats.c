@@ -3,6 +3,8 @@
 #include "cli/search/report.h"
 #include "lib/base/portable.h"
 
+#include <stdio.h>
+
 /* Both are guesses: enough blocks to keep many cores busy, and enough to unpack on several. */
 enum { LARGE_FILE = 8 << 20, LARGE_PACKED_FILE = 1 << 20 };
 
@@ -13,10 +15,13 @@ bool make_seats(search_run *run, size_t count)
     return (run->seats = calloc(count, sizeof *run->seats)) != NULL;
 }
 
-static void free_scanner(search_run *run, gillnet_scanner *scanner)
+void free_scanner(search_run *run, gillnet_scanner *scanner)
 {
     pthread_mutex_lock(&run->lock);
     add_scanner_stats(&run->stats, scanner);
+    if (run->stats.warning)
+        snprintf(run->warning.message, sizeof run->warning.message, "%s", run->stats.warning);
+    run->stats.warning = NULL;
     pthread_mutex_unlock(&run->lock);
     gillnet_scanner_free(scanner);
 }
@@ -149,8 +154,11 @@ bool lend_scanner(seat *taken, search_job *job, thread_share share)
     }
     gillnet_scanner **scanner = share.threads == 1 ? &taken->scanner : &job->scanner;
     gillnet_scanner_options options = scanner_options_for(&job->run->plan->compute);
-    options.engine = options.engine == GILLNET_ENGINE_GPU ? options.engine : GILLNET_ENGINE_CPU;
     options.threads = share.threads;
+    if (!*scanner && share.threads == 1) {
+        options.device = gpu_pool_next_device(job->run->gpus);
+        options.devices = 0;
+    }
     gillnet_error error;
     if (!*scanner &&
         gillnet_scanner_create(job->run->patterns->dict, &options, scanner, &error) != GILLNET_OK)

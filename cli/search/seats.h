@@ -13,6 +13,9 @@ typedef struct seat {
 bool make_seats(search_run *run, size_t count);
 void free_seats(search_run *run);
 
+/* Keeps its statistics and its warning. */
+void free_scanner(search_run *run, gillnet_scanner *scanner);
+
 /* NULL if none is free. Leaving takes NULL. */
 seat *take_seat(search_run *run);
 void leave_seat(search_run *run, seat *taken);
@@ -24,7 +27,7 @@ static inline size_t seat_number(const search_run *run, const seat *taken)
 
 typedef struct thread_share {
     size_t threads;
-    bool waits_for_turn; /* and then has the scanner with every core, and the GPU */
+    bool waits_for_turn; /* and then has the scanner with every core */
     size_t borrowed;     /* from its archive, to which they go back */
 } thread_share;
 

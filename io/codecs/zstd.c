@@ -84,6 +84,9 @@ static bool measure_frame(frame_view *frame, frame_size *size)
             BLOCK_HEADER_SIZE + ((block >> 1 & 3) == ONE_BYTE_REPEATED ? 1 : block >> 3);
     }
     size->packed += header.checksumFlag ? CHECKSUM_SIZE : 0;
+    size->is_exact = header.frameContentSize != ZSTD_CONTENTSIZE_UNKNOWN;
+    if (size->is_exact && header.frameContentSize > size->unpacked)
+        return false;
     size->unpacked = GN_MIN(size->unpacked, header.frameContentSize);
     return true;
 }

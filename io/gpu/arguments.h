@@ -23,7 +23,7 @@ typedef struct deflate_piece {
     uint32_t size;       /* of their text */
     uint32_t members;    /* that end in it */
     uint32_t open_size;  /* of the text after the last of those */
-    uint32_t ends_file;
+    uint32_t blocks, ends_file;
 } deflate_piece;
 
 /* A piece that follows on from the last, and where its text goes. */

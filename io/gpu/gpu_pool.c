@@ -37,7 +37,9 @@ struct gpu_pool {
     double first_progress;
     gpu_device devices[MOST_GPUS];
     size_t text_in_use[MOST_GPUS], device_count; /* idle workspaces count too */
+    size_t most_text; /* for each; lowered when one turns out to be full */
     gpu_workspace *idle;
+    atomic_uint turn;
 };
 
 gpu_pool *gpu_pool_create(const gillnet_dict *dict, const gillnet_scanner_options *options)
@@ -45,6 +47,7 @@ gpu_pool *gpu_pool_create(const gillnet_dict *dict, const gillnet_scanner_option
     gpu_pool *pool = calloc(1, sizeof *pool);
     if (pool) {
         pool->dict = dict;
+        pool->most_text = TEXT_FOR_A_GPU;
         pool->options = *options;
         pool->options.threads = gn_thread_count(options->threads);
         pool->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
@@ -88,6 +91,16 @@ const gillnet_dict *gpu_pool_dict(const gpu_pool *pool)
 bool gpu_pool_is_required(const gpu_pool *pool)
 {
     return pool->options.engine == GILLNET_ENGINE_GPU;
+}
+
+int gpu_pool_next_device(gpu_pool *pool)
+{
+    uint64_t left = pool->options.devices;
+    if (!left)
+        return pool->options.device;
+    for (unsigned passed = pool->turn++ % (unsigned)__builtin_popcountll(left); passed; passed--)
+        left &= left - 1;
+    return (int)gn_lowest_bit(left);
 }
 
 /* ---- Starting ---- */
@@ -188,7 +201,7 @@ static size_t text_wanted(const gpu_pool *pool, uint64_t size, size_t threads)
         options->block_size
             ? GN_MAX(BLOCKS_IN_TEXT * options->block_size, LEAST_TEXT)
             : GN_MAX(GN_MIN(share, GENEROUS_RATIO * size), TEXT_FOR_A_GPU / MOST_WORKSPACES);
-    return GN_MIN(wanted, TEXT_FOR_A_GPU) / 4096 * 4096;
+    return GN_MIN(wanted, pool->most_text) / 4096 * 4096;
 }
 
 static gpu_workspace *take_idle(gpu_pool *pool, size_t least_text)
@@ -208,7 +221,7 @@ static const gpu_device *reserve_text(gpu_pool *pool, size_t text)
         size_t freest = 0;
         for (size_t i = 1; i < pool->device_count; i++)
             freest = pool->text_in_use[i] < pool->text_in_use[freest] ? i : freest;
-        if (pool->text_in_use[freest] + text <= TEXT_FOR_A_GPU) {
+        if (pool->text_in_use[freest] + text <= pool->most_text) {
             pool->text_in_use[freest] += text;
             return &pool->devices[freest];
         }
@@ -232,13 +245,17 @@ gpu_workspace *gpu_pool_borrow(gpu_pool *pool, uint64_t size, size_t threads)
     /* A GPU that others have filled may still have room for smaller batches. */
     gillnet_error error;
     size_t tried = text;
-    while (workspace_create(device, pool->dict, tried, &workspace, &error) ==
+    gillnet_status status = GILLNET_OK;
+    while ((status = workspace_create(device, pool->dict, tried, &workspace, &error)) ==
                GILLNET_OUT_OF_MEMORY &&
            tried / 2 >= TEXT_FOR_A_GPU / MOST_WORKSPACES)
         tried = tried / 8192 * 4096;
     pthread_mutex_lock(&pool->lock);
-    pool->text_in_use[device - pool->devices] -= text - (workspace ? tried : 0);
-    if (!workspace)
+    size_t *in_use = &pool->text_in_use[device - pool->devices];
+    *in_use -= text - (workspace ? tried : 0);
+    if (status == GILLNET_OUT_OF_MEMORY && *in_use)
+        pool->most_text = GN_MIN(pool->most_text, *in_use);
+    else if (!workspace)
         give_up(pool, &error);
     pthread_mutex_unlock(&pool->lock);
     return workspace;

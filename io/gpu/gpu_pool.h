@@ -18,6 +18,9 @@ void gpu_pool_free(gpu_pool *pool);
 const gillnet_dict *gpu_pool_dict(const gpu_pool *pool);
 bool gpu_pool_is_required(const gpu_pool *pool); /* the engine is not `auto` */
 
+/* Each GPU's ordinal in turn, for scanners that have one thread. */
+int gpu_pool_next_device(gpu_pool *pool);
+
 /* Says that the files have at least this many packed bytes. Beyond the limit, more changes nothing.
  */
 #define GPU_POOL_MOST_EXPECTED (UINT64_C(16) << 30)

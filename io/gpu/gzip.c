@@ -87,10 +87,10 @@ static bool measure_pieces(gzip_batch *self)
                           a->cell_count * sizeof *a->pieces);
 }
 
-/* A token costs about as much as writing eight bytes of text. */
+/* Roughly, in the bytes of logs that would take as long. */
 static double work_of(const deflate_piece *piece)
 {
-    return (piece->end - piece->start) / 3.0 + piece->size / 4.0;
+    return (piece->end - piece->start) / 3.0 + piece->size / 4.0 + 2000.0 * piece->blocks;
 }
 
 /* False if not even the first is whole. */
@@ -113,6 +113,7 @@ static bool place_pieces(gzip_batch *self)
         all->end = next->end;
         all->size += next->size;
         all->members += next->members;
+        all->blocks += next->blocks;
         all->ends_file = next->ends_file;
     }
     self->placed[a->placed_count] = (placed_piece){.offset = all->size};

@@ -11,6 +11,7 @@ constexpr uint32_t LITLEN_BITS = 10, DISTANCE_BITS = 8;
 /* A warp decodes some 20 MB a second, and all others wait for it. No block is begun after the first
  * of these, or goes on past the second. */
 constexpr uint32_t ENOUGH_BITS = 8 << 20, MOST_BITS = 24 << 20;
+constexpr uint32_t ENOUGH_BLOCKS = 2048; /* each makes tables, however short it is */
 
 /* A table's entry has, from its lowest bit: the code's length (4 bits), the extra bits (3 for a
  * length, 4 for a distance), and the value. It is 0 for a longer code. */
@@ -266,6 +267,15 @@ template <bool WRITES> GN_INLINE bool decode_stored(const gzip_arguments &a, inf
     return length == ~lengths >> 16;
 }
 
+/* Tapes and block devices pad with zeros. */
+GN_INLINE bool is_padding(const uint8_t *bytes, uint32_t size)
+{
+    bool has_only_zeros = size <= ENOUGH_BITS / 8;
+    for (uint32_t at = threadIdx.x; has_only_zeros && at < size; at += WARP)
+        has_only_zeros = !bytes[at];
+    return __all_sync(ALL_LANES, has_only_zeros);
+}
+
 /* Passes a member's trailer, and the next one's header unless the file ends. */
 template <bool WRITES> GN_INLINE bool end_member(const gzip_arguments &a, inflater &self)
 {
@@ -280,8 +290,8 @@ template <bool WRITES> GN_INLINE bool end_member(const gzip_arguments &a, inflat
     const uint32_t header =
         uint32_t(gzip_header_size(bytes + next, min(a.packed_size - next, ENOUGH_BITS / 8)));
     self.piece.members++;
-    self.piece.end = 8 * (next + header);
-    self.piece.ends_file = a.is_last && next == a.packed_size;
+    self.piece.ends_file = !header && a.is_last && is_padding(bytes + next, a.packed_size - next);
+    self.piece.end = 8 * (self.piece.ends_file ? a.packed_size : next + header);
     self.member_start = int(self.piece.size);
     return header || self.piece.ends_file;
 }
@@ -289,6 +299,7 @@ template <bool WRITES> GN_INLINE bool end_member(const gzip_arguments &a, inflat
 template <bool WRITES> GN_INLINE bool decode_block(const gzip_arguments &a, inflater &self)
 {
     __shared__ inflate_tables tables;
+    self.piece.blocks++;
     bit_reader in = read_from(a.packed, self.piece.end);
     const uint32_t is_last = take(in, 1), type = take(in, 2);
     const bool is_whole = type == STORED_BLOCK ? decode_stored<WRITES>(a, self)
@@ -309,7 +320,7 @@ GN_INLINE void measure_piece(const gzip_arguments &a, uint32_t cell)
         whole.open_size = whole.size - self.member_start;
         if (whole.ends_file || a.starts[whole.end / a.cell_bits] == whole.end ||
             whole.end - start >= ENOUGH_BITS || whole.size >= a.most_text / 4 ||
-            whole.members == a.most_members)
+            whole.members == a.most_members || whole.blocks == ENOUGH_BLOCKS)
             break;
     }
     if (threadIdx.x == 0)

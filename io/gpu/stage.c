@@ -6,13 +6,18 @@
 
 enum { LARGEST_PIECE = 4 << 20, FEWEST_PIECES = 16 /* in a batch */ };
 
+/* How much of each is timed before the GPU may be found slower than the cores. */
+#define CPU_SAMPLE_BYTES 16e6
+#define GPU_SAMPLE_SECONDS 0.5
+
 typedef struct gpu_stage {
     io_stream base;
     gpu_pool *pool;
     batch_unpacker *unpack;
     enum { WAITS_FOR_GPU, ON_GPU, ENDED, FELL_BACK } state;
-    uint64_t given, cpu_end, gpu_end; /* in the text */
-    uint64_t packed_done;             /* by the CPU */
+    uint64_t given, cpu_end, gpu_end;        /* in the text */
+    uint64_t packed_done;                    /* by the CPU */
+    double opened, cpu_seconds, gpu_seconds; /* the last is the time spent waiting for batches */
 
     /* The batch that ends at gpu_end, and the one after it. That and `progress` are the task's. */
     text_batch current, next;
@@ -45,6 +50,12 @@ static void fall_back(gpu_stage *self)
         stream_fail(&self->base, "%s", gpu_pool_failure(self->pool));
 }
 
+static bool gpu_is_slower(const gpu_stage *self)
+{
+    return (double)self->cpu_end > CPU_SAMPLE_BYTES && self->gpu_seconds > GPU_SAMPLE_SECONDS &&
+           self->gpu_seconds * (double)self->cpu_end > self->cpu_seconds * (double)self->gpu_end;
+}
+
 static void take_batch(gpu_stage *self)
 {
     if (self->current.outcome == BATCH_IS_LAST) {
@@ -52,17 +63,18 @@ static void take_batch(gpu_stage *self)
         self->state = ENDED;
         return;
     }
+    const double start = gn_seconds();
     if (self->task.is_started)
         gn_task_wait(&self->task);
     else
         unpack_next(self);
     self->current = self->next;
-    if (self->current.outcome == BATCH_DECLINED) {
+    self->gpu_seconds += gn_seconds() - start;
+    self->gpu_end += self->current.outcome == BATCH_DECLINED ? 0 : self->current.size;
+    if (self->current.outcome == BATCH_DECLINED ||
+        (self->current.outcome == BATCH_HAS_MORE && gpu_is_slower(self)))
         fall_back(self);
-        return;
-    }
-    self->gpu_end += self->current.size;
-    if (self->current.outcome == BATCH_HAS_MORE)
+    else if (self->current.outcome == BATCH_HAS_MORE)
         gn_task_start(&self->task, unpack_next, self);
 }
 
@@ -103,6 +115,7 @@ static ptrdiff_t take_from_cpu(gpu_stage *self, gn_byte_vector *piece)
     }
     gn_vector_drop_front(piece, piece->count - (self->cpu_end - self->given));
     self->given = self->cpu_end;
+    self->cpu_seconds = gn_seconds() - self->opened;
     const uint64_t position = file_position(self->progress.file);
     if (self->state == WAITS_FOR_GPU && position > self->packed_done) {
         gpu_pool_note_progress(self->pool, position - self->packed_done);
@@ -151,6 +164,7 @@ io_stream *add_gpu_stage(io_stream *on_cpu, const char *name, gpu_pool *pool, si
     if (!self)
         return on_cpu;
     self->pool = pool;
+    self->opened = gn_seconds();
     self->unpack = is_gzip ? unpack_gzip_batch : unpack_zstd_batch;
     self->progress = (unpacking){.file = file, .threads = threads};
     return &self->base;

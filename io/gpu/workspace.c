@@ -4,7 +4,11 @@
 #include "lib/base/status.h"
 #include "lib/base/threads.h"
 
-enum { READ_SIZE = 1 << 20 /* which goes from a core's caches to the link */ };
+enum {
+    READ_SIZE = 1 << 20, /* which goes from a core's caches to the link */
+    LEAST_HEADROOM = 32 << 20,
+    MOST_HEADROOM = 256 << 20
+};
 
 /* Logs pack about 3 to 1 or better. Data that packs worse just has smaller batches. */
 static size_t packed_capacity_for(size_t text_capacity)
@@ -27,7 +31,12 @@ static void allocate(gpu_workspace *self)
         self->texts[i] = window ? window + DEFLATE_WINDOW : NULL;
     }
     self->packed = queue_allocate(queue, self->packed_capacity + PACKED_PADDING, false);
+    /* Scanners will need room too: this one for a folded copy of the text, and others for blocks.
+     */
+    void *headroom =
+        queue_allocate(queue, GN_MIN(self->text_capacity, MOST_HEADROOM) + LEAST_HEADROOM, false);
     self->word = queue_allocate(queue, sizeof *self->word, false);
+    queue_free(queue, headroom, false);
 }
 
 gillnet_status workspace_create(const gpu_device *device, const gillnet_dict *dict,

@@ -6,7 +6,6 @@
 #include "io/codecs/frames.h"
 #include "io/gpu/arguments.h"
 #include "io/gpu/unpacker.h"
-#include "lib/base/status.h"
 
 #include <dlfcn.h>
 #include <pthread.h>
@@ -25,8 +24,9 @@ typedef struct nvcomp_options {
 
 /* Each returns 0 on success. Both are NULL without the library. */
 static struct {
-    int (*scratch_size)(size_t frames, size_t largest_text, nvcomp_options options, size_t *size,
-                        size_t all_text, CUstream stream);
+    int (*scratch_size)(const uint8_t *const *packed, const size_t *packed_sizes, size_t frames,
+                        size_t largest_text, size_t *size, size_t all_text, nvcomp_options options,
+                        int *statuses, CUstream stream);
     int (*decompress)(const uint8_t *const *packed, const size_t *packed_sizes, const size_t *rooms,
                       size_t *sizes, size_t frames, void *scratch, size_t scratch_size,
                       const uint8_t *const *texts, nvcomp_options options, int *statuses,
@@ -44,6 +44,7 @@ typedef struct zstd_batch {
     unpacking *file;
     uint8_t *text;
     frame_table table;
+    bool fills_room[MOST_FRAMES]; /* its header states its size */
     size_t count, packed_size, room, largest;
 } zstd_batch;
 
@@ -52,7 +53,7 @@ static void load_nvcomp(void)
     void *library = dlopen("libnvcomp.so.6", RTLD_LAZY | RTLD_LOCAL);
     if (!library)
         return;
-    *(void **)&nvcomp.scratch_size = dlsym(library, "nvcompBatchedZstdDecompressGetTempSize");
+    *(void **)&nvcomp.scratch_size = dlsym(library, "nvcompBatchedZstdDecompressGetTempSizeSync");
     *(void **)&nvcomp.decompress = dlsym(library, "nvcompBatchedZstdDecompressAsync");
 }
 
@@ -78,14 +79,9 @@ static size_t scratch_for_nvcomp(const gpu_workspace *space)
 static bool has_room(const zstd_batch *self, const frame_size *frame)
 {
     const gpu_workspace *space = self->file->workspace;
-    size_t scratch = 0;
     return self->count < MOST_FRAMES &&
            self->packed_size + frame->packed <= space->packed_capacity &&
-           self->room + frame->unpacked <= space->text_capacity &&
-           nvcomp.scratch_size(self->count + 1, GN_MAX(self->largest, frame->unpacked),
-                               (nvcomp_options){0}, &scratch, self->room + frame->unpacked,
-                               space->unpacking.stream) == 0 &&
-           scratch <= scratch_for_nvcomp(space);
+           self->room + frame->unpacked <= space->text_capacity;
 }
 
 static void choose_frames(zstd_batch *self)
@@ -100,10 +96,31 @@ static void choose_frames(zstd_batch *self)
         table->packed[self->count] = file->workspace->packed + self->packed_size;
         table->packed_sizes[self->count] = frame.packed;
         table->texts[self->count] = self->text + self->room;
+        self->fills_room[self->count] = frame.is_exact;
         table->rooms[self->count++] = frame.unpacked;
         self->room += frame.unpacked;
         self->largest = GN_MAX(self->largest, frame.unpacked);
     }
+}
+
+/* nvCOMP's bound for any frames is several times what it needs for these, so it is asked about
+ * them. The last are left for the next batch until the rest fit. */
+static bool fit_scratch(zstd_batch *self, frame_table *there)
+{
+    const gpu_workspace *space = self->file->workspace;
+    for (size_t needed = 0; self->count;) {
+        if (nvcomp.scratch_size(there->packed, there->packed_sizes, self->count, self->largest,
+                                &needed, self->room, (nvcomp_options){0}, there->statuses,
+                                space->unpacking.stream) != 0)
+            return false;
+        if (needed <= scratch_for_nvcomp(space))
+            return true;
+        if (!(self->count = self->count * scratch_for_nvcomp(space) / needed))
+            return false;
+        self->packed_size = (size_t)(self->table.packed[self->count] - space->packed);
+        self->room = (size_t)(self->table.texts[self->count] - self->text);
+    }
+    return true;
 }
 
 static bool decompress_frames(zstd_batch *self)
@@ -113,7 +130,7 @@ static bool decompress_frames(zstd_batch *self)
     frame_table *there = (frame_table *)space->scratch;
     queue_upload(queue, there, &self->table, sizeof *there);
     const bool has_started =
-        queue->status == GILLNET_OK &&
+        queue->status == GILLNET_OK && fit_scratch(self, there) &&
         (!self->count ||
          nvcomp.decompress(there->packed, there->packed_sizes, there->rooms, there->sizes,
                            self->count, there + 1, scratch_for_nvcomp(space), there->texts,
@@ -125,7 +142,8 @@ static bool decompress_frames(zstd_batch *self)
     queue_launch(queue, CHECK_FRAMES, self->count, WARP, &arguments);
     bool is_sound = queue_download(queue, &self->table, there, sizeof *there);
     for (size_t i = 0; i < self->count; i++)
-        is_sound = is_sound && !self->table.statuses[i] && self->table.sizes[i] != SIZE_MAX;
+        is_sound = is_sound && !self->table.statuses[i] && self->table.sizes[i] != SIZE_MAX &&
+                   (!self->fills_room[i] || self->table.sizes[i] == self->table.rooms[i]);
     return is_sound;
 }
 

@@ -466,7 +466,7 @@ static task_setup setup_for(const record_scanner *self, gillnet_scanner *scanner
         in,
         self->dict,
         .own_scanner = in->threads == 1 ? scanner : NULL,
-        .options = {sizeof(gillnet_scanner_options), .device = self->options.device, .threads = 1,
+        .options = {sizeof(gillnet_scanner_options), .threads = 1,
                     .instruction_set = stats.instruction_set},
         .searches = searches,
         .matches_whole_lines =

@@ -147,6 +147,8 @@ static gillnet_scanner *scanner_for(record_task *self)
     gillnet_scanner_options options = setup->options;
     options.engine = self->tries_gpu ? GILLNET_ENGINE_GPU : GILLNET_ENGINE_CPU;
     gillnet_error error;
+    if (!*scanner && self->tries_gpu)
+        options.device = gpu_pool_next_device(setup->in->gpus);
     if (!*scanner)
         went_well(self, gillnet_scanner_create(setup->dict, &options, scanner, &error), &error);
     return *scanner;

@@ -105,6 +105,19 @@ def test_what_looks_like_a_block_inside_a_stored_one_is_passed_over():
     assert (done.stdout == text, unpacked_on_gpu(done)) == (True, len(text))
 
 
+def test_zeros_may_follow_the_last_member():
+    done = run(*COPY, "--stats", write("sea", deflated(TEXT) + bytes(1000)), env=SMALL)
+    assert (done.stdout == TEXT, unpacked_on_gpu(done)) == (True, len(TEXT))
+
+
+@pytest.mark.skipif(not ON_STANDIN, reason="only the stand-in can be small on purpose")
+def test_files_that_the_gpu_has_no_room_for_are_unpacked_by_the_cpu():
+    names = [write("sea", deflated(log(120_000)))] * 4
+    env = SMALL | {"GILLNET_STANDIN": f"memory={(32 << 20) + (1200 << 10)},leaks=1"}
+    done = run("scan", "--threads", "4", "-c", "-e", "herring", *names, env=env)
+    assert (done.returncode, done.stdout) == (0, b"960\n"), done.stderr
+
+
 def sparse_text():
     """Few matches, on short and long lines, and characters that batches cut."""
     line = "мачта и парус 0123456789\n".encode()
