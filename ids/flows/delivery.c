@@ -166,6 +166,8 @@ static void cut_text(const tracker *owner, const flow *self, side *host, urgency
 {
     const size_t lookback = owner->settings.word_lookback;
     const uint64_t end = stream_end(&host->stream);
+    host->searched += host->stream.abridged;
+    host->stream.abridged = 0;
     uint64_t decided = when == AT_ONCE ? end : end_of_decided(owner, host);
     if (awaits_fields(owner, self, host))
         decided = MIN(decided, host->inspected);

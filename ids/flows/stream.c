@@ -3,7 +3,30 @@
 /* RFC 7323 bounds the window. A buffer above the other two sizes may shrink; they are guesses. */
 enum { LARGEST_WINDOW = 1 << 30, BUSY_CAPACITY = 16 * 1024, IDLE_CAPACITY = 2048 };
 
-bool stream_add(stream *self, uint32_t sequence, span data)
+/* Moves the waiting pieces that follow without a hole. */
+static void drain(stream *self)
+{
+    const size_t margin = self->abridgment.margin, count = self->waiting.sorted.count;
+    const piece *items = self->waiting.sorted.items;
+    size_t used = 0;
+    for (; used < count && items[used].offset <= stream_end(self); used++) {
+        span data = span_after((span){items[used].bytes, items[used].size},
+                               stream_end(self) - items[used].offset);
+        if (items[used].is_marked && data.size > 2 * margin) {
+            const size_t left_out = data.size - 2 * margin - 1;
+            append_span(&self->ordered, span_first(data, margin));
+            append_byte(&self->ordered, self->abridgment.separator);
+            data = span_after(data, data.size - margin);
+            self->base += left_out;
+            self->abridged += left_out;
+        }
+        append_span(&self->ordered, data);
+    }
+    if (used)
+        pieces_drop_first(&self->waiting, used);
+}
+
+bool stream_add_wordless(stream *self, uint32_t sequence, span data, abridgment how)
 {
     const int64_t offset = stream_offset(self, sequence);
     const int64_t after = offset + (int64_t)data.size;
@@ -12,12 +35,27 @@ bool stream_add(stream *self, uint32_t sequence, span data)
         return false;
     self->highest = MAX(self->highest, (uint64_t)after);
     if (offset > end) {
-        pieces_add(&self->waiting, (uint64_t)offset, data);
+        piece *added = pieces_add(&self->waiting, (uint64_t)offset, data);
+        if (added && how.margin) {
+            added->is_marked = true;
+            self->abridgment = how;
+        }
     } else {
         append_span(&self->ordered, span_after(data, (size_t)(end - offset)));
-        pieces_drain(&self->waiting, &self->ordered, self->base);
+        drain(self);
     }
     return offset >= 0;
+}
+
+bool stream_add(stream *self, uint32_t sequence, span data)
+{
+    return stream_add_wordless(self, sequence, data, (abridgment){0});
+}
+
+void stream_forget_marks(stream *self)
+{
+    for (size_t i = 0; i < self->waiting.sorted.count; i++)
+        self->waiting.sorted.items[i].is_marked = false;
 }
 
 bool stream_add_urgent(stream *self, uint32_t sequence, span data)
@@ -46,7 +84,7 @@ void stream_skip_hole(stream *self)
 {
     self->base = self->waiting.sorted.items[0].offset;
     self->ordered.size = 0;
-    pieces_drain(&self->waiting, &self->ordered, self->base);
+    drain(self);
 }
 
 void stream_release(stream *self, uint64_t offset, bool may_idle)

@@ -4,11 +4,20 @@
 
 #include "ids/util/pieces.h"
 
+/* How a segment that holds no word is shortened: to this many bytes at each end, with a byte that
+ * no word has between them. */
+typedef struct abridgment {
+    uint16_t margin; /* 0 leaves it whole */
+    uint8_t separator;
+} abridgment;
+
 typedef struct stream {
     uint32_t first_sequence;
-    uint64_t base;  /* the offset of `ordered` */
-    buffer ordered; /* what has come without a hole, and some reader still needs */
-    pieces waiting; /* what lies beyond a hole */
+    abridgment abridgment; /* for the waiting pieces that are marked */
+    uint64_t abridged;     /* the bytes left out of `ordered`; those before them have moved up */
+    uint64_t base;         /* the offset of `ordered` */
+    buffer ordered;        /* what has come without a hole, and some reader still needs */
+    pieces waiting;        /* what lies beyond a hole */
     uint64_t acknowledged;
     uint64_t highest; /* the end of the furthest segment */
 } stream;
@@ -38,8 +47,15 @@ static inline int64_t stream_offset(const stream *self, uint32_t sequence)
  * or implausibly far ahead. */
 bool stream_add(stream *self, uint32_t sequence, span data);
 
-/* The same where the last byte is urgent. Receivers take that one out of band, so it is left out
- * if the segment is the next in order. */
+/* The same for a segment that holds no word. If it has to wait, it will join the stream abridged.
+ */
+bool stream_add_wordless(stream *self, uint32_t sequence, span data, abridgment how);
+
+/* For new lists. */
+void stream_forget_marks(stream *self);
+
+/* As stream_add(), where the last byte is urgent. Receivers take that one out of band, so it is
+ * left out if the segment is the next in order. */
 bool stream_add_urgent(stream *self, uint32_t sequence, span data);
 void stream_acknowledge(stream *self, uint32_t sequence);
 

@@ -143,9 +143,14 @@ static void add_payload(tracker *owner, side *host, uint32_t sequence, const pac
     }
     how->offset = stream_end(data);
     how->is_in_order = stream_offset(data, sequence) == (int64_t)how->offset;
-    how->is_reassembled = (how->is_in_order && segment->has_no_word &&
-                           pass_wordless_segment(owner, host, segment->payload, &how->start)) ||
-                          stream_add(data, sequence, segment->payload);
+    if (!segment->has_no_word)
+        how->is_reassembled = stream_add(data, sequence, segment->payload);
+    else if (how->is_in_order && pass_wordless_segment(owner, host, segment->payload, &how->start))
+        how->is_reassembled = true;
+    else
+        how->is_reassembled =
+            stream_add_wordless(data, sequence, segment->payload,
+                                (abridgment){owner->settings.margin, owner->settings.separator});
 }
 
 void tcp_add(tracker *owner, flow *self, int sender, const packet *segment)

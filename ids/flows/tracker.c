@@ -87,13 +87,20 @@ static void end_flow(tracker *self, flow *ended, const char *reason)
     PUSH(self->ended_flows, ended);
 }
 
+/* The same whether or not the bytes were abridged, since that varies from run to run. */
+static size_t ordered_memory(const tracker *self, const stream *data)
+{
+    const size_t tail_size = self->settings.tail_size, size = data->ordered.size + data->abridged;
+    return tail_size && size > tail_size ? 2 * size : data->ordered.capacity;
+}
+
 static void count_memory(tracker *self, flow *each)
 {
     self->memory -= each->memory;
     each->memory = sizeof *each + each->session.parser_memory + each->session.field_memory +
                    each->session.open_transactions * TRANSACTION_MEMORY;
     for (const side *host = each->sides; host < each->sides + 2; host++)
-        each->memory += host->stream.ordered.capacity + host->stream.waiting.memory;
+        each->memory += ordered_memory(self, &host->stream) + host->stream.waiting.memory;
     self->memory += each->memory;
 }
 
@@ -299,6 +306,13 @@ void tracker_reconfigure(tracker *self, const tracker_settings *settings,
     self->parsers.wanted = settings->wanted;
     for (flow *each = TAILQ_FIRST(&self->by_use); each; each = TAILQ_NEXT(each, link)) {
         each->vars.has_shown_addresses = false;
+        for (side *host = each->sides; host < each->sides + 2; host++) {
+            stream_forget_marks(&host->stream);
+            host->parsed += host->stream.abridged; /* rules may read it from now on */
+            host->inspected += host->stream.abridged;
+            host->searched += host->stream.abridged;
+            host->stream.abridged = 0;
+        }
         for (transaction *open = each->session.first; open; open = open->next)
             revise(open, context);
     }

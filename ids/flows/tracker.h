@@ -42,6 +42,8 @@ typedef struct tracker_settings {
      * junction.c uses the rest. */
     size_t tail_size;
     size_t word_context, shortest_word;
+    uint16_t margin; /* these two are for stream_add_wordless() */
+    uint8_t separator;
     bool alphabet[256]; /* the bytes that a match can hold */
 } tracker_settings;
 

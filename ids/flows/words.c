@@ -40,6 +40,10 @@ void describe_words(const gillnet_dict *words, tracker_settings *out)
     out->tail_size = out->word_lookback + out->word_lookahead;
     out->word_context = is_decided_at_its_end && !info.forms ? 0 : info.context;
     find_alphabet(words, &info, out->alphabet);
-    out->shortest_word =
-        memchr(out->alphabet, false, sizeof out->alphabet) ? info.shortest_pattern : 1;
+    const bool *unused = memchr(out->alphabet, false, sizeof out->alphabet);
+    out->shortest_word = unused ? info.shortest_pattern : 1;
+    if (!unused || out->word_context) /* a separator could pass for a boundary */
+        return;
+    out->margin = (uint16_t)out->word_lookback;
+    out->separator = (uint8_t)(unused - out->alphabet);
 }

@@ -7,6 +7,8 @@
 /* After a search that was wasted, a thread leaves this many blocks alone. A guess. */
 enum { BLOCKS_AFTER_WASTE = 15 };
 
+enum { LARGEST_SEARCH = 8 * 1024 * 1024 };
+
 /* As the library has them for an H100: the bytes a second that one thread can send and that the
  * link carries, and the saving that repays the driver's start. */
 #define THREAD_RATE 3e9
@@ -20,6 +22,8 @@ static gillnet_scanner_options options_for_thread(const engines *self)
 {
     gillnet_scanner_options options = scanner_options_for(&self->compute);
     options.threads = 1;
+    if (self->searches_blocks && !options.block_size) /* one launch for each of our blocks */
+        options.block_size = LARGEST_SEARCH;
     return options;
 }
 

@@ -11,6 +11,7 @@ typedef struct piece {
     uint64_t offset;
     size_t size;
     uint8_t *bytes;
+    bool is_marked; /* for the caller */
 } piece;
 
 typedef struct pieces {
@@ -18,13 +19,15 @@ typedef struct pieces {
     size_t memory;
 } pieces;
 
-void pieces_add(pieces *set, uint64_t offset, span data);
+/* Returns the new piece, until the next call, or NULL if it would add nothing. */
+piece *pieces_add(pieces *set, uint64_t offset, span data);
 
 /* Whether they leave no hole from 0 to `size`. */
 bool pieces_cover(const pieces *set, uint64_t size);
 
 /* Moves onto `out`, whose first byte is at `base`, all that follows it without a hole. */
 void pieces_drain(pieces *set, buffer *out, uint64_t base);
+void pieces_drop_first(pieces *set, size_t count);
 void pieces_free(pieces *set);
 
 #endif
