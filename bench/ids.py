@@ -140,7 +140,9 @@ def measure_suricata(program: str, rules: Path, capture: Path, setup: str) -> tu
     with tempfile.TemporaryDirectory() as logs:
         command: list[str | Path] = [program, "-c", SHARED / "oracle" / setup, "-k", "none"]
         for setting in SURICATA_SETTINGS:
-            command += ["--set", setting]
+            # events.yaml gives its alerts no options, and to set one there crashes Suricata.
+            if setup != "events.yaml" or not setting.startswith("outputs."):
+                command += ["--set", setting]
         command += ["--runmode", "single", "-S", rules, "-r", capture, "-l", logs]
         began, start, said = time.monotonic(), None, b""
         process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
