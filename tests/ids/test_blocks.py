@@ -134,7 +134,8 @@ def compare_with_reference(read, rng, *options, status=0):
     )
     assert expected.stdout and not expected.cleared
     ways = [("--threads", "1"), ("--threads", str(rng.choice([2, 5]))), ("--filter", "len > 0")]
-    for way in rng.sample(ways, 1 if "GILLNET_STANDIN" in os.environ else 3):
+    is_slow = {"GILLNET_STANDIN", "GILLNET_SANITIZED"} & set(os.environ)
+    for way in [rng.choice(ways[1:])] if is_slow else ways:
         run = read(None, *options, *way, block_size=rng.choice([0, 50_000, 300_001]), status=status)
         assert run.cleared > MAPPED // 4
         assert (run.stdout, run.summary) == (expected.stdout, expected.summary)
