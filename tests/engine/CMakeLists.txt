@@ -39,6 +39,12 @@ gillnet_use_standin(differential_64k_standin)
 set_property(TEST differential_64k_standin APPEND PROPERTY ENVIRONMENT_MODIFICATION
              GILLNET_STANDIN=string_append:,shared=65536)
 
+# Enough random plans to reach most kinds of probe.
+add_test(NAME random_plans_standin COMMAND test_differential WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+set_tests_properties(random_plans_standin PROPERTIES ENVIRONMENT
+                     "GILLNET_TEST_ENGINES=gpu;GILLNET_TEST_SCALE=0.5;GILLNET_TEST_ONLY=every_prefilter*")
+gillnet_use_standin(random_plans_standin)
+
 gillnet_add_test(plans SOURCES test_plans.c LIBRARIES engine_trials)
 if(NOT CMAKE_CROSSCOMPILING)
     target_sources(test_expressions PRIVATE expression_cases.c expression_oracle.c)

@@ -218,9 +218,8 @@ static struct load load_of(const struct gn_cost_model *model, const struct gn_pr
                     continue;
                 if (wildcards > GN_MOST_WILDCARD_BYTES || wildcards >= group->window)
                     return (struct load){.wildcard_windows = GN_IMPOSSIBLE};
-                load.windows +=
-                    count * (beside.after ? copies[wildcards - 1] * (1 << GN_SHORT_BYTE_BITS)
-                                          : copies[wildcards]);
+                const double kept = beside.after ? (1 << GN_SHORT_BYTE_BITS) / values : 1;
+                load.windows += count * copies[wildcards] * kept;
                 load.whole_windows += wildcards ? 0 : count;
                 load.ends_in_wildcards |= beside.after != 0;
                 load.wildcard_windows += wildcards ? count * copies[wildcards] : 0;
@@ -291,8 +290,10 @@ static struct gn_priced_group price_at_random(const struct gn_cost_model *model,
     for (size_t i = 0; i < sizeof choices / sizeof *choices; i++)
         hash = (hash ^ hash >> 32 ^ choices[i]) * 0x9E3779B97F4A7C15;
     group.has_halves = can_have_halves(&group) && hash >> 40 & 1;
+    /* Only one window can have halves, so those get better odds. */
     const double small_filter = group.shared.words ? 1e4 / group.shared.words : 0;
-    return (struct gn_priced_group){group, 1 + (double)(hash >> 48) + small_filter};
+    return (struct gn_priced_group){group, 1 + (double)(hash >> (group.has_halves ? 52 : 48)) +
+                                               small_filter};
 }
 
 /* The formula in cost_model.h, for a group whose filters have their sizes. */

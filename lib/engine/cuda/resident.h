@@ -25,10 +25,10 @@ extern const size_t gn_engine_kernels_size;
 extern const struct gn_engine_ops gn_cuda_ops;
 
 /* These take one of its contexts. The first gives the text as the GPU addresses it. */
-const struct gn_text *gn_cuda_loaded_text(void *context, CUstream *stream);
+const struct gn_text *gn_cuda_loaded_text(void *self, CUstream *stream);
 /* As `find` for short, plain literals, but into the GPU's memory, with its context pushed. The
  * count goes on past the capacity. */
-gillnet_status gn_cuda_list_on_device(void *context, struct gn_span owned, struct gn_hit *hits,
+gillnet_status gn_cuda_list_on_device(void *self, struct gn_span owned, struct gn_hit *hits,
                                       uint32_t capacity, uint64_t *count, gillnet_error *error);
 
 void *gn_cuda_alloc_pinned(const struct gn_engine *engine, size_t size);
