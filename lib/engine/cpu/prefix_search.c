@@ -7,7 +7,6 @@
 #include <stdlib.h>
 
 enum {
-    MOST_STARTS_AT_ONCE = 256,
     LONG_PREFIX = 256,
     SUCCESSORS = 1 << 16,
     /* In cycles, estimated as in lib/dictionary/plan.h. */
@@ -259,7 +258,7 @@ static uint32_t search_starts(struct search *s, struct gn_span row, struct gn_sp
                               uint32_t end)
 {
     const struct gn_findings *found = s->reporter.sink->found;
-    uint32_t starts[MOST_STARTS_AT_ONCE], levels[MOST_STARTS_AT_ONCE];
+    uint32_t *starts = s->memory->starts, *levels = s->memory->levels;
     hash_text(s, some.begin, GN_MIN(s->run_end, some.end + s->table->longest));
     uint32_t count = list_starts(s, row, some, starts), at = some.begin, wasted = 0;
     s->cycles += COST_START * (some.end - some.begin);
@@ -287,7 +286,7 @@ static uint32_t search_starts(struct search *s, struct gn_span row, struct gn_sp
     s->guesses = s->guess_score ? s->guess_score > 0 : s->guesses;
     s->width = at > some.end || 2 * wasted > count
                    ? GN_MAX(s->width / 4, 1u)
-                   : GN_MIN(2 * s->width, (uint32_t)MOST_STARTS_AT_ONCE);
+                   : GN_MIN(2 * s->width, (uint32_t)GN_MOST_STARTS_AT_ONCE);
     return GN_MAX(at, some.end);
 }
 
@@ -348,7 +347,7 @@ static enum gn_needed hits_to_report(const struct gn_cpu *cpu, struct gn_span re
 static bool copy_text(struct search *s, const uint8_t *bytes, uint32_t size)
 {
     struct gn_prefix_memory *memory = s->memory;
-    s->ring_mask = UINT32_MAX >> __builtin_clz(s->table->longest + MOST_STARTS_AT_ONCE + 16);
+    s->ring_mask = UINT32_MAX >> __builtin_clz(s->table->longest + GN_MOST_STARTS_AT_ONCE + 16);
     if (!memory->hashes)
         memory->hashes = calloc((size_t)s->ring_mask + 1, sizeof *memory->hashes);
     if (!memory->successors)

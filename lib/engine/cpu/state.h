@@ -16,6 +16,7 @@ enum {
     GN_HASH_ROOM = GN_TILE + 64,
     GN_KEYS_AT_ONCE = 128,
     GN_MOST_CANDIDATE_ENTRIES = 512,
+    GN_MOST_STARTS_AT_ONCE = 256, /* in the prefix search */
     GN_SIGHTINGS = 1024
 };
 
@@ -72,13 +73,14 @@ struct gn_sighting {
     uint32_t end, period;
 };
 
-/* For the prefix search. Each is made when it is first needed. */
+/* For the prefix search. What it points to is made when it is first needed. */
 struct gn_prefix_memory {
     uint8_t *copy;
     uint64_t *hashes, *resumptions;
     uint32_t *successors; /* by a literal's number: the one that was found after it last time */
     struct gn_sighting *sightings;
     size_t copy_capacity, resumption_capacity;
+    uint32_t starts[GN_MOST_STARTS_AT_ONCE], levels[GN_MOST_STARTS_AT_ONCE];
 };
 
 struct gn_cpu {
