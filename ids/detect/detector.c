@@ -238,6 +238,7 @@ typedef struct evaluation {
     const selection *selected, *selected_end;
     uint32_t slot;
     bool is_passed, was_dropped;
+    uint8_t payload_repeats;
 } evaluation;
 
 static void add_finding(evaluation *now, const rule *matched, uint32_t word, protocol app_proto)
@@ -264,8 +265,9 @@ static void add_evidence(evaluation *now, span payload)
         now->subject->vars->has_alerted = true;
     if (!is_logged(self->events, EVENT_ALERT))
         return;
-    put_evidence(json_text_start(&self->evidence), now->subject, now->tx_update,
-                 span_first(payload, self->events.has_payload ? SIZE_MAX : 0));
+    put_evidence(&self->evidence, now->subject, now->tx_update,
+                 span_first(payload, self->events.has_payload ? SIZE_MAX : 0),
+                 &now->payload_repeats);
     now->out->items[now->out->count - 1].members = json_text_copy(&self->evidence);
 }
 
@@ -522,6 +524,7 @@ static void run_inspection(evaluation *now, queued_inspection *queued)
     detector *self = now->owner;
     inspection *subject = &queued->subject;
     now->subject = subject;
+    now->payload_repeats = 0;
     if (subject->vars && subject->vars->is_passed) {
         for (size_t i = 0; i <= subject->update_count; i++)
             take_selected(now, 0);

@@ -90,9 +90,9 @@ bool packet_rule_matches(step_runner *runner, const rule *candidate, const inspe
 }
 
 /* Of a file that was cut short, it is known only that it is at least this large. */
-static bool can_be_judged(const clause *part, const struct transaction_half *half)
+static bool can_be_judged(const clause *part, const field *tested)
 {
-    return part->view->field != FIELD_FILE_SIZE || !half->is_truncated ||
+    return part->view->field != FIELD_FILE_SIZE || !tested->is_truncated ||
            holds(&part->steps[0].comparison, UINT64_MAX);
 }
 
@@ -114,8 +114,8 @@ static verdict evaluate_field(step_runner *runner, const clause *part, const upd
         if (part->absence == MUST_BE_ABSENT)
             return VERDICT_NO;
         runner->is_little_endian = fields[i].is_little_endian;
-        has_matched |= can_be_judged(part, &tx_update->transaction->halves[source]) &&
-                       clause_matches(runner, part, fields[i].value);
+        has_matched |=
+            can_be_judged(part, &fields[i]) && clause_matches(runner, part, fields[i].value);
         if (has_matched && runner->postponed.size == 0) /* else a later value may be the one */
             break;
         is_present = true;

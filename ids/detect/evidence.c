@@ -18,7 +18,6 @@ static void put_transaction(json_writer *json, direction dir, const update *tx_u
     tx.field_counts[dir] = tx_update->field_count;
     tx.field_counts[!dir] = tx_update->other_field_count;
     const tx_logger *logger = logger_of(tx.transaction->app_proto);
-    json_put_number(json, "tx_id", tx.transaction->number);
     if (logger)
         logger->put(json, &tx);
     file_view file = {.direction = dir};
@@ -69,17 +68,26 @@ static void put_payload(json_writer *json, span payload)
     write_byte(json->out, '"');
 }
 
-void put_evidence(json_writer *json, const inspection *subject, const update *tx_update,
-                  span payload)
+void put_evidence(json_text *text, const inspection *subject, const update *tx_update, span payload,
+                  uint8_t *payload_repeats)
 {
+    json_writer *json = json_text_start(text);
     if (subject->packet && subject->packet->tunnel)
         put_tunnel(json, subject->packet);
-    if (tx_update)
-        put_transaction(json, subject->direction, tx_update);
+    if (tx_update) {
+        transaction *shown = tx_update->transaction;
+        json_put_number(json, "tx_id", shown->number);
+        const size_t start = json_text_size(text);
+        if (may_repeat(shown->long_repeats))
+            put_transaction(json, subject->direction, tx_update);
+        count_repeat(&shown->long_repeats, text, start);
+    }
     if (subject->vars) {
         put_flow(json, subject);
         put_flow_vars(json, subject->vars);
     }
-    if (payload.size)
+    const size_t start = json_text_size(text);
+    if (payload.size && may_repeat(*payload_repeats))
         put_payload(json, payload);
+    count_repeat(payload_repeats, text, start);
 }

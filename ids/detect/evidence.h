@@ -5,8 +5,9 @@
 #include "ids/events/events.h"
 #include "ids/flows/inspection.h"
 
-/* `tx_update` may be NULL, and `payload` empty. */
-void put_evidence(json_writer *json, const inspection *subject, const update *tx_update,
-                  span payload);
+/* Starts the text anew. `tx_update` may be NULL, and `payload` empty. The alerts of one inspection
+ * share `payload_repeats`. */
+void put_evidence(json_text *text, const inspection *subject, const update *tx_update, span payload,
+                  uint8_t *payload_repeats);
 
 #endif

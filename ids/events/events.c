@@ -1,5 +1,8 @@
 #include "ids/events/events.h"
 
+/* Suricata writes 15 alerts for a packet at most, and 4 KiB of a stream's payload. */
+enum { MOST_REPEATS = 16, LONG_PART = 4096 };
+
 const char *const event_names[EVENT_KIND_COUNT] = {
     "alert", "dns", "http", "tls", "quic", "ssh", "smb", "krb5", "fileinfo", "flow", "stats"};
 
@@ -34,6 +37,16 @@ void want_logged_fields(event_settings settings, bool wanted[FIELD_COUNT])
         for (const field_id *id = logger->fields; *id != FIELD_PAYLOAD; id++)
             wanted[*id] = true;
     }
+}
+
+bool may_repeat(uint8_t repeats)
+{
+    return repeats < MOST_REPEATS;
+}
+
+void count_repeat(uint8_t *repeats, const json_text *text, size_t start)
+{
+    *repeats += json_text_size(text) - start > LONG_PART;
 }
 
 span find_field(const tx_view *tx, direction dir, field_id id)

@@ -60,6 +60,12 @@ void put_fields(json_writer *json, const char *key, const tx_view *tx, direction
 void put_fingerprint(json_writer *json, const char *key, const tx_view *tx, direction dir,
                      field_id hash);
 
+/* Each of thousands of records could repeat one huge URL or payload. So a part that is longer than
+ * 4 KiB is written 16 times at most. `repeats` counts those times, and `start` is what
+ * json_text_size() was before the part. */
+bool may_repeat(uint8_t repeats);
+void count_repeat(uint8_t *repeats, const json_text *text, size_t start);
+
 /* How one protocol's transactions are written. */
 typedef struct tx_logger {
     event_kind kind;        /* EVENT_ALERT for one that only alerts carry */
@@ -79,6 +85,7 @@ typedef struct file_view {
     direction direction;
     size_t next_field;
     span name, data;
+    bool is_truncated, has_gaps;
     span digests[3]; /* MD5, SHA-1 and SHA-256, where a rule or list reads them */
 } file_view;
 

@@ -14,6 +14,8 @@ bool next_file(const tx_view *tx, file_view *file)
             file->digests[each->id - FIELD_FILE_MD5] = each->value;
         } else if (each->id == FIELD_FILE_DATA) {
             file->data = each->value;
+            file->is_truncated = each->is_truncated;
+            file->has_gaps = each->has_gaps;
             return true;
         }
     }
@@ -23,12 +25,11 @@ bool next_file(const tx_view *tx, file_view *file)
 void put_file(json_writer *json, const char *key, const tx_view *tx, const file_view *file)
 {
     static const char *const digest_names[] = {"md5", "sha1", "sha256"};
-    const struct transaction_half *half = &tx->transaction->halves[file->direction];
     json_begin_object(json, key);
     if (logger_of(tx->transaction->app_proto) != &http2_logger) /* its files have no names */
         json_put_span(json, "filename", file->name.bytes ? file->name : span_of(""));
-    json_put_bool(json, "gaps", half->has_gaps);
-    json_put_text(json, "state", half->is_truncated || half->has_gaps ? "TRUNCATED" : "CLOSED");
+    json_put_bool(json, "gaps", file->has_gaps);
+    json_put_text(json, "state", file->is_truncated || file->has_gaps ? "TRUNCATED" : "CLOSED");
     for (size_t i = 0; i < COUNT_OF(digest_names); i++) {
         if (file->digests[i].bytes)
             json_put_span(json, digest_names[i], file->digests[i]);

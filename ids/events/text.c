@@ -23,7 +23,7 @@ json_writer *json_text_start(json_text *self)
 
 char *json_text_copy(const json_text *self)
 {
-    const size_t size = (size_t)(self->window.at - (char *)self->room.bytes);
+    const size_t size = json_text_size(self);
     char *copy = allocated(malloc(size + 1));
     *(char *)mempcpy(copy, self->room.bytes, size) = '\0';
     return copy;

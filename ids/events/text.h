@@ -16,6 +16,11 @@ typedef struct json_text {
 /* The text is more members of an object that someone else has begun, so it starts with a comma. */
 json_writer *json_text_start(json_text *self);
 
+static inline size_t json_text_size(const json_text *self)
+{
+    return (size_t)(self->window.at - (char *)self->room.bytes);
+}
+
 /* Returns a copy with a NUL, which the caller frees. */
 char *json_text_copy(const json_text *self);
 void json_text_free(json_text *self);

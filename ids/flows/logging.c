@@ -22,11 +22,14 @@ static void log_files(tracker *owner, const flow *self, const inspection *now, c
 {
     const protocol app_proto = tx->transaction->app_proto;
     const tx_logger *logger = logger_of(app_proto);
+    uint8_t repeats = 0;
     for (direction dir = TO_SERVER; dir <= TO_CLIENT; dir++) {
         for (file_view file = {.direction = dir}; next_file(tx, &file);) {
             json_writer *json = start_event(owner, EVENT_FILEINFO, self, dir);
-            if (logger)
+            const size_t start = json_text_size(&owner->text);
+            if (logger && may_repeat(repeats))
                 logger->put(json, tx);
+            count_repeat(&repeats, &owner->text, start);
             json_put_text(json, "app_proto", protocol_names[app_proto]);
             put_file(json, "fileinfo", tx, &file);
             end_event(owner, EVENT_FILEINFO, now);

@@ -65,7 +65,7 @@ static void parse_side(tracker *owner, flow *self, int sender)
     }
     if (stream_ready_end(&host->stream) > depth_of(owner, app)) {
         owner->counts->of[COUNT_DEPTH_LIMIT] += !host->is_too_deep && app->state;
-        host->is_too_deep = true;
+        host->is_too_deep = app->is_cut_off[dir] = true;
         host->parsed = stream_end(&host->stream);
     }
 }

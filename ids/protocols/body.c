@@ -34,10 +34,13 @@ void body_add_codings(session *owner, http_body *self, span names)
     size_t count = 0;
     for (const coding_layer *each = self->outermost; each; each = each->inner)
         count++;
-    while (names.size) {
-        span listed = span_split(&names, ',');
-        coding_kind kind;
-        if (!find_coding(span_trim(span_split(&listed, ';')), &kind))
+    for (span listed = {0}; listed.size || names.size;) {
+        if (listed.size == 0) {
+            span item = span_split(&names, ',');
+            listed = span_split(&item, ';');
+        }
+        coding_kind kind; /* Suricata also takes a space between two */
+        if (!find_coding(span_trim(span_split(&listed, ' ')), &kind))
             continue;
         if (count++ == MOST_CODINGS) {
             owner->shared->counts->of[COUNT_LAYER_LIMIT]++;

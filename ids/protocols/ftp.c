@@ -192,14 +192,21 @@ static bool skip_ftp(session *owner, direction dir, uint64_t size)
     return true;
 }
 
-static void finish_ftp_data(session *owner)
+static void end_transfer(session *owner, bool is_cut)
 {
     ftp_data_state *state = owner->state;
     if (state->done || !state->to.transaction)
         return;
     state->done = true;
+    state->to.transaction->halves[state->to.direction].is_truncated = is_cut;
     publish(state->to, FIELD_FILE_DATA, keep_body(state->to, &state->body));
     set_progress(state->to, PROGRESS_DONE);
+}
+
+static void finish_ftp_data(session *owner)
+{
+    const ftp_data_state *state = owner->state;
+    end_transfer(owner, owner->is_cut_off[state->to.direction]);
 }
 
 static size_t parse_ftp_data(session *owner, direction dir, span data)
@@ -221,7 +228,7 @@ static size_t parse_ftp_data(session *owner, direction dir, span data)
     /* As in Suricata, a transfer is read to the stream depth, past the limit for bodies. */
     if (dir == state->to.direction && !state->done &&
         !collect_up_to(owner, &state->body, data, MAX_BODY_LIMIT))
-        finish_ftp_data(owner);
+        end_transfer(owner, true);
     return data.size;
 }
 
@@ -230,9 +237,11 @@ static bool skip_ftp_data(session *owner, direction dir, uint64_t size)
     ftp_data_state *state = owner->state;
     if (parse_ftp_data(owner, dir, (span){0}) == PARSE_FAILED)
         return false;
-    if (dir == state->to.direction && !state->done &&
-        !collect_gap(owner, &state->body, size, MAX_BODY_LIMIT))
-        finish_ftp_data(owner);
+    if (dir != state->to.direction || state->done)
+        return true;
+    state->to.transaction->halves[dir].has_gaps = true;
+    if (!collect_gap(owner, &state->body, size, MAX_BODY_LIMIT))
+        end_transfer(owner, true);
     return true;
 }
 

@@ -261,7 +261,8 @@ static void cut_body(const reader *in, uint64_t last_size)
 static void take_body(const reader *in, span piece)
 {
     in->side->length += piece.size;
-    if (in->side->is_collecting && piece.size && !body_add(in->owner, &in->side->body, piece))
+    if (in->side->is_collecting && piece.size &&
+        (is_overfull(in->owner) || !body_add(in->owner, &in->side->body, piece)))
         cut_body(in, piece.size);
 }
 
@@ -271,7 +272,7 @@ static void skip_body(const reader *in, uint64_t size)
     if (!in->side->is_collecting)
         return;
     half_of(in)->has_gaps = true;
-    if (!body_skip(in->owner, &in->side->body, size))
+    if (is_overfull(in->owner) || !body_skip(in->owner, &in->side->body, size))
         cut_body(in, size);
 }
 
@@ -662,7 +663,7 @@ static void finish_http(session *owner)
         reader in = reader_of(owner, dir, (span){0});
         const http_side *side = in.side;
         if (side->is_collecting && side->stage >= STAGE_BODY && side->stage < STAGE_TRAILERS)
-            half_of(&in)->is_truncated = side->stage != STAGE_BODY || side->left != UNTIL_CLOSE;
+            half_of(&in)->is_truncated = side->stage != STAGE_BODY || side->left != UNTIL_CLOSE || owner->is_cut_off[dir];
         break_off_text(&in, AT_CLOSE);
         end_message(&in);
     }

@@ -138,18 +138,30 @@ field_id field_of_header(const http_header *each, direction dir)
     return FIELD_COUNT;
 }
 
+/* It searches in windows, so that many of one byte do not each cost a search for the other. */
+static size_t find_cr_or_lf(span text)
+{
+    enum { WINDOW = 256 }; /* a guess */
+    for (size_t at = 0;; at += WINDOW) {
+        span window = span_first(span_after(text, at), WINDOW);
+        span line = span_split(&window, '\n');
+        const size_t size = span_split(&line, '\r').size;
+        if (size < WINDOW)
+            return at + size;
+    }
+}
+
 /* Browsers also end a line at a lone CR; servers do not. */
 static span take_header_line(span *rest, direction dir)
 {
-    const span all = *rest;
-    span line = span_split(rest, '\n');
-    line.size -= line.size && line.bytes[line.size - 1] == '\r';
-    const uint8_t *lone =
-        dir == TO_CLIENT && line.size ? memchr(line.bytes, '\r', line.size) : NULL;
-    if (lone) {
-        line.size = (size_t)(lone - line.bytes);
-        *rest = span_after(all, line.size + 1);
+    if (dir == TO_SERVER) {
+        span line = span_split(rest, '\n');
+        line.size -= line.size && line.bytes[line.size - 1] == '\r';
+        return line;
     }
+    const span line = span_first(*rest, find_cr_or_lf(*rest));
+    *rest = span_after(*rest, line.size);
+    *rest = span_after(*rest, span_starts(*rest, "\r\n") ? 2 : 1);
     return line;
 }
 
@@ -207,6 +219,8 @@ const header_list *split_headers(session *owner, direction dir, span lines)
         if (line.size == 0)
             continue;
         if (headers->count && is_folded(line, dir)) {
+            if (span_trim(line).size == 0) /* or each would be trimmed again with the next */
+                continue;
             span *value = &headers->items[headers->count - 1].value;
             *value =
                 span_trim((span){value->bytes, (size_t)(line.bytes + line.size - value->bytes)});

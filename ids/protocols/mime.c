@@ -6,12 +6,20 @@
 /* RFC 2046 allows a boundary of 70 bytes. The rest are generous guesses. */
 enum { DEEPEST_NESTING = 16, LONGEST_BOUNDARY = 256, MOST_SECTIONS = 100 };
 
+/* Servers take a comma or a space in place of the semicolon before a parameter. */
+static span last_word(span text)
+{
+    size_t start = text.size;
+    while (start && !is_space(text.bytes[start - 1]) && text.bytes[start - 1] != ';' &&
+           text.bytes[start - 1] != ',')
+        start--;
+    return span_after(text, start);
+}
+
 /* Moves the next NAME=VALUE out of a header's parameters. The value loses its quotes. */
 static span take_parameter(span *header, span *value)
 {
-    span key = span_trim(span_split(header, '='));
-    for (span rest = key; rest.size;) /* past any parameters that have no value */
-        key = span_trim(span_split(&rest, ';'));
+    const span key = last_word(span_trim(span_split(header, '=')));
     *header = span_trim(*header);
     if (!span_starts(*header, "\"")) {
         *value = span_trim(span_split(header, ';'));
@@ -21,8 +29,7 @@ static span take_parameter(span *header, span *value)
     while (end < header->size && header->bytes[end] != '"')
         end += span_starts(span_after(*header, end), "\\\"") && end + 2 < header->size ? 2 : 1;
     *value = span_after(span_first(*header, end), 1);
-    *header = span_after(*header, end);
-    span_split(header, ';');
+    *header = span_after(*header, end + 1);
     return key;
 }
 
@@ -128,7 +135,8 @@ static span take_headers(span *entity)
 static span find_header(span headers, const char *name)
 {
     for (span line; span_take_line(&headers, &line);) {
-        if (!span_is_like(span_split(&line, ':'), name))
+        /* RFC 5322, 4.5, allows space before the colon. */
+        if (!span_starts_like(line, name) || !span_is_like(span_trim(span_split(&line, ':')), name))
             continue;
         for (span more; (span_starts(headers, " ") || span_starts(headers, "\t")) &&
                         span_take_line(&headers, &more);)
@@ -138,13 +146,18 @@ static span find_header(span headers, const char *name)
     return (span){0};
 }
 
+static bool mentions(span header, const char *word)
+{
+    return span_find(header, span_of(word), true) != NOT_FOUND;
+}
+
 /* Undoes the transfer encoding into `storage`, if there is one. */
 static span decode_entity(buffer *storage, span headers, span body)
 {
     const span encoding = find_header(headers, "content-transfer-encoding");
-    if (span_starts_like(encoding, "base64"))
+    if (mentions(encoding, "base64")) /* perhaps in quotes, or after a comment */
         decode_base64(storage, body, BASE64_SKIPS);
-    else if (span_starts_like(encoding, "quoted-printable"))
+    else if (mentions(encoding, "quoted-printable"))
         decode_escapes(storage, body, '=');
     return storage->size ? buffer_span(storage) : body;
 }
@@ -183,49 +196,63 @@ static void publish_entity(field_sink to, span body, const char *default_type, i
     buffer_free(&storage);
 }
 
-/* An inner boundary may begin with an outer one, so the whole line must agree. */
-static bool is_delimiter(span line, span boundary)
+/* An inner boundary may begin with an outer one, so within a part the whole line must agree. */
+static bool is_delimiter(span line, span boundary, bool is_in_part)
 {
     if (line.size < boundary.size + 2 || !span_starts(line, "--") ||
         memcmp(line.bytes + 2, boundary.bytes, boundary.size) != 0)
         return false;
     const span rest = span_trim(span_after(line, boundary.size + 2));
-    return rest.size == 0 || span_is_like(rest, "--");
+    return !is_in_part || rest.size == 0 || span_is_like(rest, "--");
+}
+
+/* A part may be whole though its message is not. */
+static void publish_part(field_sink to, span part, bool is_closed, const char *default_type,
+                         int depth)
+{
+    struct transaction_half *half = &to.transaction->halves[to.direction];
+    const bool was_truncated = half->is_truncated, had_gaps = half->has_gaps;
+    half->is_truncated = was_truncated && !is_closed;
+    half->has_gaps = had_gaps && (!is_closed || memchr(part.bytes, FILLER, part.size));
+    publish_entity(to, part, default_type, depth);
+    half->is_truncated = was_truncated;
+    half->has_gaps = had_gaps;
 }
 
 static bool publish_parts(field_sink to, span boundary, span body, const char *default_type,
                           int depth)
 {
+    if (boundary.size == 0 || boundary.size > LONGEST_BOUNDARY)
+        return false;
     span part = {0};
     while (body.size) {
         const span line = span_split(&body, '\n');
-        if (!is_delimiter(line, boundary))
+        if (!is_delimiter(line, boundary, part.bytes))
             continue;
         if (part.bytes) {
             part.size = (size_t)(line.bytes - part.bytes);
             part.size -= part.size > 0; /* the line end belongs to the boundary */
             part.size -= part.size > 0 && part.bytes[part.size - 1] == '\r';
-            publish_entity(to, part, default_type, depth);
+            publish_part(to, part, true, default_type, depth);
         }
         part = body;
     }
     if (part.size)
-        publish_entity(to, part, default_type, depth);
+        publish_part(to, part, false, default_type, depth);
     return part.bytes;
 }
 
 bool publish_multipart(field_sink to, span content_type, span body, int depth)
 {
-    if (span_find(content_type, span_of("boundary"), true) == NOT_FOUND)
+    if (!mentions(content_type, "boundary"))
         return false;
+    const char *default_type =
+        span_starts_like(content_type, "multipart/digest") ? "message/rfc822" : "";
+    if (publish_parts(to, plain_parameter(content_type, "boundary"), body, default_type, depth))
+        return true;
     buffer joined = {0};
     append_extended_parameter(&joined, content_type, "boundary");
-    const span boundary =
-        joined.size ? buffer_span(&joined) : plain_parameter(content_type, "boundary");
-    const bool is_digest = span_starts_like(content_type, "multipart/digest");
-    const bool has_parts =
-        boundary.size && boundary.size <= LONGEST_BOUNDARY &&
-        publish_parts(to, boundary, body, is_digest ? "message/rfc822" : "", depth);
+    const bool has_parts = publish_parts(to, buffer_span(&joined), body, default_type, depth);
     buffer_free(&joined);
     return has_parts;
 }

@@ -12,8 +12,9 @@ typedef struct smtp_state {
     uint8_t helo[LONGEST_NAME];
     uint64_t chunk_left; /* of BDAT */
     size_t published_early;
-    bool has_gap;     /* in this mail: it may have taken DATA, or the closing dot */
-    bool follows_gap; /* the next line may lack its start */
+    bool has_gap;        /* in this mail: it may have taken DATA, or the closing dot */
+    bool follows_gap;    /* the next line may lack its start */
+    bool is_within_line; /* one so long that it is taken in pieces */
     bool in_data, is_last_chunk, is_cut, awaits_tls;
 } smtp_state;
 
@@ -22,6 +23,7 @@ static void end_mail(session *owner)
     smtp_state *state = owner->state;
     if (!state->mail.transaction)
         return;
+    state->mail.transaction->halves[TO_SERVER].is_truncated = state->is_cut;
     publish_email(state->mail, buffer_span(&state->message));
     set_progress(state->mail, PROGRESS_DONE);
     buffer_free(&state->message);
@@ -117,6 +119,18 @@ static void find_place(session *owner, span line)
         end_mail(owner);
 }
 
+/* A line, or a piece of one that is too long to wait for. */
+static bool take_line(smtp_state *state, span *rest, span *line)
+{
+    const bool is_whole = span_take_line(rest, line);
+    if (!is_whole && rest->size <= LONGEST_LINE)
+        return false;
+    if (!is_whole)
+        *rest = span_after(*rest, rest->size);
+    state->is_within_line = !is_whole;
+    return true;
+}
+
 static void parse_client(session *owner, span *rest)
 {
     smtp_state *state = owner->state;
@@ -130,8 +144,14 @@ static void parse_client(session *owner, span *rest)
             end_mail(owner);
         }
         const span before = *rest;
-        if (!span_take_line(rest, &line))
+        const bool goes_on = state->is_within_line;
+        if (!take_line(state, rest, &line))
             return;
+        const span taken = span_first(before, before.size - rest->size);
+        if (goes_on) {
+            collect_message(owner, span_first(taken, state->in_data ? SIZE_MAX : 0));
+            continue;
+        }
         if (state->has_gap)
             find_place(owner, line);
         /* Base64 comes in fours, counted from the line's end. */
@@ -143,8 +163,7 @@ static void parse_client(session *owner, span *rest)
         else if (span_is_like(line, "."))
             end_mail(owner);
         else
-            collect_message(owner,
-                            span_after(span_first(before, before.size - rest->size), dropped));
+            collect_message(owner, span_after(taken, dropped));
     }
 }
 
@@ -158,6 +177,8 @@ static void parse_server(session *owner, span *rest)
             state->awaits_tls = false;
         owner->message_ended[TO_CLIENT] = true;
     }
+    if (owner->phase == PHASE_PARSING && rest->size > LONGEST_LINE) /* it is no reply */
+        rest->size = 0;
 }
 
 static size_t parse_smtp(session *owner, direction dir, span data)
@@ -173,8 +194,11 @@ static bool skip_smtp(session *owner, direction dir, uint64_t size)
     state->awaits_tls = false;
     if (dir == TO_CLIENT)
         return true;
-    if (state->in_data || state->chunk_left)
+    if (state->in_data || state->chunk_left) {
+        current_mail(owner).transaction->halves[TO_SERVER].has_gaps = true;
         collect_message(owner, span_of("\x1a\r\n")); /* so that nothing matches across it */
+    }
+    state->is_within_line = false;
     state->has_gap |= size > state->chunk_left;
     state->follows_gap = size > state->chunk_left;
     state->chunk_left -= MIN(size, state->chunk_left);
@@ -189,5 +213,12 @@ static void publish_smtp_early(session *owner)
     state->published_early = state->message.size;
 }
 
+static void finish_smtp(session *owner)
+{
+    smtp_state *state = owner->state;
+    state->is_cut |= state->in_data || state->chunk_left;
+    end_mail(owner);
+}
+
 const parser smtp_parser = {sizeof(smtp_state), parse_smtp, skip_smtp, publish_smtp_early,
-                            .finish = end_mail};
+                            .finish = finish_smtp};

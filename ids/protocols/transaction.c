@@ -7,21 +7,34 @@ static bool is_fully_queued(const struct transaction_half *half)
     return half->absent || half->queued_progress == PROGRESS_DONE;
 }
 
-transaction *session_take_retired(session *self)
+/* In one pass, since many may lie behind many that stay open. */
+static void retire_all(session *self)
 {
-    transaction *before = NULL;
-    for (transaction *open = self->first; open; before = open, open = open->next) {
+    transaction **link = &self->first, **end = &self->retired;
+    self->last = NULL;
+    for (transaction *open; (open = *link);) {
         if (!is_fully_queued(&open->halves[TO_SERVER]) ||
-            !is_fully_queued(&open->halves[TO_CLIENT]))
+            !is_fully_queued(&open->halves[TO_CLIENT])) {
+            self->last = open;
+            link = &open->next;
             continue;
-        *(before ? &before->next : &self->first) = open->next;
-        if (self->last == open)
-            self->last = before;
+        }
+        *link = open->next;
+        *end = open;
+        end = &open->next;
         self->open_transactions--;
         self->field_memory -= field_memory_of(open);
-        return open;
     }
-    return NULL;
+    *end = NULL;
+}
+
+transaction *session_take_retired(session *self)
+{
+    if (!self->retired)
+        retire_all(self);
+    transaction *taken = self->retired;
+    self->retired = taken ? taken->next : NULL;
+    return taken;
 }
 
 transaction *open_transaction(session *owner)
@@ -95,7 +108,8 @@ void publish(field_sink to, field_id id, span value)
         value.bytes = arena_copy(storage, value.bytes, value.size);
         to.owner->field_memory += storage->total;
     }
-    PUSH(half->fields, (field){value, .id = id});
+    PUSH(half->fields,
+         (field){value, id, .is_truncated = half->is_truncated, .has_gaps = half->has_gaps});
     half->provisional_count += to.is_provisional;
     to.owner->has_updates[to.direction] = true;
 }

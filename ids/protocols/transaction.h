@@ -11,6 +11,7 @@ typedef struct field {
     span value;
     field_id id;
     bool is_little_endian;
+    bool is_truncated, has_gaps; /* of the file that it belongs to */
 } field;
 
 /* A request and its response, a handshake or a message. Fields are only ever added,
@@ -20,6 +21,7 @@ typedef struct transaction {
     protocol app_proto;
     uint32_t number; /* in its session, from 0 */
     bool is_logged;
+    uint8_t long_repeats; /* in alerts; see may_repeat() */
     arena storage;
     struct transaction_half {
         GN_VECTOR(field) fields;
@@ -28,7 +30,7 @@ typedef struct transaction {
         uint32_t provisional_count; /* the last fields */
         tx_progress progress;
         bool absent;                 /* there is nothing to inspect in this direction */
-        bool is_truncated, has_gaps; /* of its files; set them before those are published */
+        bool is_truncated, has_gaps; /* of the files that are published from now on */
         bool lacks_head; /* it was not captured whole, so no field is known to be absent */
         size_t queued;   /* fields that detection has been told of */
         tx_progress queued_progress;
@@ -87,6 +89,7 @@ typedef struct session {
     protocol detected[2]; /* what each direction's first bytes looked like */
     void *state;          /* the parser's; NULL if none runs */
     transaction *first, *last;
+    transaction *retired; /* unlinked, and not yet taken */
     size_t open_transactions;
     uint32_t transaction_count;
     bool has_completions; /* some direction of a transaction has reached PROGRESS_DONE */
@@ -94,6 +97,7 @@ typedef struct session {
     size_t field_memory;   /* of the open transactions */
     bool has_updates[2];   /* some transaction has moved on in this direction */
     bool message_ended[2]; /* a good place to inspect the raw stream */
+    bool is_cut_off[2];    /* the stream goes on past the depth that is parsed */
     uint16_t preamble[2];  /* bytes that await_tls() has passed */
     uint8_t tls_state; /* the last hello or key exchange in the newest bytes of either side, or 0 */
     uint8_t queued_tls_states[2];
@@ -101,7 +105,8 @@ typedef struct session {
     upgrade upgrade;
 } session;
 
-/* Unlinks and returns a transaction of which detection has been told everything, if any. */
+/* Unlinks and returns a transaction of which detection has been told everything, if any. Call it
+ * until there is none. */
 transaction *session_take_retired(session *self);
 
 /* Where a parser publishes: one direction of one transaction. */

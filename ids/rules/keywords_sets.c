@@ -61,6 +61,16 @@ static bool load_set(draft *self, dataset *set, span file, bool may_lack_file,
     return ok;
 }
 
+/* Rules often lie beside other things, which `save` must not destroy. */
+static bool may_replace(draft *self, dataset_type type, span file)
+{
+    dataset old = {.type = type};
+    const bool is_set = load_set(self, &old, file, true, false);
+    table_free(&old.entries);
+    return is_set ||
+           reject(self, "'%.*s' holds no such set, so none is saved in its place", QUOTED(file));
+}
+
 /* The first rule that gives a set's type defines it. Later ones may leave the options out. */
 static dataset *find_set(draft *self, span name, const set_options *given, bool needs_reputation)
 {
@@ -73,11 +83,15 @@ static dataset *find_set(draft *self, span name, const set_options *given, bool 
         return reject(self, "an earlier rule loaded this set from another file"), NULL;
     if (!set->is_defined)
         *set = (dataset){(dataset_type)given->type, .most = given->most};
-    if (given->load.size && !set->loaded &&
-        !load_set(self, set, given->load, given->may_lack_file, needs_reputation))
+    const char *path = given->save.size ? path_to_write(self, given->save) : set->save_path;
+    const bool loads = given->load.size && !set->loaded;
+    const bool is_checked = (loads && given->load.bytes == given->save.bytes) ||
+                            (path && set->save_path && strcmp(path, set->save_path) == 0);
+    if (given->save.size && !(path && (is_checked || may_replace(self, set->type, given->save))))
         return NULL;
-    if (given->save.size && !(set->save_path = path_to_write(self, given->save)))
+    if (loads && !load_set(self, set, given->load, given->may_lack_file, needs_reputation))
         return NULL;
+    set->save_path = path;
     set->is_defined = true;
     return set;
 }

@@ -4,6 +4,7 @@
 #include "io/whole_file.h"
 
 #include <errno.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static bool is_in_archive(const draft *self)
@@ -59,6 +60,14 @@ static bool stays_within(draft *self, char *path, size_t folder_size)
     return ok;
 }
 
+/* A pipe would hang the loading, and rules from /dev/stdin have the disks in their folder. */
+static bool is_regular_or_missing(draft *self, const char *path)
+{
+    struct stat info;
+    return stat(path, &info) != 0 || S_ISREG(info.st_mode) ||
+           reject(self, "%s is not a regular file", path);
+}
+
 static bool read_member(draft *self, const char *name, const gn_file_limits *limits,
                         gn_byte_vector *out)
 {
@@ -88,7 +97,7 @@ bool read_named_file(draft *self, span name, bool may_be_missing, gn_byte_vector
     if (is_in_archive(self))
         return may_be_missing ? path_to_write(self, name) != NULL
                               : read_member(self, path, &limits, out);
-    if (!stays_within(self, path, folder_size))
+    if (!stays_within(self, path, folder_size) || !is_regular_or_missing(self, path))
         return false;
     if (may_be_missing && access(path, F_OK) != 0)
         return true;
@@ -108,7 +117,8 @@ const char *path_to_write(draft *self, span name)
     size_t folder_size = 0;
     if (is_in_archive(self))
         return reject(self, "a rule in an archive cannot save a set"), NULL;
-    if (!join(self, name, path, &folder_size) || !stays_within(self, path, folder_size))
+    if (!join(self, name, path, &folder_size) || !stays_within(self, path, folder_size) ||
+        !is_regular_or_missing(self, path))
         return NULL;
     if (is_name_of_rules(path + folder_size) || strcmp(path, self->file) == 0)
         return reject(self, "a set cannot be saved in place of rules"), NULL;

@@ -2,6 +2,7 @@
 
 import base64
 import gzip
+import hashlib
 
 import pytest
 from craft import Capture
@@ -140,6 +141,7 @@ TEXT = b"some text, and a needle in it" * 3
     [
         *((f"Content-Encoding: {name}", TEXT) for name in ("gzip", "deflate", "br", "lzma")),
         ("Content-Encoding: gzip, gzip", gzip.compress(TEXT)),
+        ("Content-Encoding: identity gzip", gzip.compress(TEXT)),
         ("Content-Encoding: gzip, gzip", gzip.compress(gzip.compress(TEXT))),
         ("Content-Encoding: gzip\r\nContent-Encoding: x-gzip", gzip.compress(gzip.compress(TEXT))),
         ("Transfer-Encoding: gzip, chunked", chunked(gzip.compress(TEXT))),
@@ -169,3 +171,56 @@ def test_what_was_lost_is_not_absent(ids, lost):
         'http (flow:to_server; http.header_names; content:!"Host";)',
     )
     assert ids(lossy(80, *turns), rules).sids == []
+
+
+ENCODED = b"Content-Transfer-Encoding: base64\r\n\r\n" + base64.b64encode(TEXT)
+PART = b'--B\r\nContent-Disposition: attachment; size="1"; filename="a.exe"\r\n' + ENCODED + b"\r\n"
+MULTIPART = b"Content-Type: multipart/mixed; boundary=B\r\n\r\n"
+ENVELOPE = b"EHLO a\r\nMAIL FROM:<a>\r\nRCPT TO:<b>\r\nDATA\r\n"
+
+
+@pytest.mark.parametrize(
+    ("usual", "odd"),
+    [
+        (b"=B", b"=B; boundary*=other"),
+        (b"; boundary", b", boundary"),
+        (b"; boundary", b" boundary"),
+        (b"--B\r", b"--Band more\r"),
+        (b'"1";', b'"1"'),
+        (b"Encoding:", b"Encoding :"),
+        (b"base64", b'"base64"'),
+        (b"base64", b"(comment) base64"),
+        (b"--B\r", b"--B\r\n\r\n" + b"." * 200_000 + b"\r\n--B\r"),
+        (b"base64\r\n\r\n", b"base64\r\n\r\n" + b"A" * 100_000),
+    ],
+    ids=lambda value: value[:20].decode(),
+)
+def test_odd_mime_hides_no_file(ids, usual, odd):
+    mail = ENVELOPE + (MULTIPART + PART).replace(usual, odd) + b"--B--\r\n.\r\n"
+    rules = numbered(DATA.replace("http", "smtp"), 'smtp (file.name; content:"a.exe";)')
+    assert ids(lossy(25, (0, mail), (0, mail)), rules).sids == [1, 2] * 2
+
+
+@pytest.mark.parametrize("port", [25, 80])
+@pytest.mark.parametrize("rest", [[], [LOST, b"AAAA\r\n--B--\r\n.\r\n"]], ids=["end", "gap"])
+def test_only_the_whole_files_of_a_damaged_message_have_digests(ids, tmp_path, port, rest):
+    (tmp_path / "none").write_text("0" * 32)
+    start = ENVELOPE if port == 25 else b"POST / HTTP/1.1\r\nContent-Length: 9999\r\n"
+    capture = lossy(port, *((0, each) for each in [start + MULTIPART + PART * 2, *rest]))
+    run = ids(capture, numbered("tcp (filemd5:none;)"), "--events", "fileinfo")
+    files = [(event["fileinfo"]["state"], event["fileinfo"].get("md5")) for event in run.events]
+    assert files == [("CLOSED", hashlib.md5(TEXT).hexdigest()), ("TRUNCATED", None)]
+
+
+@pytest.mark.parametrize(
+    ("middle", "state"), [(b"a", "CLOSED"), (LOST, "TRUNCATED"), (bytes(2000), "TRUNCATED")]
+    , ids=["whole", "gap", "deep"]
+)
+def test_a_file_that_ends_with_its_connection_is_known_to_be_cut(ids, middle, state):
+    lines = [b"USER a", b"230 In", b"PASV", b"227 Ok (203,0,113,5,19,136)", b"RETR a", b"150 Ok"]
+    capture = Capture().talk(1, 21, *(line + b"\r\n" for line in lines))
+    pieces = [(1, b"first"), (1, middle), (1, b"last")]
+    capture.frames += lossy(5000, *pieces).frames
+    capture.frames += lossy(80, (0, get("/")), (1, http("HTTP/1.0 200 OK")), *pieces).frames
+    run = ids(capture, None, "--events", "fileinfo", "--stream-depth", "1000")
+    assert [event["fileinfo"]["state"] for event in run.events] == [state] * 2

@@ -2,6 +2,8 @@
 
 import base64
 import json
+import os
+import random
 import struct
 
 import pytest
@@ -132,6 +134,26 @@ def test_a_dns_record_is_not_much_larger_than_its_message(ids):
     message = dns(name, 1, 0x8180, ([(name, 5, b"\xc0\x0c")] * 3000, (), ()))
     run = ids(Capture().add(datagram(53, 1, message)), None, "--events", "dns")
     assert run.events[0]["dns"]["answers"] and len(run.stdout) < 300 * len(message)
+
+
+def test_odd_bytes_leave_every_record_valid(ids):
+    def refuse_repeated_keys(pairs):
+        assert len(dict(pairs)) == len(pairs), pairs
+        return dict(pairs)
+
+    rng = random.Random(int(os.environ.get("GILLNET_TEST_SEED", "1")))
+    capture, odd = Capture(), b'"\\\0\n\x7f\x80\xc0\xe2\xed\xf4\xff'
+    for name in ["web", "mail", "secure", "domain", "http2", "quic", "fingerprints"] * 3:
+        for _, frame in getattr(scenarios, name)().frames:
+            changed = bytearray(frame)
+            for _ in range(rng.randrange(3) if len(frame) > 70 else 0):
+                changed[rng.randrange(62, len(frame))] = rng.choice(odd)
+            capture.frame(bytes(changed))
+        capture.wait(700)
+    rule = numbered("ip (dsize:>0;)")
+    lines = ids(capture, rule, "--events", "all", "--payload", status=None).stdout.splitlines()
+    records = [json.loads(line.decode(), object_pairs_hook=refuse_repeated_keys) for line in lines]
+    assert {"dns", "http", "tls", "fileinfo", "stats"} <= {each["event_type"] for each in records}
 
 
 @pytest.mark.parametrize("kinds", ["alert", "flow", "stats"])

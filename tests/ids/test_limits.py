@@ -12,8 +12,8 @@ import subprocess
 
 import pytest
 import scenarios
-from craft import CLIENT, SERVER, Capture, datagram, fragments, ip, ipv4
-from messages import dns, dns_name, get, ok
+from craft import ACK, CLIENT, SERVER, Capture, datagram, fragments, ip, ipv4
+from messages import dns, dns_name, get, http, ok
 from recording import numbered
 
 CAP = "-d 400000"
@@ -113,6 +113,49 @@ def test_many_small_bombs(ids):
     run = meet(ids, capture, 'http (file.data; content:"end";)', "--max-memory", "16M")
     assert run.sids.count(2) == 5400
     assert run.count("limit on memory") > 0  # bodies that await their sender's next packet count
+
+
+def test_bombs_in_one_segment(ids):
+    bomb = ok(gzip.compress(gzip.compress(bytes(2_000_000))), "Content-Encoding: gzip, gzip")
+    capture = Capture()
+    connection = capture.connect(1, 80)
+    connection.send(0, get("/") * 300, 60_000)
+    connection.send(1, bomb * 300, 60_000)
+    run = meet(ids, capture, 'http (file.data; content:"end";)', "--body-limit", "2M")
+    assert run.count("parser's limit") > 0
+
+
+@pytest.mark.parametrize("side", [0, 1])
+@pytest.mark.parametrize("padding", [b" \n", b"\r\r"])
+def test_heads_of_blank_lines_take_linear_time(ids, side, padding):
+    messages = [get("/", "A: b"), ok(b"end", "A: b")]
+    messages[side] = messages[side].replace(b"A: b\r", b"A: b\n" + padding * 125_000 + b"C: d\r")
+    capture = Capture().talk(1, 80, *messages * 3)
+    assert meet(ids, capture, 'http (file.data; content:"end";)', status=0).sids.count(2) == 3
+
+
+def test_many_messages_end_behind_many_that_are_open(ids):
+    capture = Capture()
+    connection = capture.connect(1, 80)
+    connection.send(0, get("/"))
+    connection.send(1, ok())
+    for side, data in [(1, b"HTTP 102\n\n" * 6000), (0, b"GET /\n\n" * 8000)]:
+        for number in range(4):  # never acknowledged, so all are parsed at once
+            offset = connection.sent[side] + number * len(data)
+            capture.add(connection.packet(side, offset, data, ACK))
+    meet(ids, capture, 'http (http.uri; content:"needle";)', status=0)
+
+
+def test_records_do_not_repeat_a_huge_url_without_end(ids):
+    names = [f"host{number}.example" for number in range(100)]
+    parts = b"--B\nContent-Type: a/b\n\nx\n" * 100
+    request = http(f"POST /?{'&'.join(names * 5)} HTTP/1.1", "Host: a", body=parts)
+    request = request.replace(b"Host", b"Content-Type: multipart/mixed; boundary=B\r\nHost")
+    options = ["--boundary", "indicator", *(f"-e{name}" for name in names), "--payload"]
+    run = ids(Capture().talk(1, 80, request, ok()), None, *options, "--events", "alert,fileinfo")
+    for kind, key in [("alert", "http"), ("alert", "payload"), ("fileinfo", "http")]:
+        has_key = [key in event for event in run.events if event["event_type"] == kind]
+        assert has_key == [True] * 16 + [False] * 84
 
 
 def test_depth_and_body_limits_can_be_raised(ids):

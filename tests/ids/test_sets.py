@@ -1,6 +1,7 @@
 """Sets that rules load, change and save, and the files that a rule may name."""
 
 import base64
+import os
 import tarfile
 
 import pytest
@@ -61,6 +62,9 @@ def test_a_full_set_is_counted(ids):
         ("save link", "outside the rule's own folder"),
         ("save dangling", "No such file"),
         ("save own.rules", "in place of rules"),
+        ("save .profile", "holds no such set"),
+        ("save pipe", "not a regular file"),
+        ("load pipe", "not a regular file"),
         ("load missing", "No such file"),
         ("load own.rules", "own.rules:1: this is not base64"),
     ],
@@ -69,6 +73,8 @@ def test_a_rule_names_files_only_in_its_folder(ids, tmp_path, option, message):
     folder = tmp_path / "set"
     folder.mkdir()
     (tmp_path / "secret").write_text(encoded("a"))
+    (folder / ".profile").write_text("umask 077\n")
+    os.mkfifo(folder / "pipe")
     for name, target in [("link", "../secret"), ("up", ".."), ("dangling", "../new")]:
         (folder / name).symlink_to(target)
     rule = f"dns (dns.query; dataset:isnotset,s,type string,{option.format(tmp_path)};)"

@@ -2,17 +2,39 @@
  * a gap, and its length. The pieces of an input of odd size are datagrams, if the protocol has
  * those. */
 #include "harness.h"
+#include "ids/detect/indicators.h"
 #include "ids/events/events.h"
 #include "seal.h"
 
+static void copy_text(void *copy, const indicator_field *kind, span text, const update *tx_update)
+{
+    (void)kind, (void)tx_update;
+    append_span(copy, text);
+}
+
+static void spell_indicator_fields(transaction *done, direction dir)
+{
+    const update all = {done, .field_count = (uint32_t)done->halves[dir].fields.count};
+    buffer scratch = {0}, copy = {0};
+    visit_indicator_fields(&(field_visitor){copy_text, &copy, &scratch},
+                           &(inspection){.direction = dir, .updates = &all, .update_count = 1});
+    buffer_free(&scratch);
+    buffer_free(&copy);
+}
+
 /* Each record is made, and thrown away. */
-static void make_record(const transaction *done)
+static void make_record(transaction *done)
 {
     const tx_logger *logger = logger_of(done->app_proto);
     const tx_view whole = {done, {done->halves[0].fields.count, done->halves[1].fields.count}};
     json_text text = {0};
     if (logger)
         logger->put(json_text_start(&text), &whole);
+    for (direction dir = TO_SERVER; dir <= TO_CLIENT; dir++) {
+        for (file_view file = {.direction = dir}; next_file(&whole, &file);)
+            put_file(json_text_start(&text), NULL, &whole, &file);
+        spell_indicator_fields(done, dir);
+    }
     json_text_free(&text);
 }
 

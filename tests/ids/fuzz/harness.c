@@ -19,8 +19,11 @@ void harness_inspect(harness *self, int link_type, span frames, const gillnet_di
 {
     const bool is_fast = frames.size % 3 == 0;
     const event_settings events = {is_fast ? 0 : (1 << EVENT_KIND_COUNT) - 1, !is_fast};
+    gillnet_dict_info info = {.struct_size = sizeof info};
+    if (words)
+        gillnet_dict_describe(words, &info);
     const pipeline_settings settings = {
-        .flows = {frames.size % 2, .stream_depth = 2000, 300, .events = events},
+        .flows = {frames.size % 2, .stream_depth = 2000, 300, .indicators = info.has_indicators ? words : NULL, .events = events},
         .limit = {.flows = 3, .memory = 20000},
         .compute = {GILLNET_ENGINE_CPU, .threads = 1},
         .verify_checksums = frames.size % 7 == 0,
