@@ -23,6 +23,7 @@ void detector_free(detector *self)
     free(self->candidates.items);
     free(self->by_header.items);
     free(self->by_payload.items);
+    free(self->charges.items);
     json_text_free(&self->evidence);
     buffer_free(&self->field_text);
 }
@@ -493,18 +494,23 @@ static void run_transaction_rules(evaluation *now, const update *tx_update)
 }
 
 /* Entries are known by their text, because a reload gives them other numbers. */
-static bool is_first_in_flow(flow_vars *vars, gillnet_bytes entry)
+static bool is_first_in_flow(detector *self, flow_vars *vars, gillnet_bytes entry)
 {
+    enum { TABLE_MEMORY = 576, ENTRY_MEMORY = 64 }; /* rough charges */
     if (!vars->indicators)
         vars->indicators = allocate_zeroed(sizeof *vars->indicators);
     const size_t before = vars->indicators->count;
     table_get(vars->indicators, (span){entry.bytes, entry.length}, 0);
-    return vars->indicators->count > before;
+    if (vars->indicators->count == before)
+        return false;
+    PUSH(self->charges,
+         (memory_charge){vars, (before ? 0 : TABLE_MEMORY) + ENTRY_MEMORY + entry.length});
+    return true;
 }
 
 static void run_indicators(evaluation *now, const queued_inspection *queued)
 {
-    const detector *self = now->owner;
+    detector *self = now->owner;
     const uint32_t slot = now->slot;
     const id_list *hits = take_selected(now, 0);
     now->slot += (uint32_t)queued->subject.update_count;
@@ -512,7 +518,7 @@ static void run_indicators(evaluation *now, const queued_inspection *queued)
         const size_t word = hits->items[i] - self->index->rule_count;
         flow_vars *vars = queued->subject.vars;
         if (!(queued->field->types >> gillnet_dict_type(self->indicators, word) & 1) ||
-            (vars && !is_first_in_flow(vars, gillnet_dict_pattern(self->indicators, word))))
+            (vars && !is_first_in_flow(self, vars, gillnet_dict_pattern(self->indicators, word))))
             continue;
         add_word_finding(now, slot, hits->items[i]);
         now->out->items[now->out->count - 1].field = queued->field->name;

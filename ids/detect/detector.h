@@ -45,6 +45,11 @@ typedef struct queued_inspection {
     const indicator_field *field; /* NULL, or it is only that text of the inspection before it */
 } queued_inspection;
 
+typedef struct memory_charge {
+    flow_vars *vars;
+    size_t size;
+} memory_charge;
+
 typedef struct detector {
     const literal_index *index;
     selector selector;
@@ -55,6 +60,7 @@ typedef struct detector {
     id_list candidates, by_header, by_payload;
     event_settings events;
     const gillnet_dict *indicators;
+    GN_VECTOR(memory_charge) charges; /* for the owner to take, after detector_run() */
     bool words_need_lines;
     buffer field_text;
     json_text evidence;

@@ -24,6 +24,7 @@ typedef struct flow_variable {
 typedef struct flow_vars {
     GN_VECTOR(flow_variable) variables;
     table *indicators; /* NULL, or those that have alerted */
+    size_t indicator_memory;
     bool is_passed, is_dropped, has_alerted;
     bool has_shown_addresses; /* to the indicators that are now loaded */
 } flow_vars;

@@ -98,10 +98,21 @@ static void count_memory(tracker *self, flow *each)
 {
     self->memory -= each->memory;
     each->memory = sizeof *each + each->session.parser_memory + each->session.field_memory +
-                   each->session.open_transactions * TRANSACTION_MEMORY;
+                   each->session.open_transactions * TRANSACTION_MEMORY +
+                   each->vars.indicator_memory;
     for (const side *host = each->sides; host < each->sides + 2; host++)
         each->memory += ordered_memory(self, &host->stream) + host->stream.waiting.memory;
     self->memory += each->memory;
+}
+
+void tracker_charge(tracker *self, flow_vars *vars, size_t size)
+{
+    flow *charged = (flow *)((char *)vars - offsetof(flow, vars));
+    if (charged->end_reason)
+        return;
+    vars->indicator_memory += size;
+    charged->memory += size;
+    self->memory += size;
 }
 
 usage tracker_usage(const tracker *self)

@@ -91,6 +91,9 @@ void tracker_expire(tracker *self, uint64_t frame_number, microseconds earliest,
 
 usage tracker_usage(const tracker *self);
 
+/* Counts memory that detection has given to a flow's indicators. The flow may have ended. */
+void tracker_charge(tracker *self, flow_vars *vars, size_t size);
+
 /* Chooses the longest idle flows of several trackers, until the rest are within `limit`. Takes them
  * from *held, counts those that have not timed out by `now`, and returns the cutoff for each
  * tracker_evict(). No tracker may be running. */

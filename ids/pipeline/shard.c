@@ -16,6 +16,10 @@ static void detect(shard *self)
     if (detector_run(&self->detector, &self->current->found.findings, &error) != GILLNET_OK &&
         !*self->error.message)
         self->error = error;
+    while (self->detector.charges.count) {
+        const memory_charge next = self->detector.charges.items[--self->detector.charges.count];
+        tracker_charge(&self->tracker, next.vars, next.size);
+    }
     tracker_collect(&self->tracker);
 }
 

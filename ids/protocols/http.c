@@ -663,7 +663,8 @@ static void finish_http(session *owner)
         reader in = reader_of(owner, dir, (span){0});
         const http_side *side = in.side;
         if (side->is_collecting && side->stage >= STAGE_BODY && side->stage < STAGE_TRAILERS)
-            half_of(&in)->is_truncated = side->stage != STAGE_BODY || side->left != UNTIL_CLOSE || owner->is_cut_off[dir];
+            half_of(&in)->is_truncated =
+                side->stage != STAGE_BODY || side->left != UNTIL_CLOSE || owner->is_cut_off[dir];
         break_off_text(&in, AT_CLOSE);
         end_message(&in);
     }

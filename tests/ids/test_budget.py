@@ -101,6 +101,18 @@ def test_bodies_that_inflate_between_checkpoints_meet_a_ceiling(ids, threads):
     assert run.sids == [1] * 150 * hosts and run.count("limit on memory")
 
 
+def test_indicators_that_have_alerted_count_as_their_flows_memory(ids, tmp_path):
+    names = [f"host{number}.example" for number in range(25)]
+    (tmp_path / "list").write_text("\n".join(names))
+    options = "--boundary", "indicator", "-f", "list", "--max-memory", "1M", "--format", "fast"
+    for payload, status in [(" ".join(names), 2), ("x".join(names), 0)]:
+        capture = Capture()
+        for port in range(1, 800):
+            capture.add(datagram(port, 9, payload.encode(), f"10.0.0.{port % 250}"))
+        run = on_any_threads(ids, capture, None, *options, status=status)
+        assert bool(run.count("limit on memory")) == bool(status)
+
+
 def announce_transfers(capture, client, ports):
     control = capture.connect(1, 21, hosts=(client, SERVER))
     control.send(0, b"USER a\r\n")

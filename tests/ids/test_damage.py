@@ -213,8 +213,9 @@ def test_only_the_whole_files_of_a_damaged_message_have_digests(ids, tmp_path, p
 
 
 @pytest.mark.parametrize(
-    ("middle", "state"), [(b"a", "CLOSED"), (LOST, "TRUNCATED"), (bytes(2000), "TRUNCATED")]
-    , ids=["whole", "gap", "deep"]
+    ("middle", "state"),
+    [(b"a", "CLOSED"), (LOST, "TRUNCATED"), (bytes(2000), "TRUNCATED")],
+    ids=["whole", "gap", "deep"],
 )
 def test_a_file_that_ends_with_its_connection_is_known_to_be_cut(ids, middle, state):
     lines = [b"USER a", b"230 In", b"PASV", b"227 Ok (203,0,113,5,19,136)", b"RETR a", b"150 Ok"]

@@ -143,7 +143,7 @@ def test_odd_bytes_leave_every_record_valid(ids):
 
     rng = random.Random(int(os.environ.get("GILLNET_TEST_SEED", "1")))
     capture, odd = Capture(), b'"\\\0\n\x7f\x80\xc0\xe2\xed\xf4\xff'
-    for name in ["web", "mail", "secure", "domain", "http2", "quic", "fingerprints"] * 3:
+    for name in ["web", "mail", "names", "secure", "domain", "http2", "quic", "fingerprints"] * 3:
         for _, frame in getattr(scenarios, name)().frames:
             changed = bytearray(frame)
             for _ in range(rng.randrange(3) if len(frame) > 70 else 0):

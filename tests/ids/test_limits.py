@@ -121,8 +121,8 @@ def test_bombs_in_one_segment(ids):
     connection = capture.connect(1, 80)
     connection.send(0, get("/") * 300, 60_000)
     connection.send(1, bomb * 300, 60_000)
-    run = meet(ids, capture, 'http (file.data; content:"end";)', "--body-limit", "2M")
-    assert run.count("parser's limit") > 0
+    run = ids(capture, numbered('http (file.data; content:"end";)'), "--body-limit", "2M", status=2)
+    assert run.count("parser's limit") > 250  # 64 MiB hold 33
 
 
 @pytest.mark.parametrize("side", [0, 1])
@@ -152,7 +152,9 @@ def test_records_do_not_repeat_a_huge_url_without_end(ids):
     request = http(f"POST /?{'&'.join(names * 5)} HTTP/1.1", "Host: a", body=parts)
     request = request.replace(b"Host", b"Content-Type: multipart/mixed; boundary=B\r\nHost")
     options = ["--boundary", "indicator", *(f"-e{name}" for name in names), "--payload"]
-    run = ids(Capture().talk(1, 80, request, ok()), None, *options, "--events", "alert,fileinfo")
+    capture = Capture()
+    capture.connect(1, 80).send(0, request, 60_000)
+    run = ids(capture, None, *options, "--events", "alert,fileinfo")
     for kind, key in [("alert", "http"), ("alert", "payload"), ("fileinfo", "http")]:
         has_key = [key in event for event in run.events if event["event_type"] == kind]
         assert has_key == [True] * 16 + [False] * 84

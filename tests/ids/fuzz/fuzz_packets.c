@@ -1,4 +1,5 @@
-/* The first byte picks the link type and the list; the rest is frames, for the decoders and all after them. */
+/* The first byte picks the link type and the list; the rest is frames, for the decoders and all
+ * after them. */
 #include "harness.h"
 
 #include <pcap/dlt.h>
@@ -19,12 +20,13 @@ static const char rules[] =
 
 static gillnet_dict *compile_indicators(void)
 {
-    static const char *const entries[] = {"needle",        "10.0.0.0/8",   "203.0.113.5:80", "2001:db8::/32",
-                                          "example.com", "example.com/a"};
+    static const char *const entries[] = {"needle",        "10.0.0.0/8",  "203.0.113.5:80",
+                                          "2001:db8::/32", "example.com", "example.com/a"};
     gillnet_bytes patterns[COUNT_OF(entries)];
     for (size_t i = 0; i < COUNT_OF(entries); i++)
         patterns[i] = (gillnet_bytes){entries[i], strlen(entries[i])};
-    const gillnet_compile_options options = {sizeof options, .boundary = GILLNET_BOUNDARY_INDICATOR};
+    const gillnet_compile_options options = {sizeof options,
+                                             .boundary = GILLNET_BOUNDARY_INDICATOR};
     gillnet_dict *compiled;
     if (gillnet_dict_compile(patterns, COUNT_OF(patterns), &options, &compiled, NULL))
         abort();
@@ -47,7 +49,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     }
     cursor in = {.rest = {data, size}};
     const uint32_t picked = take_number(&in, 1);
-    harness_inspect(&inspector, link_types[picked % 8], in.rest, picked & 16 ? indicators : picked & 8 ? words : NULL);
+    harness_inspect(&inspector, link_types[picked % 8], in.rest,
+                    picked & 16  ? indicators
+                    : picked & 8 ? words
+                                 : NULL);
 
     /* The pipeline's frames lie side by side, where a sanitizer cannot see a read past one. */
     decoder alone;

@@ -22,13 +22,14 @@ void harness_inspect(harness *self, int link_type, span frames, const gillnet_di
     gillnet_dict_info info = {.struct_size = sizeof info};
     if (words)
         gillnet_dict_describe(words, &info);
-    const pipeline_settings settings = {
-        .flows = {frames.size % 2, .stream_depth = 2000, 300, .indicators = info.has_indicators ? words : NULL, .events = events},
-        .limit = {.flows = 3, .memory = 20000},
-        .compute = {GILLNET_ENGINE_CPU, .threads = 1},
-        .verify_checksums = frames.size % 7 == 0,
-        .format = is_fast,
-        .output = allocated(fopen("/dev/null", "w"))};
+    const pipeline_settings settings = {.flows = {frames.size % 2, .stream_depth = 2000, 300,
+                                                  .indicators = info.has_indicators ? words : NULL,
+                                                  .events = events},
+                                        .limit = {.flows = 3, .memory = 20000},
+                                        .compute = {GILLNET_ENGINE_CPU, .threads = 1},
+                                        .verify_checksums = frames.size % 7 == 0,
+                                        .format = is_fast,
+                                        .output = allocated(fopen("/dev/null", "w"))};
     pipeline *running = allocated(pipeline_start(&settings, &self->index, words, &self->counts));
     microseconds now = 0;
     for (cursor in = {.rest = frames}; in.rest.size;) {
