@@ -26,14 +26,14 @@ struct gn_gpu_expressions;
 gillnet_status gn_gpu_expressions_create(const struct gn_engine *engine, void *context,
                                          struct gn_expression_search *host,
                                          struct gn_gpu_expressions **out, gillnet_error *error);
-void gn_gpu_expressions_free(struct gn_gpu_expressions *search);
+void gn_gpu_expressions_free(struct gn_gpu_expressions *g);
 
 /* The most bytes that it should be given next. */
-uint32_t gn_gpu_expressions_step(const struct gn_gpu_expressions *search);
+uint32_t gn_gpu_expressions_step(const struct gn_gpu_expressions *g);
 
 /* For the context's text, which is also at `host_bytes` unless that is NULL. Where units are lines,
  * it numbers its hits from found->terminators on, and adds to that. */
-gillnet_status gn_gpu_find_expressions(struct gn_gpu_expressions *search, void *context,
+gillnet_status gn_gpu_find_expressions(struct gn_gpu_expressions *g, void *context,
                                        const uint8_t *host_bytes, struct gn_span units,
                                        gillnet_selection selection, struct gn_findings *found,
                                        gillnet_error *error);

@@ -337,6 +337,7 @@ static float take_from_entry(struct search *s, const struct gn_node *node, enum 
     const float cost = method == BY_PATHS ? take_paths(s, empty, node->entry)
                                           : take_sequence(s, empty, node->entry);
     s->branch_steps -= steps - s->steps;
+    s->lead = NULL;
     return cost;
 }
 
