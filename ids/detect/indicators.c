@@ -111,6 +111,7 @@ static void visit_urls(const field_visitor *to, span host, const update *tx_upda
     const span with_port = field_in(tx_update, FIELD_HTTP_HOST_RAW);
     const span port = span_after(with_port, host.size);
     const bool has_port = span_starts(port, ":") && !span_is_like(port, ":80");
+    host.size -= host.size && host.bytes[host.size - 1] == '.'; /* it names the same server */
     const span targets[] = {field_in(tx_update, FIELD_HTTP_URI_RAW),
                             field_in(tx_update, FIELD_HTTP_URI)};
     for (size_t i = 0; i < COUNT_OF(targets); i++) {

@@ -307,10 +307,14 @@ static bool starts_message(span data, direction dir)
 
 static void reach_end_of_body(const reader *in)
 {
-    if (in->rest.size && !starts_message(in->rest, in->dir))
-        in->side->stage = STAGE_EXCESS;
-    else
+    http_side *side = in->side;
+    if (in->rest.size == 0 || starts_message(in->rest, in->dir)) {
         end_message(in);
+        return;
+    }
+    side->stage = STAGE_EXCESS;
+    if (in->dir == TO_CLIENT && side->body.decoded.size) /* a client saves only this much */
+        publish_digests(sink_of(in), buffer_span(&side->body.decoded));
 }
 
 /* The first number in the text, in base 10 or 16; UNTIL_CLOSE if there is none. */

@@ -73,11 +73,9 @@ field_sink start_provisional(field_sink to)
     return to;
 }
 
-/* Only a whole file has digests. */
-static void describe_file(field_sink to, span data)
+void publish_digests(field_sink to, span data)
 {
     const struct transaction_half *half = &to.transaction->halves[to.direction];
-    publish_number(to, FIELD_FILE_SIZE, (uint32_t)data.size);
     for (digest_kind kind = 0; kind < DIGEST_COUNT; kind++) {
         if (!is_wanted(to.owner, FIELD_FILE_MD5 + kind) || half->is_truncated || half->has_gaps)
             continue;
@@ -94,8 +92,10 @@ void publish(field_sink to, field_id id, span value)
     struct transaction_half *half = &to.transaction->halves[to.direction];
     if (!is_wanted(to.owner, id) || field_kinds[id].ready[to.direction] == PROGRESS_NONE)
         return;
-    if (id == FIELD_FILE_DATA && !to.is_provisional)
-        describe_file(to, value);
+    if (id == FIELD_FILE_DATA && !to.is_provisional) {
+        publish_number(to, FIELD_FILE_SIZE, (uint32_t)value.size);
+        publish_digests(to, value);
+    }
     if (half->provisional_count && !to.is_provisional)
         withdraw_provisional(to.owner, half);
     if (half->fields.count >= MAX_TRANSACTION_FIELDS) {

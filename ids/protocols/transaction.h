@@ -144,6 +144,9 @@ void publish_number(field_sink to, field_id id, uint32_t value);
 void publish_little_endian(field_sink to, field_id id, span value);
 void set_progress(field_sink to, tx_progress progress);
 
+/* Only a whole file has digests. publish() does this for a file's bytes. */
+void publish_digests(field_sink to, span data);
+
 /* Appends what fits under the limit. Returns false, and counts, when it cuts something off. */
 bool collect_up_to(session *owner, buffer *body, span data, size_t limit);
 

@@ -147,6 +147,7 @@ def test_hosts_urls_and_server_names_name_their_field(ids, size, rules):
         get("/", "Referer: http://evil.com/"),
         tls_record(client_hello("evil.com")),
         get("/", host="good.evil.com"),
+        get("/kit.php", host="site.example."),
     ]
     capture = Capture()
     for port, message in enumerate(messages, 1):
@@ -160,6 +161,7 @@ def test_hosts_urls_and_server_names_name_their_field(ids, size, rules):
         (3, entries[1], "http.url"),
         (5, entries[0], "payload"),
         (6, entries[0], "tls.sni"),
+        (8, entries[1], "http.url"),
     ]
 
 
@@ -170,6 +172,12 @@ def test_files_are_known_by_their_digests_past_the_usual_limits(ids):
     entries = [hashlib.new(kind, body).hexdigest().upper() for kind in kinds]
     assert [hit[::2] for hit in hits(ids, capture, entries)] == [(1, f"file.{k}") for k in kinds]
     assert hits(ids, capture, entries, "--body-limit", "100K") == []
+
+
+def test_bytes_after_a_download_do_not_hide_its_digest(ids):
+    capture = Capture().talk(1, 80, get("/a.exe"), ok(b"program") + b"\r\n")
+    entry = hashlib.sha256(b"program").hexdigest()
+    assert hits(ids, capture, [entry]) == [(1, entry, "file.sha256", entry)]
 
 
 def test_a_pass_rule_covers_indicators(ids):
