@@ -287,15 +287,15 @@ static void end_message(const reader *in)
 {
     http_side *side = in->side;
     side->stage = STAGE_FIRST_LINE;
-    if (side->current)
+    if (side->current) {
         publish_body(in);
+        end_half(in->owner, side->current, in->dir);
+        side->current = NULL;
+        side->is_published = side->may_lack_body = side->expects_continue = false;
+        in->owner->message_ended[in->dir] = true;
+    }
     side->length = 0;
-    if (!side->current)
-        return;
-    end_half(in->owner, side->current, in->dir);
-    side->current = NULL;
-    side->is_published = side->may_lack_body = side->expects_continue = false;
-    in->owner->message_ended[in->dir] = true;
+    side->is_collecting = false;
 }
 
 /* ---- Heads ---- */
