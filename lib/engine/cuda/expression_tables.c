@@ -14,11 +14,12 @@ static uint32_t bits_used(uint32_t lasts)
 }
 
 /* Each sequence goes in the first word with room for it, among those of the latest groups. */
-static bool add_sequence(group_vector *groups, const struct gn_regexes *regexes, uint32_t number)
+static bool add_sequence(group_vector *groups, const struct gn_regexes *regexes, uint32_t number, uint32_t longest)
 {
     enum { OPEN_GROUPS = 4 };
     uint32_t length;
     const uint32_t *sets = gn_interned(&regexes->sequences, number, &length);
+    length = GN_MIN(length, longest);
     size_t slot = (groups->count - GN_MIN(groups->count, (size_t)OPEN_GROUPS)) * GN_SEQUENCE_WORDS;
     while (slot < groups->count * GN_SEQUENCE_WORDS &&
            bits_used(groups->items[slot / GN_SEQUENCE_WORDS].lasts[slot % GN_SEQUENCE_WORDS]) +
@@ -40,6 +41,25 @@ static bool add_sequence(group_vector *groups, const struct gn_regexes *regexes,
     group->lasts[word] |= 1u << last;
     group->factors[word][last] = (uint32_t)regexes->literals.ends.count + number;
     return true;
+}
+
+static bool add_sequences(group_vector *groups, const struct gn_regexes *regexes, uint32_t longest)
+{
+    groups->count = 0;
+    for (uint32_t i = 0; i < regexes->sequences.ends.count; i++)
+        if (!add_sequence(groups, regexes, i, longest))
+            return false;
+    return true;
+}
+
+/* Each group is a pass over the text, which costs more than the hits that a shorter sequence adds. */
+static bool make_groups(group_vector *groups, const struct gn_regexes *regexes)
+{
+    if (!add_sequences(groups, regexes, GN_LONGEST_SEQUENCE))
+        return false;
+    const size_t whole = groups->count;
+    return add_sequences(groups, regexes, GN_LONGEST_SEQUENCE / 2) &&
+           (groups->count < whole || add_sequences(groups, regexes, GN_LONGEST_SEQUENCE));
 }
 
 enum part_name { FIRST_TRIGGERS, TRIGGERS, LEAD_SETS, STARTERS, START_TABLE, GROUPS, IDS, PARTS };
@@ -79,8 +99,7 @@ gillnet_status gn_upload_expressions(gillnet_gpu *gpu, CUstream stream,
             &regexes->expressions.items[regexes->branches.items[i].expression];
         ids[i] = expression->id | (expression->is_nullable ? GN_NOT_SURE : 0);
     }
-    for (uint32_t i = 0; has_memory && i < regexes->sequences.ends.count; i++)
-        has_memory = add_sequence(&groups, regexes, i);
+    has_memory = has_memory && make_groups(&groups, regexes);
     const size_t factors = regexes->literals.ends.count + regexes->sequences.ends.count;
     const gillnet_bytes parts[PARTS] = {
         {regexes->first_triggers, (factors + 1) * sizeof *regexes->first_triggers},
