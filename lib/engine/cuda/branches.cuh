@@ -13,7 +13,8 @@ GN_INLINE bool is_settled(const gn_expression_arguments &a, uint32_t unit)
         return false;
     /* Other runs may yet make it sure. A miss can follow a long run, so their number is bounded. */
     return !a.can_be_sure || has_bit(a.sure, unit) ||
-           *(const volatile uint32_t *)a.miss_count >= GN_MOST_MISSES + (a.span.end - a.span.begin) / 128;
+           *(const volatile uint32_t *)a.miss_count >=
+               GN_MOST_MISSES + (a.span.end - a.span.begin) / 128;
 }
 
 GN_INLINE gn_units units_at(const gn_expression_arguments &a, uint32_t at)

@@ -14,7 +14,8 @@ static uint32_t bits_used(uint32_t lasts)
 }
 
 /* Each sequence goes in the first word with room for it, among those of the latest groups. */
-static bool add_sequence(group_vector *groups, const struct gn_regexes *regexes, uint32_t number, uint32_t longest)
+static bool add_sequence(group_vector *groups, const struct gn_regexes *regexes, uint32_t number,
+                         uint32_t longest)
 {
     enum { OPEN_GROUPS = 4 };
     uint32_t length;
@@ -52,7 +53,8 @@ static bool add_sequences(group_vector *groups, const struct gn_regexes *regexes
     return true;
 }
 
-/* Each group is a pass over the text, which costs more than the hits that a shorter sequence adds. */
+/* Each group is a pass over the text, which costs more than the hits that a shorter sequence adds.
+ */
 static bool make_groups(group_vector *groups, const struct gn_regexes *regexes)
 {
     if (!add_sequences(groups, regexes, GN_LONGEST_SEQUENCE))
