@@ -298,9 +298,15 @@ bool pipeline_log_stats(pipeline *self)
 
 /* ---- Starting, reloading and finishing ---- */
 
+/* At a GPU's rate, the calling thread is busy enough to need a core. Of 16 threads, 15 workers were
+ * 3 to 15% faster than 16. Where that starts to pay is a guess. */
 static size_t worker_count_for(const pipeline_settings *settings)
 {
-    return settings->compute.threads == 1 ? 0 : settings->compute.threads;
+    enum { MANY_THREADS = 12 };
+    const size_t threads = settings->compute.threads;
+    const bool spares_core =
+        settings->compute.engine == GILLNET_ENGINE_GPU && threads >= MANY_THREADS;
+    return threads == 1 ? 0 : threads - spares_core;
 }
 
 /* Fills in what follows from the rules and lists. Complains and returns NULL on failure. */
