@@ -33,7 +33,7 @@ bool search_prepare(const search_plan *plan, pattern_set *patterns)
      * that it unpacks at once need several. This cannot be set once there are other threads. */
     const bool has_many_files =
         plan->walk.operand_count > 1 || plan->walk.folders == FOLDERS_RECURSE;
-    setenv("CUDA_DEVICE_MAX_CONNECTIONS", has_many_files ? "8" : "1", false);
+    setenv("CUDA_DEVICE_MAX_CONNECTIONS", has_many_files ? "4" : "1", false);
     /* libarchive converts each zip member's time. Without TZ, libc looks for the zone's file anew.
      */
     setenv("TZ", "UTC0", false);

@@ -14,8 +14,10 @@ const unsigned char *view_frame(frame_view *frame, size_t at, size_t size);
 
 typedef struct frame_size {
     size_t packed;
-    size_t unpacked;                         /* at most */
-    bool is_skipped, has_checksum, is_exact; /* set only for zstd */
+    size_t unpacked; /* at most */
+    /* These are set only for zstd. */
+    size_t header, blocks;
+    bool is_exact, has_checksum, needs_dictionary;
 } frame_size;
 
 typedef struct frame_format {

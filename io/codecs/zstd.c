@@ -71,12 +71,13 @@ static bool measure_frame(frame_view *frame, frame_size *size)
     if (!bytes || ZSTD_getFrameHeader(&header, bytes, ZSTD_FRAMEHEADERSIZE_MAX) != 0)
         return false;
     if (header.frameType == ZSTD_skippableFrame) {
-        *size =
-            (frame_size){ZSTD_SKIPPABLEHEADERSIZE + header.frameContentSize, .is_skipped = true};
+        *size = (frame_size){ZSTD_SKIPPABLEHEADERSIZE + header.frameContentSize, .unpacked = 0};
         return true;
     }
-    *size = (frame_size){header.headerSize, .has_checksum = header.checksumFlag};
-    for (uint32_t block = 0; !(block & 1); size->unpacked += header.blockSizeMax) {
+    *size =
+        (frame_size){header.headerSize, .header = header.headerSize,
+                     .has_checksum = header.checksumFlag, .needs_dictionary = header.dictID != 0};
+    for (uint32_t block = 0; !(block & 1); size->unpacked += header.blockSizeMax, size->blocks++) {
         if (!(bytes = view_frame(frame, size->packed, BLOCK_HEADER_SIZE)))
             return false;
         block = bytes[0] | bytes[1] << 8 | (uint32_t)bytes[2] << 16;

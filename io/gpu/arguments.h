@@ -64,15 +64,36 @@ typedef struct gzip_arguments {
 
 /* ---- zstd ---- */
 
-enum { XXH64_LANES = 4 };
+enum { LARGEST_ZSTD_FRAME = 32 << 20, FRAME_THREADS = 512, XXH64_LANES = 4 };
 
-typedef struct frame_arguments {
-    const uint8_t *const *packed;
-    const size_t *packed_sizes;
-    const uint8_t *const *texts;
-    const size_t *rooms;
-    size_t *sizes; /* SIZE_MAX is written for a frame whose checksum is wrong */
-} frame_arguments;
+typedef struct zstd_frame {
+    uint32_t start, end; /* of its blocks, in the packed bytes */
+    uint32_t first_block, block_count;
+    uint32_t offset; /* of its text */
+    bool has_checksum, is_bad;
+    unsigned long long size;
+} zstd_frame;
+
+/* Only kernels read this. Its places are in the packed bytes, and 0 is none. */
+typedef struct zstd_block {
+    uint32_t frame, end;
+    uint32_t literal_kind, literal_count, literals_at, literals_end, streams, tree_at;
+    uint32_t sequence_count, sequences_at, tables_at[3];
+    uint8_t table_kinds[3];
+    bool has_words; /* where its sequences go, and then its decoded literals */
+    uint32_t first_word;
+    uint32_t size, recent[3]; /* its text, and the offsets that it leaves to the next */
+} zstd_block;
+
+typedef struct zstd_arguments {
+    const uint8_t *packed;
+    zstd_frame *frames;
+    zstd_block *blocks;
+    uint64_t *words;
+    size_t word_count;
+    unsigned long long *words_used;
+    uint8_t *text;
+} zstd_arguments;
 
 /* ---- Text ---- */
 

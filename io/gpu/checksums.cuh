@@ -145,14 +145,11 @@ GN_INLINE uint64_t xxh64(const uint8_t *text, size_t size)
 }
 
 /* A frame ends in the low half of its text's hash. */
-GN_INLINE void check_frame(const frame_arguments &a, uint32_t frame)
+GN_INLINE void check_frame(const zstd_arguments &a, zstd_frame &frame)
 {
-    const size_t size = a.sizes[frame];
-    const uint32_t stated = uint32_t(gn_load8(a.packed[frame] + a.packed_sizes[frame] - 4));
-    const bool is_right = size <= a.rooms[frame] && uint32_t(xxh64(a.texts[frame], size)) == stated;
-    __syncwarp();
-    if (threadIdx.x == 0 && !is_right)
-        a.sizes[frame] = SIZE_MAX;
+    if (frame.has_checksum && uint32_t(xxh64(a.text + frame.offset, frame.size)) !=
+                                  uint32_t(gn_load8(a.packed + frame.end)))
+        frame.is_bad = true;
 }
 
 #endif

@@ -9,7 +9,6 @@
  *   5. Each member's CRC is taken (checksums.cuh). */
 #include "io/gpu/arguments.h"
 #include "io/gpu/unpacker.h"
-#include "lib/base/memory.h"
 
 #include <zlib.h>
 
@@ -41,13 +40,6 @@ static bool pass_first_header(unpacking *self)
     const ptrdiff_t got = file_read_at(self->file, bytes, sizeof bytes, 0);
     self->bit = got > 0 ? 8 * gzip_header_size(bytes, (size_t)got) : 0;
     return self->bit != 0;
-}
-
-static void *take_scratch(uint8_t **scratch, size_t count, size_t size)
-{
-    void *taken = *scratch;
-    *scratch += gn_round_up(count * size, 256);
-    return taken;
 }
 
 static gzip_arguments arguments_for(const unpacking *self, uint8_t *text)

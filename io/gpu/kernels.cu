@@ -4,6 +4,7 @@
 #include "io/gpu/inflate.cuh"
 #include "io/gpu/resolve.cuh"
 #include "io/gpu/text.cuh"
+#include "io/gpu/zstd_frames.cuh"
 
 extern "C" __global__ void __launch_bounds__(WARP)
     io_guess_starts(const __grid_constant__ gzip_arguments arguments)
@@ -48,9 +49,33 @@ extern "C" __global__ void __launch_bounds__(PLAIN_THREADS)
 }
 
 extern "C" __global__ void __launch_bounds__(WARP)
-    io_check_frames(const __grid_constant__ frame_arguments arguments)
+    io_walk_frames(const __grid_constant__ zstd_arguments arguments)
 {
-    check_frame(arguments, blockIdx.x);
+    walk_frame(arguments, blockIdx.x);
+}
+
+extern "C" __global__ void __launch_bounds__(WARP)
+    io_decode_literals(const __grid_constant__ zstd_arguments arguments)
+{
+    decode_literals(arguments, arguments.blocks[blockIdx.x]);
+}
+
+extern "C" __global__ void __launch_bounds__(WARP)
+    io_decode_sequences(const __grid_constant__ zstd_arguments arguments)
+{
+    decode_sequences(arguments, arguments.blocks[blockIdx.x]);
+}
+
+extern "C" __global__ void __launch_bounds__(FRAME_THREADS, 2)
+    io_write_frames(const __grid_constant__ zstd_arguments arguments)
+{
+    write_frame(arguments, arguments.frames[blockIdx.x]);
+}
+
+extern "C" __global__ void __launch_bounds__(WARP)
+    io_check_frames(const __grid_constant__ zstd_arguments arguments)
+{
+    check_frame(arguments, arguments.frames[blockIdx.x]);
 }
 
 extern "C" __global__ void __launch_bounds__(PLAIN_THREADS)

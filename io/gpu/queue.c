@@ -12,6 +12,10 @@ gillnet_status gpu_device_open(int ordinal, gpu_device *out, gillnet_error *erro
                                                     [RESOLVE_WINDOWS] = "io_resolve_windows",
                                                     [RESOLVE_PIECES] = "io_resolve_pieces",
                                                     [TAKE_CRCS] = "io_take_crcs",
+                                                    [WALK_FRAMES] = "io_walk_frames",
+                                                    [DECODE_LITERALS] = "io_decode_literals",
+                                                    [DECODE_SEQUENCES] = "io_decode_sequences",
+                                                    [WRITE_FRAMES] = "io_write_frames",
                                                     [CHECK_FRAMES] = "io_check_frames",
                                                     [CHECK_TEXT] = "io_check_text",
                                                     [GATHER_LINES] = "io_gather_lines"};

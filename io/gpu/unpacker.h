@@ -6,6 +6,7 @@
 #define GILLNET_IO_GPU_UNPACKER_H
 
 #include "io/gpu/workspace.h"
+#include "lib/base/memory.h"
 
 typedef enum batch_outcome {
     BATCH_HAS_MORE,
@@ -36,8 +37,15 @@ typedef struct unpacking {
 typedef batch_outcome batch_unpacker(unpacking *self, text_batch *batch);
 batch_unpacker unpack_gzip_batch, unpack_zstd_batch;
 
-/* Whether nvCOMP is installed, and the file starts with a frame that it can be given. */
+/* Whether the file starts with a frame that is small enough. */
 bool can_unpack_zstd(const file_stream *file);
+
+static inline void *take_scratch(uint8_t **scratch, size_t count, size_t size)
+{
+    void *taken = *scratch;
+    *scratch += gn_round_up(count * size, 256);
+    return taken;
+}
 
 /* A batch takes as long as its longest piece, which one warp works on, `slowness` times as slowly
  * as a core would. False once the cores would have been well ahead. Work is in bytes of text. */

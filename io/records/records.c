@@ -16,6 +16,9 @@
 /* A batch, its copy and its outline stay in the second cache. Half and twice this were slower. */
 enum { BATCH_SIZE = 256 << 10 };
 
+/* Each call to a GPU has its cost. This is the most that leaves a task room for its last line. */
+enum { GPU_BATCH_SIZE = LARGEST_TASK / 8 * 7 };
+
 /* Whether the prefilter pays depends on the list, the hits and the fields' share of the text, so
  * both ways are timed. So it is with the GPU. Each is in seconds a byte, and 0 until it is known.
  */
@@ -461,18 +464,21 @@ static task_setup setup_for(const record_scanner *self, gillnet_scanner *scanner
     const bool searches = self->options.engine != GILLNET_ENGINE_GPU || may_use_gpu;
     const bool prefilters = searches && can_prefilter(&info);
     const size_t block_size = self->options.block_size;
-    return (task_setup){
-        query,
-        in,
-        self->dict,
-        .own_scanner = in->threads == 1 ? scanner : NULL,
-        .options = {sizeof(gillnet_scanner_options), .threads = 1,
-                    .instruction_set = stats.instruction_set},
-        .searches = searches,
-        .matches_whole_lines =
-            info.boundary == GILLNET_BOUNDARY_LINE || info.boundary == GILLNET_BOUNDARY_ANY_LINE,
-        .make_outline = prefilters ? outline_maker_for(stats.instruction_set) : NULL,
-        .range_size = block_size ? GN_MIN(block_size, (size_t)BATCH_SIZE) : BATCH_SIZE};
+    const bool has_long_list = info.table_bytes > BATCH_SIZE; /* else the CPU will keep it */
+    return (task_setup){query,
+                        in,
+                        self->dict,
+                        .own_scanner = in->threads == 1 ? scanner : NULL,
+                        .options = {sizeof(gillnet_scanner_options), .threads = 1,
+                                    .instruction_set = stats.instruction_set},
+                        .searches = searches,
+                        .matches_whole_lines = info.boundary == GILLNET_BOUNDARY_LINE ||
+                                               info.boundary == GILLNET_BOUNDARY_ANY_LINE,
+                        .make_outline =
+                            prefilters ? outline_maker_for(stats.instruction_set) : NULL,
+                        .range_size = block_size ? GN_MIN(block_size, (size_t)BATCH_SIZE)
+                                      : has_long_list && may_use_gpu ? GPU_BATCH_SIZE
+                                                                     : BATCH_SIZE};
 }
 
 gillnet_status scan_records(record_scanner *self, gillnet_scanner *scanner, input *in,

@@ -8,7 +8,7 @@ import subprocess
 import zlib
 
 import pytest
-from packing import flip, log, pack
+from packing import flip, log, through
 from support import ENGINE, GILLNET, SCALE, rounds, run, until_clean, write
 
 ON_STANDIN = "GILLNET_STANDIN" in os.environ
@@ -221,19 +221,37 @@ def test_any_call_may_fail(kind):
     assert until_clean(strikes) > 2
 
 
-def zstd_frames(text):
-    """Read from a pipe, so they do not state their size."""
-    step = 140_000
-    return b"".join(pack("zstd", text[at : at + step]) for at in range(0, len(text), step))
+FRAMES = {"GILLNET_BLOCK_SIZE": "8192"}  # batches of 512 KiB
 
 
-@pytest.mark.skipif(ON_STANDIN, reason="nvCOMP needs a real GPU")
-def test_zstd_frames_are_unpacked_by_nvcomp():
-    env = {"GILLNET_BLOCK_SIZE": "16384"}
-    packed = zstd_frames(TEXT)
-    done = on_both(["grep", "--decompress", "-n", "-e", "herring"], packed, TEXT, env)
-    if not unpacked_on_gpu(done):
-        pytest.skip("nvCOMP is not installed")
-    assert unpacked_on_gpu(done) == len(TEXT)
-    for damaged in packed[:-100], flip(packed, len(packed) - 1):
-        assert on_both(["scan", "-e", "herring"], damaged, damaged, env).returncode == 2
+def random_zstd(rng, text):
+    packed, at = b"", 0
+    while at < len(text):
+        frame = text[at : at + rng.choice([0, 20, 900, 30_000, 300_000])]
+        options = [
+            rng.choice(["--fast=5", "-1", "-3", "-9", "-19"]),
+            rng.choice(["--check", "--no-check"]),
+            rng.choice([f"--stream-size={len(frame)}", "-q"]),
+            rng.choice(["--zstd=wlog=12", "--zstd=wlog=15", "-q", "-q"]),  # small blocks
+        ]
+        if "-19" in options:  # its many blocks could otherwise hold more than a batch
+            options.append(f"--stream-size={len(frame)}")
+        packed += through(" ".join(["zstd", *options]))(frame)
+        packed += rng.choice([b"", b"\x5a\x2a\x4d\x18\3\0\0\0abc"])  # a skippable frame
+        at += len(frame)
+    return packed
+
+
+def test_any_frames_of_zstd_s_are_unpacked_whole():
+    for number, rng in rounds(30 if ON_STANDIN else 100):
+        text = random_text(rng, SIZE // 2)
+        done = run(*COPY, "--stats", write("sea", random_zstd(rng, text)), env=FRAMES)
+        assert (done.stdout == text, unpacked_on_gpu(done)) == (True, len(text)), number
+
+
+def test_damaged_frames_give_what_they_give_on_the_cpu():
+    for _, rng in rounds(60 if ON_STANDIN else 160):
+        packed = random_zstd(rng, random_text(rng, rng.choice([600, 20_000])))
+        for _ in range(rng.choice([1, 1, 20])):
+            packed = flip(packed, rng.randrange(4, len(packed)), rng.randrange(8))
+        on_both(COPY, packed, packed, FRAMES)
