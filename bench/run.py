@@ -25,7 +25,7 @@ from workloads import CLIFFS, EVERYDAY, MANIFEST, Workload, read_manifest
 BENCH = Path(__file__).resolve().parent
 REFERENCE_WORKLOADS = BENCH.parent.parent / "shared/bench/workloads.py"
 REFERENCE_EVERYDAY = REFERENCE_WORKLOADS.with_name("everyday_lists.py")
-SCRIPTS = ["commands", "indicators", "loose", "expressions", "shards", "ids", "growth"]
+SCRIPTS = ["whole_job", "commands", "indicators", "loose", "expressions", "shards", "ids", "growth"]
 PARTS = ["matching", "everyday", "cliffs", "rows", "auto", "start-up", "string-table", *SCRIPTS]
 PARTS += ["unpack", "solve", "python"]
 # Hyperscan needs many minutes and gigabytes for a longer list, and then refuses it.
