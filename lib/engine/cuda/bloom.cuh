@@ -74,7 +74,7 @@ using candidates = uint2;
 /* What a probe is made of. Each set that a plan may ask for is compiled apart. */
 enum probe_part { SHARED = 1, HALVES = 2, RANGE = 4, GLOBAL = 8, WIDE = 16 };
 
-template <int STRIDE, int PARTS>
+template <int STRIDE, int PARTS, int BYTES = LANE_BYTES>
 GN_INLINE candidates probe(const gn_pass &pass, const gn_probe_group &group,
                            const uint32_t *shared_blooms, const tile &text)
 {
@@ -83,7 +83,7 @@ GN_INLINE candidates probe(const gn_pass &pass, const gn_probe_group &group,
     candidates passed = {};
     bool has_second_half = false;
 #pragma unroll
-    for (int i = 0; i < int{LANE_BYTES}; i += STRIDE) {
+    for (int i = 0; i < BYTES; i += STRIDE) {
         const int row = i / GN_CHUNK, offset = i % GN_CHUNK;
         const uint32_t low = word_at(text, row, offset), middle = word_at(text, row, offset + 4);
         const uint32_t hash =
@@ -112,6 +112,25 @@ GN_INLINE candidates probe(const gn_pass &pass, const gn_probe_group &group,
     return passed;
 }
 
+/* For stride 1. Unrolled further, a warp's work on a tile would outgrow the cache for instructions.
+ */
+GN_INLINE candidates probe_in_two_steps(const gn_pass &pass, const gn_probe_group &group,
+                                        const uint32_t *blooms, const tile &text)
+{
+    candidates passed = {};
+#pragma unroll 1
+    for (int half = 0; half < 2; half++) {
+        tile rows = {};
+#pragma unroll
+        for (int row = 0; row < 2; row++)
+#pragma unroll
+            for (int i = 0; i < CHUNK_WORDS + FOLLOWING_WORDS; i++)
+                rows.words[row][i] = half ? text.words[row + 2][i] : text.words[row][i];
+        passed = make_uint2(passed.y, probe<1, 0, LANE_BYTES / 2>(pass, group, blooms, rows).x);
+    }
+    return passed;
+}
+
 /* size_filters() in cost_model.c plans no group that this cannot serve. */
 GN_INLINE candidates probe_group(const gn_pass &pass, const gn_probe_group &group,
                                  const uint32_t *blooms, const tile &text, bool is_full)
@@ -123,7 +142,7 @@ GN_INLINE candidates probe_group(const gn_pass &pass, const gn_probe_group &grou
                  : group.stride == 4 ? is_wide ? probe<4, WIDE>(pass, group, blooms, text)
                                                : probe<4, 0>(pass, group, blooms, text)
                  : group.stride == 8 ? probe<8, 0>(pass, group, blooms, text)
-                                   : probe<1, 0>(pass, group, blooms, text);
+                                   : probe_in_two_steps(pass, group, blooms, text);
     if (group.stride == 4 && !group.shared.words)
         return probe<4, GLOBAL | RANGE | WIDE>(pass, group, blooms, text);
     if (group.stride == 4)

@@ -26,8 +26,10 @@ enum {
 /* Guesses about text. */
 #define DISTINCT_HALVES 250000.0 /* four-byte pieces in a long list */
 #define TEXT_LIKE_KEYS 0.5       /* the share of it that is made as the keys are */
-#define HALVES_RATE 0.3          /* windows made only of such pieces */
-#define SPACELESS_RATE 0.55      /* long windows without a space */
+#define LONGEST_MEAN_WORD 12.0
+#define PHRASE_RARITY 12.0
+#define HALVES_RATE 0.3     /* windows made only of such pieces */
+#define SPACELESS_RATE 0.55 /* long windows without a space */
 
 static double sample_rarity(const struct gn_view *view, const struct gn_class *c)
 {
@@ -44,7 +46,10 @@ static double sample_rarity(const struct gn_view *view, const struct gn_class *c
     double rarity = 0;
     while (gn_probability(rarity) > chance)
         rarity++;
-    return rarity;
+    /* A long list of phrases is made of common words, which text has far more often than that. */
+    const bool has_phrases = c->count > FEW_PATTERNS &&
+                             counts[' ' & (uint8_t)c->key_masks[0]] * LONGEST_MEAN_WORD > total;
+    return has_phrases ? GN_MIN(rarity, PHRASE_RARITY) : rarity;
 }
 
 static struct gn_key_range key_range(const gillnet_dict *dict, uint32_t number)

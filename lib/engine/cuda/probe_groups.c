@@ -6,7 +6,9 @@
 #include "lib/engine/cuda/cost_model.h"
 
 enum {
-    MOST_UNITS = 45,              /* shared memory is dealt out in this many parts, at most */
+    MOST_UNITS = 45, /* shared memory is dealt out in this many parts, at most */
+    SPILLED_BYTES =
+        32 << 10, /* of first cache, for the registers that the call for rules displaces */
     MOST_SHARED_BYTES = 195 << 10 /* more would leave too little first cache */
 };
 
@@ -107,10 +109,9 @@ static void lay_out(const struct gn_cost_model *model, struct gn_pass *pass)
 static double plan_pass(const struct gn_cost_model *model, uint32_t first, uint32_t end,
                         const gillnet_gpu_info *gpu, struct gn_pass *pass)
 {
-    const uint32_t words =
-        (uint32_t)GN_MIN(gpu->shared_bytes_per_block, (size_t)MOST_SHARED_BYTES) /
-            sizeof(uint32_t) -
-        GN_FIND_WARPS * queue_words(0);
+    const size_t most = MOST_SHARED_BYTES - (model->view->traits.has_rules ? SPILLED_BYTES : 0);
+    const uint32_t words = (uint32_t)GN_MIN(gpu->shared_bytes_per_block, most) / sizeof(uint32_t) -
+                           GN_FIND_WARPS * queue_words(0);
     const uint32_t for_queues = GN_FIND_WARPS * GN_CANDIDATE_QUEUE_WORDS;
     const uint32_t queue_units = MOST_UNITS * for_queues / words,
                    unit = (for_queues - 1) / queue_units + 1;
