@@ -51,11 +51,11 @@ bench: packages
 	python3 bench/run.py $(BENCH_FLAGS)
 
 wheel:
-	@scripts/install-packages packages.txt
+	@scripts/install-packages packages.txt python/packages.txt
 	python/build-wheel dist
 
 install: all
 	cmake --install build
 
 clean:
-	rm -rf build build-asan build-tsan build-fuzz build-arm build-coverage
+	rm -rf build build-asan build-tsan build-fuzz build-arm build-coverage build-python

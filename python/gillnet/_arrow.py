@@ -21,7 +21,7 @@ def whole(rows: Any) -> Any:
 
 
 def is_list(kind: Any) -> bool:
-    return isinstance(kind, pa.ListType | pa.LargeListType | pa.FixedSizeListType)
+    return hasattr(kind, "value_field")  # large, of a fixed size, or a view
 
 
 def _running_sums(counts: Any) -> Any:

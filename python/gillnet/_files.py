@@ -37,22 +37,23 @@ def readable(name: bytes) -> str:
 
 
 def walk(path: bytes, on_error: Callable[[OSError], None]) -> Iterator[tuple[bytes, int]]:
-    """Each file and its size. As with `scan -r`, links and devices in a folder are passed over."""
+    """Each file and its size, in the order of `scan -r`, which passes over links and devices."""
     info = os.stat(path)
     if not stat.S_ISDIR(info.st_mode):
         yield path, info.st_size
         return
-    for folder, folders, names in os.walk(path, onerror=on_error):
-        folders.sort()
-        for name in sorted(names):
-            found = os.path.join(folder, name)
-            try:
-                info = os.lstat(found)
-            except OSError as error:
-                on_error(error)
-            else:
-                if stat.S_ISREG(info.st_mode):
-                    yield found, info.st_size
+    waiting = [path]  # the next is last
+    while waiting:
+        found = waiting.pop()
+        try:
+            info = os.stat(found, follow_symlinks=found == path)
+            names = os.listdir(found) if stat.S_ISDIR(info.st_mode) else []
+        except OSError as error:
+            on_error(error)
+            continue
+        waiting += (os.path.join(found, name) for name in sorted(names, reverse=True))
+        if stat.S_ISREG(info.st_mode):
+            yield found, info.st_size
 
 
 def _text_column(values: list[bytes], errors: str) -> Strings:

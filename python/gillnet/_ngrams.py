@@ -5,6 +5,7 @@ import unicodedata
 from functools import cache
 
 _WORD = re.compile(r"\S+")
+_INVISIBLE_LETTERS = "\u115f\u1160\u3164\uffa0"  # Hangul's fillers
 
 
 @cache
@@ -13,7 +14,7 @@ def _simplified(character: str, at_punctuation: bool) -> str:
     category = unicodedata.category(character)
     if character.isspace() or (at_punctuation and category[0] == "P"):
         return " "
-    return "-" if category == "Cf" or category[0] == "M" else "a"
+    return "-" if category == "Cf" or category[0] == "M" or character in _INVISIBLE_LETTERS else "a"
 
 
 def runs_of_words(passage: str, n: int, at_punctuation: bool) -> list[str]:

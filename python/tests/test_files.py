@@ -85,12 +85,21 @@ def test_a_folder_of_packed_files():
     ]
     assert [tuple(row.values()) for row in table.to_pylist()] == [
         *(row for name in "abc" for row in expected(f"d/{name}", None)),
-        *expected("d/\\xff", None, b"cod"),
         *expected("d/e/f", None),
         *expected("d/e/g", "inner:.hidden"),
         *expected("d/e/h", None, b"#!cod"),
         *expected("d/e/h", "in"),
+        *expected("d/\\xff", None, b"cod"),
     ]
+
+
+def test_a_folder_takes_its_place_among_the_files():
+    os.makedirs("d/b")
+    names = ["a", "b/z", "b.txt", "c"]
+    for name in names:
+        write(f"d/{name}", b"cod")
+    os.symlink("d", "link")
+    assert [row[0] for row in rows_of(MATCHER.scan_files("link"))] == [f"link/{n}" for n in names]
 
 
 def test_no_match_still_gives_the_columns():
@@ -173,6 +182,11 @@ def test_parquet():
     assert rows_of(matcher.scan_files("p", "r.tags", text=True)) == [nested]
     with pytest.raises(OSError, match="no record has the field q"):
         list(matcher.scan_files("p", "q"))
+
+
+def test_parquet_with_a_list_view():
+    write("p", parquet_of({"v": pa.array([None, ["dab", "cod"]], pa.list_view(pa.string()))}))
+    assert rows_of(MATCHER.scan_files("p", ".")) == [("p", None, 2, 0, 3, 0, "v[1]")]
 
 
 @pytest.mark.parametrize(

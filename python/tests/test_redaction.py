@@ -105,3 +105,16 @@ def test_a_short_passage_is_named():
     with pytest.warns(UserWarning, match="1 of the passages have fewer than 2 words.* number 1"):
         matcher = gillnet.Matcher.from_ngrams(["a b, c", "d!"], 2)
     assert (matcher.patterns, matcher.labels) == (("a b", "b, c"), ("0", "0"))
+
+
+def test_an_invisible_letter_is_no_word():
+    matcher = gillnet.Matcher.from_ngrams(["a \u3164 \u3164 b"], 2)
+    assert (len(matcher), matcher.count("a b"), matcher.count("a c")) == (1, 1, 0)
+
+
+@pytest.mark.parametrize(
+    ("passages", "remedy"), [({"q1": "a b c"}, r"values\(\)"), ("a b c", r"\[passage\]")]
+)
+def test_passages_are_a_list(passages, remedy):
+    with pytest.raises(TypeError, match=remedy):
+        gillnet.Matcher.from_ngrams(passages, 2)
