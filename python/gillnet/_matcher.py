@@ -341,7 +341,9 @@ class Matcher:
         if isinstance(passages, str):
             raise TypeError("passages must be a list or a column: write [passage] for just one")
         if _inputs.is_mapping(passages):  # its keys would be taken for the passages
-            raise TypeError("this is a mapping: pass its values(), or the one that has the passages")
+            raise TypeError(
+                "this is a mapping: pass its values(), or the one that has the passages"
+            )
         table = _inputs.read_patterns(passages, "passages")
         if table[3]:
             raise TypeError("passages must be str, not bytes")
