@@ -24,6 +24,12 @@ static bool is_found_as_utf16(const input *in, const pattern_set *patterns)
                                    : in->head[0] && !in->head[1]);
 }
 
+/* Once it is normalized, text beyond ASCII can equal any entry. */
+static bool matches_wide_text(const pattern_set *patterns)
+{
+    return patterns->traits & PATTERNS_HAVE_WIDE_TEXT || patterns->info.normalization;
+}
+
 bool check_encoding(search_job *job, const search_plan *plan, const pattern_set *patterns)
 {
     input *in = job->input;
@@ -38,13 +44,12 @@ bool check_encoding(search_job *job, const search_plan *plan, const pattern_set 
             "this looks like UTF-16 without a BOM; pass --encoding UTF-16LE, UTF-16BE or bytes");
         return !is_copied;
     }
-    if (patterns->traits & PATTERNS_HAVE_WIDE_TEXT &&
-        (is_copied || !memchr(in->head, '\0', in->head_size)))
+    if (matches_wide_text(patterns) && (is_copied || !memchr(in->head, '\0', in->head_size)))
         input_check_utf8(in, is_copied ? UTF8_REQUIRED : UTF8_CHECKED);
     return true;
 }
 
-/* For patterns beyond ASCII, which have more than one spelling in bytes. */
+/* For matches beyond ASCII, which have more than one spelling in bytes. */
 static const char *find_spelling_problem(const input *in, const pattern_set *patterns, bool is_raw)
 {
     const size_t size = in->head_size;
@@ -54,7 +59,7 @@ static const char *find_spelling_problem(const input *in, const pattern_set *pat
     if (is_raw && gn_utf8_prefix(in->head, size) + (in->bytes->has_ended ? 0 : 3) < size)
         return "not all of this is UTF-8, so patterns beyond ASCII may be missed; see --encoding";
     const bool in_patterns = patterns->traits & PATTERNS_HAVE_SEPARATE_ACCENTS;
-    if (patterns->info.has_text ||
+    if (patterns->info.has_text || !(patterns->traits & PATTERNS_HAVE_WIDE_TEXT) ||
         patterns->info.normalization &
             (GILLNET_NORMALIZE_ACCENTS | GILLNET_NORMALIZE_COMPATIBILITY) ||
         in_patterns == gn_has_separate_accent(in->head, size))
@@ -100,8 +105,7 @@ static const char *find_problem(const search_job *job, const pattern_set *patter
         return NULL;
     if (!newline && size > 1 && memchr(in->head, '\r', size - 1))
         return "lines seem to end in CR alone, but lines are counted and selected by LF";
-    return patterns->traits & PATTERNS_HAVE_WIDE_TEXT ? find_spelling_problem(in, patterns, is_raw)
-                                                      : NULL;
+    return matches_wide_text(patterns) ? find_spelling_problem(in, patterns, is_raw) : NULL;
 }
 
 void warn_of_hidden_text(search_job *job, const pattern_set *patterns, line_kind lines)

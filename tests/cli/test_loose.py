@@ -152,6 +152,17 @@ def test_an_index_keeps_the_changes():
     assert "not compiled with that --normalize" in refusal(*count, "--normalize", "accents")
 
 
+def test_an_entry_in_ascii_is_not_silently_missed_in_latin_1():
+    search = ["--normalize", "accents", "-e", "Zoe", write("latin", b"Zo\xeb\n")]
+    assert "byte 2 is not UTF-8" in refusal("scan", *search)
+    copied = run("scan", "--replace", "X", *search)
+    assert copied.returncode == 2 and b"\xeb" not in copied.stdout
+    assert output("scan", "--replace", "X", "--encoding", "latin1", *search) == "X\n"
+    assert b"not all of this is UTF-8" in run("grep", *search).stderr
+    search = ["--normalize", "space", "-e", "a b", write("decomposed", "e\u0301 a  b\n")]
+    assert output("grep", "-c", *search) == "1\n"
+
+
 def test_the_inspector_refuses_it():
     if run("ids", "--help").returncode:
         pytest.skip("built without gillnet ids")
