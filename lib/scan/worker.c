@@ -11,6 +11,7 @@ enum {
     CPU_STEP = 1 << 16,
     MOST_UNIT_HITS = 1 << 25,     /* a unit's hits are all held at once */
     NESTED_HITS = 2,              /* for each start. Of more, a selection keeps few. */
+    SPARSE_HIT_GAP = 512,         /* in bytes. With hits closer, counting every line is as quick. */
     NORMALIZED_GPU_STEP = 1 << 21 /* each byte then takes five on the host; the size is a guess */
 };
 
@@ -347,6 +348,29 @@ static gillnet_status take_step(struct gn_worker *worker, struct gn_block *block
     return GILLNET_OK;
 }
 
+/* Numbers the hits so that only those of one line are equal. It reads no further than the end of
+ * each hit's line. */
+static void tell_lines_apart(const struct gn_text *text, struct gn_findings *found)
+{
+    const int terminator = (int)gn_terminator(text->flags);
+    uint32_t at = found->searched.begin, line = 0;
+    for (uint64_t i = 0; i < found->count; i++) {
+        struct gn_hit *hit = &found->hits[i];
+        line += memchr(text->bytes + at, terminator, hit->start - at) != NULL;
+        hit->line = line;
+        at = hit->start;
+    }
+    found->terminators =
+        line + (memchr(text->bytes + at, terminator, found->searched.end - at) != NULL);
+}
+
+static bool needs_every_line(const struct gn_block *block)
+{
+    const struct gn_findings *found = &block->found;
+    return block->text.flags & GILLNET_LINE_NUMBERS ||
+           found->count > (found->searched.end - found->searched.begin) / SPARSE_HIT_GAP;
+}
+
 gillnet_status gn_worker_search(struct gn_worker *worker, struct gn_block *block, uint32_t from,
                                 const struct gn_engine *engine, bool is_loaded)
 {
@@ -367,7 +391,10 @@ gillnet_status gn_worker_search(struct gn_worker *worker, struct gn_block *block
         return status;
     if (block->memory_kind == GN_ON_DEVICE)
         return engine->ops->number_lines(worker->gpu_context, found, &block->error);
-    gn_cpu_number_lines(worker->cpu_context, &block->text, found);
+    if (needs_every_line(block))
+        gn_cpu_number_lines(worker->cpu_context, &block->text, found);
+    else
+        tell_lines_apart(&block->text, found);
     return GILLNET_OK;
 }
 
