@@ -26,7 +26,7 @@ struct gn_line_heads {
 
 struct gn_expression_search {
     const struct gn_regexes *regexes;
-    bool is_alone; /* the dictionary has one pattern */
+    bool has_only_expressions;
     struct gn_dfas dfas;
 
     struct gn_cpu_engine literal_engine;

@@ -18,7 +18,7 @@ gillnet_status gn_expression_search_create(const struct gn_cpu_engine *cpu,
     if (!s)
         return gn_fail_memory(error, "a scanner's working memory");
     s->regexes = s->dfas.regexes = regexes;
-    s->is_alone = cpu->engine.dict->patterns.count == 1;
+    s->has_only_expressions = cpu->engine.dict->patterns.count == regexes->expressions.count;
     s->filters = gn_class_filters_for(cpu->name);
     s->tile.sets = gn_byte_sets(&regexes->byte_sets);
     s->tile.masks = aligned_alloc(64, (regexes->byte_sets.ends.count + 1) * sizeof *s->tile.masks);
@@ -353,6 +353,17 @@ static int compare_pairs(const void *a, const void *b)
                : (x->expression > y->expression) - (x->expression < y->expression);
 }
 
+/* Whether another pattern may match in the unit of this pair, which is its expression's first. */
+static bool has_rivals(const struct gn_expression_search *s, size_t index)
+{
+    const struct gn_pair *pairs = s->pairs.items, *pair = &pairs[index];
+    size_t next = index + 1;
+    while (next < s->pairs.count && compare_pairs(pair, &pairs[next]) == 0)
+        next++;
+    return !s->has_only_expressions || (index && pairs[index - 1].unit.begin == pair->unit.begin) ||
+           (next < s->pairs.count && pairs[next].unit.begin == pair->unit.begin);
+}
+
 static void find_spans(struct gn_expression_search *s, gillnet_selection selection)
 {
     struct gn_pair *pairs = s->pairs.items;
@@ -361,11 +372,8 @@ static void find_spans(struct gn_expression_search *s, gillnet_selection selecti
         ordered++;
     if (ordered < s->pairs.count)
         qsort(pairs, s->pairs.count, sizeof *pairs, compare_pairs);
-    const bool chooses =
-        !s->is_alone && (selection == GILLNET_MATCH_FIRST || selection == GILLNET_MATCH_LONGEST);
-    struct gn_span_query query = {.overlaps = chooses,
-                                  .marks_empty = chooses && selection == GILLNET_MATCH_FIRST,
-                                  .answers_empty = selection == GILLNET_MATCH_PER_LINE &&
+    const bool chooses = selection == GILLNET_MATCH_FIRST || selection == GILLNET_MATCH_LONGEST;
+    struct gn_span_query query = {.answers_empty = selection == GILLNET_MATCH_PER_LINE &&
                                                    s->text->flags & GILLNET_EMPTY_MATCHES};
     for (size_t i = 0; i < s->pairs.count && s->found->room == GN_HAS_ROOM; i++) {
         if ((i && compare_pairs(&pairs[i - 1], &pairs[i]) == 0) ||
@@ -373,6 +381,8 @@ static void find_spans(struct gn_expression_search *s, gillnet_selection selecti
             continue;
         struct gn_units unit = s->units;
         unit.span = pairs[i].unit;
+        query.overlaps = chooses && has_rivals(s, i);
+        query.marks_empty = query.overlaps && selection == GILLNET_MATCH_FIRST;
         query.takes_first =
             s->found->detail >= GN_LIST_FIRST_IN_LINE && is_one_line(&unit, unit.span);
         gn_find_spans(&s->dfas, pairs[i].expression, &unit, query, s->found);
