@@ -148,7 +148,12 @@ void each_match(line_matcher *matcher, const text_line *line, match_taker *take,
                                  .flags = matcher->flags & ~(uint32_t)GILLNET_EMPTY_MATCHES,
                                  .on_results = pick,
                                  .context = &best};
-    if (scan_text(matcher, line->bytes, line->length, &query, NULL) == GILLNET_OK && best.length)
+    /* Without the LF after it, the CR of a CRLF would be text to an expression. */
+    const bool drops_cr = matcher->patterns->info.has_expressions &&
+                          !(matcher->flags & (GILLNET_CR_IS_TEXT | GILLNET_NUL_ENDS_LINES)) &&
+                          line->length && line->bytes[line->length - 1] == '\r';
+    if (scan_text(matcher, line->bytes, line->length - drops_cr, &query, NULL) == GILLNET_OK &&
+        best.length)
         take(context, best.start, best.length);
 }
 

@@ -82,7 +82,8 @@ static uint32_t parse_brackets(const struct parser *p, uint32_t opening)
         if (gn_peek(tree, 0) == '-' && gn_peek(tree, 1) != ']' && tree->at + 1 < tree->size) {
             tree->at++;
             last = parse_member(p);
-            if (first == GN_NONE || last == GN_NONE || last < first)
+            const bool goes_on = gn_peek(tree, 0) == '-' && gn_peek(tree, 1) != ']';
+            if (first == GN_NONE || last == GN_NONE || last < first || goes_on)
                 return gn_refuse(tree, at, "the range's ends are wrong");
         }
         if (first == GN_NONE) {

@@ -192,14 +192,28 @@ static uint32_t posix_class_length(const struct gn_tree *tree)
     if (gn_peek(tree, 0) != '[' || gn_peek(tree, 1) != ':')
         return 0;
     uint32_t length = 2 + (gn_peek(tree, 2) == '^');
-    while (gn_peek(tree, length) - 'a' < 26)
+    while ((gn_peek(tree, length) | 0x20) - 'a' < 26)
         length++;
     return gn_peek(tree, length) == ':' && gn_peek(tree, length + 1) == ']' ? length + 2 : 0;
+}
+
+/* Such as `[.a.]` or `[=a=]`. */
+static bool is_at_collating_element(const struct gn_tree *tree)
+{
+    const uint32_t mark = gn_peek(tree, 1);
+    if (gn_peek(tree, 0) != '[' || !gn_is_one_of(mark, ".="))
+        return false;
+    uint32_t length = 2;
+    while (gn_peek(tree, length) != GN_NO_BYTE && !gn_is_one_of(gn_peek(tree, length), "[]"))
+        length++;
+    return length > 2 && gn_peek(tree, length - 1) == mark && gn_peek(tree, length) == ']';
 }
 
 static uint32_t parse_member(const struct parser *p)
 {
     struct gn_tree *tree = p->tree;
+    if (!p->is_quoting && is_at_collating_element(tree))
+        return gn_refuse(tree, tree->at, "collating elements are not supported");
     const uint32_t at = tree->at, length = p->is_quoting ? 0 : posix_class_length(tree);
     if (!length)
         return !p->is_quoting && gn_take(tree, "\\") ? parse_escape(p, at, true)

@@ -119,6 +119,40 @@ def test_options(options, text, expected):
     assert spans(output("scan", "--json", *REGEX, *options, stdin=text)) == expected
 
 
+@pytest.mark.parametrize(
+    ("option", "expression", "column"),
+    [("-P", "[[=a=]]", 2), ("-P", "[x[.-.]]", 3), ("-P", "[[:Alpha:]]", 2), ("-E", "[a-c-e]", 2)],
+)
+def test_brackets_that_gnu_grep_refuses(option, expression, column):
+    assert f"column {column}: " in refusal("grep", option, "-e", expression)
+
+
+def test_grep_prints_matches_without_the_cr_under_a_crlf_list():
+    search = ["grep", "-o", "-E", "-f", write("list", "fo+$\r\nx.*\r\n")]
+    assert output(*search, stdin="foo\r\nxy\r\n") == "foo\nxy\n"
+    assert output(*search, "-x", stdin="foo\r\nxy\r\n") == "foo\nxy\n"
+
+
+@unsanitized
+def test_an_expression_with_no_rival_in_its_line_is_not_tried_from_every_start():
+    """That would pass the limit on a line's matches."""
+    search = ["scan", "-c", *REGEX, "-e", "a+", "-e", "b", "--match", "first", "--engine", "cpu"]
+    assert output(*search, write("long", b"a" * (33 << 20) + b"\nb\n")) == "2\n"
+
+
+@pytest.mark.parametrize("syntax", ["fixed", "regex"])
+def test_lines_with_rare_matches_are_counted_once(syntax, monkeypatch):
+    rng = random.Random(1)
+    pieces = ["ab", "cd", "\n", "\n", "." * 3000, "." * 9000]
+    text = "".join(rng.choices(pieces, k=600))
+    count = sum("ab" in line or "cd" in line for line in text.split("\n"))
+    search = ["scan", "-c", "--match", "line", "--syntax", syntax, "-e", "ab", "-e", "cd"]
+    for block_size in ["4096", "50000"]:
+        monkeypatch.setenv("GILLNET_BLOCK_SIZE", block_size)
+        assert output(*search, write("text", text)) == f"{count}\n"
+        assert output(*search, "--allow", write("allowed", "zz"), stdin=text) == f"{count}\n"
+
+
 def test_replacing():
     search = ["scan", *REGEX, "-e", r"\d{3}-\d+", "-e", r"\d+ x", "--replace", "#"]
     assert output(*search, stdin="a 555-12 xy\r\n1\n") == "a #y\r\n1\n"
