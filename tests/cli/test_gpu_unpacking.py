@@ -221,7 +221,7 @@ def test_any_call_may_fail(kind):
     assert until_clean(strikes) > 2
 
 
-FRAMES = {"GILLNET_BLOCK_SIZE": "8192"}  # batches of 512 KiB
+FRAMES = {"GILLNET_BLOCK_SIZE": "16384"}  # batches of 1 MiB, with room for 320 KiB packed
 
 
 def random_zstd(rng, text):

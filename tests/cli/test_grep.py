@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 from support import (
+    ENGINE,
     GNU_GREP,
     TIMEOUT,
     costly,
@@ -130,6 +131,7 @@ def test_files_that_claim_to_be_empty():
 
 
 @costly
+@pytest.mark.skipif(ENGINE.startswith("gpu"), reason="it would start the GPU hundreds of times")
 def test_every_spelling_that_gnu_grep_takes():
     """Each beginning of each long option, and the letters and values that its help leaves out."""
     manual = subprocess.run([GNU_GREP, "--help"], capture_output=True, text=True).stdout
