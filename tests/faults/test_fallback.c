@@ -9,7 +9,8 @@
 
 #include <pthread.h>
 
-enum { PERIOD = 4099, BLOCK = 6000, LAUNCHES_WANTED = 2, LAST_PERIODS = 3 };
+enum { PERIOD = 4099, BLOCK = 6000, LAST_PERIODS = 3 };
+enum { LAUNCHES_WANTED = 3 }; /* the first two only prepare the dictionary */
 
 /* The input repeats this, and no match crosses from one copy to the next. */
 static unsigned char period[PERIOD];
