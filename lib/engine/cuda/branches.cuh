@@ -141,7 +141,8 @@ GN_OUT_OF_LINE void try_end(const gn_expression_arguments &a, gn_sequence_end en
     const uint4 firsts = *(const uint4 *)group.firsts, lasts = *(const uint4 *)group.lasts;
     uint4 state = make_uint4(0, 0, 0, 0);
 #pragma unroll 8
-    for (uint32_t at = end.place - min(end.place - a.span.begin, 31u); at <= end.place; at++)
+    for (uint32_t at = end.place - min(end.place - a.span.begin, group.longest - 1);
+         at <= end.place; at++)
         state = advance(state, firsts, __ldg((const uint4 *)group.places[a.text.bytes[at]]));
     uint64_t low = (state.x & lasts.x) | uint64_t(state.y & lasts.y) << 32;
     uint64_t high = (state.z & lasts.z) | uint64_t(state.w & lasts.w) << 32;
@@ -176,15 +177,21 @@ GN_INLINE void queue_ends(const gn_expression_arguments &a, uint32_t group, uint
  * longer than a word's 32 bytes, so the word before gives the state to begin with. */
 GN_INLINE void find_sequences(const gn_expression_arguments &a)
 {
-    __shared__ uint4 places[256];
+    /* Eight lanes read shared memory at once. Each has a copy of the table in banks of its own. */
+    constexpr uint32_t COPIES = 8;
+    __shared__ uint4 copies[256 * COPIES];
     const uint32_t number = blockIdx.x % a.tables.group_count;
     const gn_sequence_group &group = a.tables.groups[number];
     const uint32_t separator = gn_has_rows(&a.text) ? GN_NO_BYTE : gn_terminator(a.text.flags);
-    for (uint32_t byte = threadIdx.x; byte < 256; byte += blockDim.x)
-        places[byte] =
+    for (uint32_t byte = threadIdx.x; byte < 256; byte += blockDim.x) {
+        const uint4 row =
             byte == separator ? make_uint4(0, 0, 0, 0) : *(const uint4 *)group.places[byte];
+        for (uint32_t i = 0; i < COPIES; i++)
+            copies[COPIES * byte + (byte + i) % COPIES] = row;
+    }
     __syncthreads();
 
+    const uint4 *places = copies + threadIdx.x % COPIES;
     const uint4 firsts = *(const uint4 *)group.firsts, lasts = *(const uint4 *)group.lasts;
     const uint32_t chunk = blockIdx.x / a.tables.group_count * blockDim.x + threadIdx.x;
     const uint32_t own = chunk * (GN_SEQUENCE_CHUNK / 32), end_bit = bit_of(a, a.span.end);
@@ -198,12 +205,13 @@ GN_INLINE void find_sequences(const gn_expression_arguments &a)
             const uint32_t parts[] = {low.x, low.y, low.z, low.w, high.x, high.y, high.z, high.w};
 #pragma unroll
             for (uint32_t i = 0; i < 32; i++) {
-                state = advance(state, firsts, places[parts[i / 4] >> 8 * (i % 4) & 255]);
+                state = advance(state, firsts,
+                                places[COPIES * __byte_perm(parts[i / 4], 0, 0x4440 + i % 4)]);
                 bits |= ends_any(state, lasts) ? 1u << i : 0;
             }
         } else {
             for (uint32_t bit = max(32 * word, a.skew); bit < min(32 * word + 32, end_bit); bit++) {
-                state = advance(state, firsts, places[a.text.bytes[place_of(a, bit)]]);
+                state = advance(state, firsts, places[COPIES * a.text.bytes[place_of(a, bit)]]);
                 bits |= ends_any(state, lasts) ? 1u << bit % 32 : 0;
             }
         }

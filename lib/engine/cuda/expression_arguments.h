@@ -21,6 +21,7 @@ struct __attribute__((aligned(16))) gn_sequence_group {
     uint32_t places[256][GN_SEQUENCE_WORDS]; /* by byte, a bit for each place that takes it */
     uint32_t firsts[GN_SEQUENCE_WORDS], lasts[GN_SEQUENCE_WORDS];
     uint32_t factors[GN_SEQUENCE_WORDS][32]; /* by last place */
+    uint32_t longest;
 };
 
 /* For one tile, or summed over those before it. */

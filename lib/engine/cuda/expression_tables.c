@@ -38,6 +38,7 @@ static bool add_sequence(group_vector *groups, const struct gn_regexes *regexes,
                 (uint32_t)gn_has_byte(&gn_byte_sets(&regexes->byte_sets)[sets[i]], byte)
                 << (first + i);
     const uint32_t last = (first + length - 1) % 32;
+    group->longest = GN_MAX(group->longest, length);
     group->firsts[word] |= 1u << first;
     group->lasts[word] |= 1u << last;
     group->factors[word][last] = (uint32_t)regexes->literals.ends.count + number;
