@@ -156,6 +156,18 @@ GN_OUT_OF_LINE void try_end(const gn_expression_arguments &a, gn_sequence_end en
     }
 }
 
+GN_INLINE uint32_t without_settled(const gn_expression_arguments &a, uint32_t word, uint32_t bits)
+{
+    for (uint32_t left = bits; left;) {
+        const uint32_t first = gn_lowest_bit(left), starts = a.starts[word] & 0xFFFFFFFE << first;
+        const uint32_t in_unit = (starts - 1) & ~starts;
+        if (is_settled(a, unit_holding(a, place_of(a, 32 * word + first))))
+            bits &= ~(left & in_unit);
+        left &= ~in_unit;
+    }
+    return bits;
+}
+
 /* `bits` has one for each byte of the word at which a sequence ends. */
 GN_INLINE void queue_ends(const gn_expression_arguments &a, uint32_t group, uint32_t word,
                           uint32_t bits)
@@ -215,6 +227,8 @@ GN_INLINE void find_sequences(const gn_expression_arguments &a)
                 bits |= ends_any(state, lasts) ? 1u << bit % 32 : 0;
             }
         }
+        if (a.is_dense && word >= own)
+            bits = without_settled(a, word, bits);
         if (bits && word >= own)
             queue_ends(a, number, word, bits);
     }

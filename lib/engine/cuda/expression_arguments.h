@@ -83,6 +83,9 @@ struct gn_expression_arguments {
     struct gn_unit_tally *tallies, *sums;
     uint32_t can_be_sure; /* a match needs nothing more from the host */
     uint32_t marks_all;
+    /* Most units of the step before were marked. The hits in their first 32 bytes are then tried in
+     * a launch of their own, which settles most units before their other hits are tried. */
+    uint32_t is_dense, tries_heads;
 
     const struct gn_hit *hits; /* of literals */
     uint32_t hit_count;

@@ -23,8 +23,11 @@ extern "C" __global__ void __launch_bounds__(GN_WARP *GN_WARP)
 
 extern "C" __global__ void gn_try_literals(const __grid_constant__ gn_expression_arguments a)
 {
-    if (thread_number() < a.hit_count)
-        try_hit(a, a.hits[thread_number()].pattern, a.hits[thread_number()].start);
+    if (thread_number() >= a.hit_count)
+        return;
+    const gn_hit &hit = a.hits[thread_number()];
+    if (!a.is_dense || is_in_head(a, hit.start) == bool(a.tries_heads))
+        try_hit(a, hit.pattern, hit.start);
 }
 
 extern "C" __global__ void __launch_bounds__(GN_PLAIN_THREADS, 4)

@@ -56,6 +56,7 @@ struct gn_gpu_expressions {
     CUstream stream;
     struct gn_expression_arguments arguments;
     gn_word_vector batch; /* the listed units that are being gathered */
+    struct gn_sorter sorter;
 };
 
 static gillnet_status reserve(struct gn_gpu_expressions *g, enum buffer_name name, size_t size,
@@ -146,6 +147,7 @@ void gn_gpu_expressions_free(struct gn_gpu_expressions *g)
         gillnet_gpu_pop(g->gpu);
     }
     gn_vector_free(&g->batch);
+    gn_sorter_free(&g->sorter);
     free(g);
 }
 
@@ -258,6 +260,11 @@ static gillnet_status launch_marking(const struct gn_gpu_expressions *g, gillnet
     gillnet_status status = launch(g, FIND_STARTS, (size_t)a->tiles * GN_WARP, a, error);
     if (status == GILLNET_OK)
         status = launch_sums(g, error);
+    if (status == GILLNET_OK && a->is_dense) {
+        struct gn_expression_arguments heads = *a;
+        heads.tries_heads = true;
+        status = launch(g, TRY_LITERALS, a->hit_count, &heads, error);
+    }
     if (status == GILLNET_OK)
         status = launch(g, TRY_LITERALS, a->hit_count, a, error);
     if (status == GILLNET_OK)
@@ -395,6 +402,33 @@ static gillnet_status search_batch(struct gn_gpu_expressions *g, const uint8_t *
                : status;
 }
 
+/* Merges the listed units that are sure with the CPU's hits, which begin at `first`. Otherwise a
+ * few of those would cause all to be sorted. */
+static void add_sure(struct gn_gpu_expressions *g, uint32_t sure, uint64_t first,
+                     struct gn_findings *found)
+{
+    const struct gn_marked_unit *listed = (const void *)g->buffers[LIST].pinned;
+    uint32_t i = ((const struct report *)g->buffers[REPORT].pinned)->counts.total.marked;
+    if (!gn_findings_reserve(found, sure))
+        return;
+    struct gn_hit *hits = found->hits + first;
+    size_t from = found->count - first;
+    if (!gn_sort_hits(&g->sorter, hits, from, g->arguments.span)) {
+        found->room = GN_NO_MEMORY;
+        return;
+    }
+    for (size_t to = from + sure; to > from;) {
+        const struct gn_marked_unit unit = listed[--i];
+        if (unit.span.end)
+            continue;
+        while (from && hits[from - 1].start > unit.span.begin)
+            hits[--to] = hits[--from];
+        hits[--to] =
+            (struct gn_hit){unit.span.begin, 0, unit.pattern, found->terminators + unit.number};
+    }
+    found->count += sure;
+}
+
 /* Returns in *left how many bytes the CPU had to search. */
 static gillnet_status take_listed(struct gn_gpu_expressions *g, const uint8_t *host_bytes,
                                   gillnet_selection selection, struct gn_findings *found,
@@ -402,19 +436,19 @@ static gillnet_status take_listed(struct gn_gpu_expressions *g, const uint8_t *h
 {
     const struct gn_marked_unit *listed = (const void *)g->buffers[LIST].pinned;
     const uint32_t count = ((const struct report *)g->buffers[REPORT].pinned)->counts.total.marked;
+    const uint64_t first = found->count;
+    uint32_t sure = 0;
     gillnet_status status = GILLNET_OK;
     g->batch.count = 0;
     for (uint32_t i = 0, size = 0; i < count && status == GILLNET_OK && found->room == GN_HAS_ROOM;
          i++) {
-        const struct gn_marked_unit unit = listed[i];
-        if (unit.span.end) {
-            size += unit.span.end - unit.span.begin;
+        const struct gn_span span = listed[i].span;
+        if (span.end) {
+            size += span.end - span.begin;
             if (!gn_vector_push(&g->batch, i))
                 found->room = GN_NO_MEMORY;
-        } else if ((found->count < found->capacity && found->count < found->limit) ||
-                   gn_findings_reserve(found, 1)) {
-            found->hits[found->count++] =
-                (struct gn_hit){unit.span.begin, 0, unit.pattern, found->terminators + unit.number};
+        } else {
+            sure++;
         }
         if (size && (size >= GATHERED_BYTES || i + 1 == count) && found->room == GN_HAS_ROOM) {
             status = search_batch(g, host_bytes, size, selection, found, error);
@@ -422,6 +456,8 @@ static gillnet_status take_listed(struct gn_gpu_expressions *g, const uint8_t *h
             size = 0;
         }
     }
+    if (status == GILLNET_OK && sure)
+        add_sure(g, sure, first, found);
     return status;
 }
 
@@ -454,9 +490,14 @@ gillnet_status gn_gpu_find_expressions(struct gn_gpu_expressions *g, void *conte
         return status;
     found->terminators += report->total.units - 1;
     const uint32_t size = units.end - units.begin;
+    a->is_dense = report->total.marked > report->total.units / 2;
+    /* A step that marks more units than the limit is wasted. */
+    const uint64_t longest = GN_MIN((uint64_t)size * GN_MIN(found->limit / 2, (size_t)UINT32_MAX) /
+                                        (report->total.marked + 1),
+                                    (uint64_t)LONGEST_STEP);
     if (a->marks_all)
         g->step = GN_MAX(GN_MIN(g->step, size) / 4, (uint32_t)FIRST_STEP);
     else if (a->hit_count < MOST_LITERAL_HITS / 4 && (work == g->dfas->work || left < size / 8))
-        g->step = GN_MAX(g->step, (uint32_t)GN_MIN(4 * (uint64_t)size, (uint64_t)LONGEST_STEP));
+        g->step = GN_MAX(g->step, (uint32_t)GN_MIN(4 * (uint64_t)size, longest));
     return GILLNET_OK;
 }

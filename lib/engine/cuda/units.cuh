@@ -159,6 +159,13 @@ GN_INLINE uint32_t unit_holding(const gn_expression_arguments &a, uint32_t place
     return bits ? 32 * word + gn_highest_bit(bits) : a.sums[tile].last;
 }
 
+/* Whether `place` is among the first 32 bytes of its unit. */
+GN_INLINE bool is_in_head(const gn_expression_arguments &a, uint32_t place)
+{
+    const uint32_t word = bit_of(a, place) / 32, later = 0xFFFFFFFE << bit_of(a, place) % 32;
+    return (a.starts[word] & ~later) || (word && a.starts[word - 1] & later);
+}
+
 /* Where the next unit begins, or else the span ends. */
 GN_INLINE uint32_t end_of_unit(const gn_expression_arguments &a, uint32_t bit)
 {
