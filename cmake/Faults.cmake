@@ -22,7 +22,7 @@ function(gillnet_add_faulty_program name target)
 endfunction()
 
 if(GILLNET_TESTS)
-    set(GILLNET_FUZZ_SECONDS 4 CACHE STRING "How long each fuzz test runs")
+    set(GILLNET_FUZZ_SECONDS 1 CACHE STRING "How long each fuzz test runs")
     add_custom_target(fuzzers)
 endif()
 

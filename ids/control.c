@@ -136,7 +136,7 @@ static void end_reloading(controller *self)
         unused = self->current;
         pass_datasets(&unused->rules.datasets, &self->next->rules.datasets);
         self->current = self->next;
-        count_signatures(self->current, self->counts);
+        count_signatures(self->current, &self->counts);
         complain("reloaded; rules: %zu, list entries: %zu", self->current->rules.rules.count,
                  self->current->words.reported_count);
     } else {

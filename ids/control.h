@@ -9,7 +9,7 @@
 typedef struct controller {
     ids_options *options;
     pipeline *running;
-    counters *counts;
+    counters counts;
     double stats_logged_at;
     signatures *current;
     signatures *next; /* NULL unless a reload is under way */

@@ -7,11 +7,11 @@
 
 #include <time.h>
 
-static bool read_traffic(controller *control, counters *counts)
+static bool read_traffic(controller *control)
 {
     const ids_options *options = control->options;
     capture source = {control->running, options->filter,
-                      counts,           .threads = options->pipeline.compute.threads,
+                      &control->counts, .threads = options->pipeline.compute.threads,
                       control_attend,   control};
     progress_start(&source.meter, "inspected", 0);
     bool ok = !options->interface || capture_interface(&source, options->interface);
@@ -28,28 +28,27 @@ static bool inspect(controller *control, double started)
     const signatures *first = control->current;
     widen_limits(control->options, first);
     const pipeline_settings settings = settings_with(options, first);
-    counters counts = {0};
-    control->counts = &counts;
-    count_signatures(first, &counts);
+    count_signatures(first, &control->counts);
     name_memory_use("this traffic (a lower --max-memory, or fewer --threads, would take less)");
     control->stats_logged_at = gn_seconds();
-    control->running = pipeline_start(&settings, &first->index, first->words.dict, &counts);
+    control->running =
+        pipeline_start(&settings, &first->index, first->words.dict, &control->counts);
     if (!control->running)
         return false;
     const double loaded = gn_seconds();
-    bool ok = read_traffic(control, &counts);
+    bool ok = read_traffic(control);
     ok &= pipeline_finish(control->running);
     const double seconds = gn_seconds() - loaded;
     const signatures *last = control->current;
     ok &= save_datasets(&last->rules.datasets);
     if (settings.compute.stats)
         complain("loaded in %.3f s; inspected in %.3f s, at %.2f Gbit/s", loaded - started, seconds,
-                 8e-9 * (double)counts.of[COUNT_BYTES] / seconds);
+                 8e-9 * (double)control->counts.of[COUNT_BYTES] / seconds);
     if (settings.compute.stats && last->words.dict)
         ok &= print_stats_census(&last->words);
-    print_summary(&counts);
+    print_summary(&control->counts);
     /* A sensor must outlast a flood, and its status says only whether it stopped cleanly. */
-    return (options->interface || check_limits(&counts)) && ok;
+    return (options->interface || check_limits(&control->counts)) && ok;
 }
 
 static bool run(ids_options *options)

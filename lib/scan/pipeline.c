@@ -29,6 +29,7 @@ struct gn_pipeline {
     struct gn_ring ring;
 
     struct gn_input *input; /* NULL between scans */
+    uint64_t queued_up_to;  /* of input that the calling thread reads without the lock */
     enum gn_detail detail;
     size_t most_starts; /* lowered when a block has more hits than it can hold */
     bool has_ended;     /* the last block, or one that failed, has been seen: cut no more */
@@ -123,7 +124,8 @@ static uint64_t bytes_remaining(const struct gn_pipeline *p)
 {
     const struct gn_input *input = p->input;
     /* Input of unknown size is taken to be half read. */
-    return p->has_ended ? 0 : input->end >= input->next ? input->end - input->next : input->next;
+    const uint64_t next = input->ops->cut ? input->next : p->queued_up_to;
+    return p->has_ended ? 0 : input->end >= next ? input->end - next : next;
 }
 
 static void *help(void *context);
@@ -195,6 +197,7 @@ static void queue_block(struct gn_pipeline *p, struct gn_block *block, bool is_p
     gn_ring_push(&p->ring, block);
     p->has_ended |= block->is_last || block->status != GILLNET_OK;
     p->is_paused = is_paused;
+    p->queued_up_to = p->input->next;
     /* After a pause the block is small, and this thread has nothing else to do. */
     if (!is_paused)
         call_helpers(p);
@@ -399,6 +402,7 @@ static void begin_scan(struct gn_pipeline *p, struct gn_input *input, enum gn_de
 {
     pthread_mutex_lock(&p->lock);
     p->input = input;
+    p->queued_up_to = input->next;
     p->detail = detail;
     p->most_starts = SIZE_MAX;
     p->has_ended = p->is_paused = p->cannot_start_threads = false;

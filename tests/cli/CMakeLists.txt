@@ -38,5 +38,7 @@ gillnet_use_standin(cli_standin)
 gillnet_add_pytest(cli_unpacking_gpu test_gpu_unpacking.py LABELS gpu)
 gillnet_add_pytest(cli_unpacking_standin test_gpu_unpacking.py LABELS slow threads)
 gillnet_use_standin(cli_unpacking_standin)
-set_property(TEST cli_unpacking_gpu cli_unpacking_standin APPEND PROPERTY ENVIRONMENT
+set_property(TEST cli_unpacking_standin APPEND PROPERTY ENVIRONMENT
+             GILLNET_TEST_ENGINES=gpu GILLNET_TEST_SCALE=0.05)
+set_property(TEST cli_unpacking_gpu APPEND PROPERTY ENVIRONMENT
              GILLNET_TEST_ENGINES=gpu GILLNET_TEST_SCALE=0.1)

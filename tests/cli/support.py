@@ -2,7 +2,7 @@
 
 GILLNET_TEST_ENGINES  the --engine of every search (the first, if it names several)
 GILLNET_REQUIRE_GPU   if set, a missing GPU is a failure and not a skip
-GILLNET_TEST_SCALE    multiplies the rounds of random tests; below 1, skips the costly cases
+GILLNET_TEST_SCALE    multiplies the rounds of random tests; below 0.5, skips the costly cases
 GILLNET_TEST_SEED     another set of cases
 GILLNET_TEST_ROUND    only this round of each
 GILLNET_TEST_GREP     the GNU grep to compare with
@@ -33,7 +33,7 @@ unsanitized = pytest.mark.skipif(
 )
 
 costly = pytest.mark.skipif(
-    SCALE < 1 and not ENGINE.startswith("gpu"), reason="only at the full GILLNET_TEST_SCALE"
+    SCALE < 0.5 and not ENGINE.startswith("gpu"), reason="only from a GILLNET_TEST_SCALE of 0.5"
 )
 
 

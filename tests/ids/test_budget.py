@@ -88,17 +88,17 @@ def test_a_flow_that_has_timed_out_is_no_loss(ids):
 
 @pytest.mark.parametrize("threads", [1, 2])
 def test_bodies_that_inflate_between_checkpoints_meet_a_ceiling(ids, threads):
-    """A host's bodies take 15 MB, and the ceiling is 80 MiB. Some worker gets at least six hosts
-    and so passes it alone, whether or not the others still hold their flows."""
+    """A connection's bodies take 15 MB, and the ceiling is 80 MiB. All are between the same two
+    hosts, so one worker gets them together, and passes it however the threads run."""
     bomb = ok(gzip.compress(bytes(99_000) + b"end"), "Content-Encoding: gzip")
-    capture, hosts = Capture(), 6 * threads
-    for host in range(hosts):
-        connection = capture.connect(1, 80, hosts=(f"10.0.1.{host}", SERVER))
+    capture, connections = Capture(), 6
+    for port in range(1, 1 + connections):
+        connection = capture.connect(port, 80)
         connection.send(0, get("/") * 150, 60_000)
         connection.send(1, bomb * 150, 60_000)
     rule = numbered('http (file.data; content:"end";)')
     run = ids(capture, rule, "--max-memory", "16M", "--threads", str(threads), status=2)
-    assert run.sids == [1] * 150 * hosts and run.count("limit on memory")
+    assert run.sids == [1] * 150 * connections and run.count("limit on memory")
 
 
 def test_indicators_that_have_alerted_count_as_their_flows_memory(ids, tmp_path):
