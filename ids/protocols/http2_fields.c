@@ -30,13 +30,6 @@ void convert_http1_head(session *owner, span head, buffer *decoded)
     }
 }
 
-static void append_header(buffer *text, const http_header *each)
-{
-    append_span(text, each->name);
-    append_text(text, ": ");
-    append_span(text, each->value);
-}
-
 void publish_single_headers(field_sink to, const header_list *headers)
 {
     const field_id whole =
@@ -57,16 +50,7 @@ static void publish_all_headers(field_sink to, const header_list *headers, field
     const char *edge = id == FIELD_HTTP_HEADER_NAMES ? "\r\n" : "";
     buffer *text = empty_scratch(to.owner);
     append_text(text, edge);
-    for (size_t i = 0; i < headers->count; i++) {
-        const http_header *each = &headers->items[i];
-        if (id == FIELD_HTTP_HEADERS && each->id == FIELD_HTTP_COOKIE)
-            continue;
-        if (id == FIELD_HTTP_HEADER_NAMES)
-            append_span(text, each->name);
-        else
-            append_header(text, each);
-        append_text(text, "\r\n");
-    }
+    append_headers(text, headers, id);
     append_text(text, edge);
     publish(to, id, buffer_span(text));
 }

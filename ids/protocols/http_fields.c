@@ -258,11 +258,25 @@ span header_value(const header_list *headers, const char *name)
 
 /* ---- Publishing headers ---- */
 
-static inline void append_header(buffer *text, const http_header *each)
+void append_header(buffer *text, const http_header *each)
 {
     append_span(text, each->name);
     append_text(text, ": ");
     append_span(text, each->value);
+}
+
+void append_headers(buffer *text, const header_list *headers, field_id id)
+{
+    for (size_t i = 0; i < headers->count; i++) {
+        const http_header *each = &headers->items[i];
+        if (id == FIELD_HTTP_HEADERS && each->id == FIELD_HTTP_COOKIE)
+            continue;
+        if (id == FIELD_HTTP_HEADER_NAMES)
+            append_span(text, each->name);
+        else
+            append_header(text, each);
+        append_text(text, "\r\n");
+    }
 }
 
 /* One of the three fields that are made of all the headers. */
@@ -276,16 +290,7 @@ static void publish_header_block(field_sink to, span first_line, const header_li
         append_span(text, first_line);
     if (id != FIELD_HTTP_HEADERS)
         append_text(text, "\r\n");
-    for (size_t i = 0; i < headers->count; i++) {
-        const http_header *each = &headers->items[i];
-        if (id == FIELD_HTTP_HEADERS && each->id == FIELD_HTTP_COOKIE)
-            continue;
-        if (id == FIELD_HTTP_HEADER_NAMES)
-            append_span(text, each->name);
-        else
-            append_header(text, each);
-        append_text(text, "\r\n");
-    }
+    append_headers(text, headers, id);
     if (id != FIELD_HTTP_HEADERS)
         append_text(text, "\r\n");
     if (id == FIELD_HTTP_START || headers->count)

@@ -22,6 +22,12 @@ field_id field_of_header(const http_header *each, direction dir);
 /* `name` is in lower case. The value's bytes are NULL if there is none. */
 span header_value(const header_list *headers, const char *name);
 
+/* As NAME: VALUE, without a line end. */
+void append_header(buffer *text, const http_header *each);
+
+/* A line for each header, as the field `id` lists them. */
+void append_headers(buffer *text, const header_list *headers, field_id id);
+
 void publish_request_line(field_sink to, const request_line *line);
 
 /* A response's first line is published with its headers. Of a head that is not `is_whole`, the
