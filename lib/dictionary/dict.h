@@ -23,6 +23,7 @@ enum {
     GN_PREFIX_TABLE = -4,
     GN_NARROW_PAIR_TEDDY = -5,
     GN_WIDE_PAIR_TEDDY = -6,
+    GN_TRIE = -7,
     GN_GPU_PREFIX_TABLES = 1 << 16 /* plus the ordinal */
 
 };
@@ -37,7 +38,8 @@ enum gn_prefilter {
     GN_SPARSE_BLOOM, /* probes only where narrowing has left a candidate */
     GN_SHIFT_OR_FILTER,
     GN_TOKEN_FILTER,
-    GN_PREFIX_SEARCH,
+    GN_PREFIX_SEARCH, /* by halving alone */
+    GN_TRIE_WALK,     /* the prefix search, which begins with its trie */
     GN_PREFILTER_COUNT
 };
 

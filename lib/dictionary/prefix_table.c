@@ -138,16 +138,6 @@ static void add_literal(struct builder *b, uint32_t first, uint32_t prefix)
         own->lowest = literals[own->possible].lowest;
 }
 
-static uint32_t shared_length(const uint8_t *a, const uint8_t *b, uint32_t most)
-{
-    for (uint32_t at = 0; at < most; at += 8) {
-        const uint64_t differences = gn_load8(a + at) ^ gn_load8(b + at);
-        if (differences)
-            return GN_MIN(most, at + gn_lowest_bit(differences) / 8);
-    }
-    return most;
-}
-
 static void link_literals(struct builder *b)
 {
     struct gn_prefix_table *t = b->table;
@@ -158,9 +148,10 @@ static void link_literals(struct builder *b)
         const struct gn_entry entry = entry_at(b, place);
         const uint32_t length = gn_literal_length(entry);
         uint32_t prefix = place ? t->literal_count - 1 : GN_NO_ENTRY;
-        const uint32_t shared = place ? shared_length(bytes_of(b, prefix), t->bytes + entry.offset,
-                                                      GN_MIN(length, t->literals[prefix].length))
-                                      : 0;
+        const uint32_t shared = place
+                                    ? gn_shared_length(bytes_of(b, prefix), t->bytes + entry.offset,
+                                                       GN_MIN(length, t->literals[prefix].length))
+                                    : 0;
         while (prefix != GN_NO_ENTRY && t->literals[prefix].length > shared)
             prefix = t->literals[prefix].prefix;
         for (const uint8_t *bytes = t->bytes + entry.offset, *at = bytes + shared;

@@ -187,18 +187,18 @@ static void add_patterns_of_pieces(sample *s, rng *r, size_t count, size_t most_
     free(pattern.bytes);
 }
 
-ROUNDS(the_prefix_search_on_nested_patterns, 240)
+ROUNDS(the_prefix_search_on_nested_patterns, 320)
 {
     sample s = random_options(r);
     s.mixes_kinds = one_in(r, 3);
     s.forms = one_in(r, 10) ? (unsigned)between(r, 1, 3) : 0;
-    s.prefilter = GN_PREFIX_SEARCH;
+    s.prefilter = one_in(r, 2) ? GN_PREFIX_SEARCH : GN_TRIE_WALK;
     add_patterns_of_pieces(&s, r, between(r, 2, 40), round % 16 ? 8 : 400);
     add_random_text(&s, r, below(r, round % 16 ? 800 : 4000), below(r, 2));
     check_sample(&s, r, 4);
 }
 
-ROUNDS(the_prefix_search_on_indicators_and_spellings, 100)
+ROUNDS(the_prefix_search_on_indicators_and_spellings, 140)
 {
     sample s = random_hunt_options(r);
     if (round % 4 == 0)
@@ -206,7 +206,7 @@ ROUNDS(the_prefix_search_on_indicators_and_spellings, 100)
                      .letter_case = GILLNET_CASE_FOLD,
                      .kind = GILLNET_PATTERN_TEXT,
                      .boundary = below(r, 3)};
-    s.prefilter = GN_PREFIX_SEARCH;
+    s.prefilter = one_in(r, 2) ? GN_PREFIX_SEARCH : GN_TRIE_WALK;
     buffer pattern = {0};
     for (size_t n = between(r, 1, 20); n > 0 && round % 4 == 0; n--) {
         pattern.size = one_in(r, 3) ? 0 : pattern.size;
@@ -218,6 +218,39 @@ ROUNDS(the_prefix_search_on_indicators_and_spellings, 100)
         add_random_patterns(&s, r, between(r, 1, 40), 1, 12);
     add_random_text(&s, r, below(r, 1000), below(r, 4));
     check_sample(&s, r, 4);
+}
+
+/* Paths branch at any depth and skip some lengths, and the lines hold parts of them. */
+ROUNDS(the_trie_on_parts_of_a_few_words, 60)
+{
+    sample s = round % 2 ? random_options(r) : (sample){.alphabet = ALPHABET_WORDS};
+    s.prefilter = round % 8 ? GN_TRIE_WALK : GN_CHEAPEST_PREFILTER;
+    const size_t shortest = between(r, 1, 12);
+    buffer word = {0};
+    append_letters(&word, r, s.alphabet, between(r, 20, 160));
+    for (size_t twins = between(r, 1, 6); twins > 0; twins--) {
+        for (size_t n = between(r, 1, 40); n > 0; n--) {
+            const size_t from = one_in(r, 2) ? 0 : below(r, word.size - shortest);
+            add_pattern(&s, word.bytes + from, between(r, shortest, word.size - from));
+        }
+        word.bytes[below(r, word.size)] = 'z';
+    }
+    while (s.text.size < 3000) {
+        const gillnet_bytes pattern = s.patterns[below(r, s.count)];
+        append(&s.text, pattern.bytes, between(r, pattern.length / 2, pattern.length));
+        append(&s.text, one_in(r, 3) ? " " : "\n", below(r, 2));
+    }
+    free(word.bytes);
+    trial t = begin_trial(pose(&s, r), r, SIZE_MAX);
+    for (const engine *e = engines; e < engines + engine_count; e++) {
+        use_scanner(&t, e, 1, 0);
+        check_plan(&t, &(plan){.form = FORM_BUFFER,
+                               .selection = GILLNET_MATCH_PER_LINE,
+                               .flags = GILLNET_ANY_IN_LINE,
+                               .outputs = WANT_RESULTS});
+    }
+    end_trial(&t);
+    check_sample(&s, r, 3);
 }
 
 /* A Thue-Morse sequence of words and its complement have the same polynomial hash. */
@@ -702,6 +735,7 @@ int main(void)
         cmocka_unit_test(a_forced_prefilter_is_used),
         cmocka_unit_test(the_prefix_search_on_nested_patterns),
         cmocka_unit_test(the_prefix_search_on_indicators_and_spellings),
+        cmocka_unit_test(the_trie_on_parts_of_a_few_words),
         cmocka_unit_test(patterns_whose_rolling_hashes_collide),
         cmocka_unit_test(patterns_of_pieces_in_changing_text),
         cmocka_unit_test(a_few_short_patterns_among_long_ones),

@@ -8,7 +8,9 @@
 static void every_form_agrees(rng *r, size_t round)
 {
     sample s = loose_sample(r, 1 + round % 15, below(r, 1500));
-    s.prefilter = one_in(r, 4) ? GN_PREFIX_SEARCH : GN_CHEAPEST_PREFILTER;
+    s.prefilter = !one_in(r, 4)  ? GN_CHEAPEST_PREFILTER
+                  : one_in(r, 2) ? GN_PREFIX_SEARCH
+                                 : GN_TRIE_WALK;
     trial t = begin_trial(pose(&s, r), r, SIZE_MAX);
     for (const engine *e = engines; e < engines + engine_count; e++)
         for (size_t i = 0; i < 3; i++) {

@@ -456,6 +456,7 @@ static size_t run_prefilter(struct pass *pass, enum gn_prefilter prefilter)
     case GN_CHEAPEST_PREFILTER: /* These are listed so that the compiler asks for a new one. */
     case GN_TOKEN_FILTER:
     case GN_PREFIX_SEARCH:
+    case GN_TRIE_WALK:
     case GN_PREFILTER_COUNT:
         break;
     }

@@ -114,6 +114,14 @@ static void report_longest(struct reporter *r, uint32_t literal, uint32_t start)
     }
 }
 
+/* For a literal that nothing can refuse, where any hit will do. */
+GN_INLINE void report_accepted(struct reporter *r, uint32_t literal, uint32_t start)
+{
+    const struct gn_linked_literal *own = &r->table->literals[literal];
+    gn_add_match(r->sink->found, (struct gn_span){start, start + own->length},
+                 entry_at(r, own->first).pattern);
+}
+
 static void report_start(struct reporter *r, uint32_t literal, uint32_t start)
 {
     const struct gn_sink *sink = r->sink;

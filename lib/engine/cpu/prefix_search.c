@@ -1,8 +1,9 @@
-/* The prefix search: lib/match/prefixes.h has the idea. The text is taken in runs, which end with
- * their row or at a byte that no literal has. */
+/* The prefix search: lib/match/prefixes.h has the idea. It walks a trie while that is cheap. For
+ * halving, the text is taken in runs, which end with their row or at a byte that no literal has. */
 #include "lib/base/memory.h"
 #include "lib/engine/cpu/isa.h"
 #include "lib/engine/cpu/prefix_hits.h"
+#include "lib/engine/cpu/trie.h"
 
 #include <stdlib.h>
 
@@ -15,24 +16,35 @@ enum {
     COST_HASHED_BYTE = 2,
     COST_START = 4,
     COST_PROBE = 7,
+    COST_AWAITED_PROBE = 30, /* more, for each round of them */
     COST_MARKER = 50,
     COST_GUESS = 25,
-    COMPARED_PER_CYCLE = 32
+    COST_PASSED_BYTE = 2, /* for each byte that the trie's filter passes over */
+    COST_HEAD = 30,
+    COST_PATH = 35,
+    COST_LEAP = 60, /* after a hit: what follows has to wait for it */
+    COMPARED_PER_CYCLE = 32,
+    WALKED_PER_CYCLE = 4,
+    TRIE_SLACK = 4096, /* cycles by which the trie may fall behind halving */
+    TRIE_BACKOFF = 16  /* a text on which it did buys halving this many like it */
 };
 
 struct search {
     struct reporter reporter;
     const struct gn_prefix_table *table;
+    const struct gn_trie *trie; /* NULL, or it is still in use */
+    int64_t trie_lead;          /* the cycles that it has saved, and its slack */
     struct gn_prefix_memory *memory;
-    uint32_t first;      /* the first start */
-    const uint8_t *copy; /* of the haystack from there on, padded, and in the table's case */
-    uint32_t run_end;    /* which no literal from the starts at hand can cross */
-    uint32_t hashed;     /* memory->hashes is a ring, with those of the text before this */
+    uint32_t first;       /* the first start */
+    const uint8_t *bytes; /* the haystack from there on, padded, and in the table's case */
+    uint32_t run_end;     /* which no literal from the starts at hand can cross */
+    uint32_t hashed;      /* memory->hashes is a ring, with those of the text before this */
     uint32_t ring_mask;
     uint32_t width;      /* how many starts to take at once */
     bool knows_rows;     /* a literal starts where its match does, in the text itself */
     bool has_start_test; /* the boundary is the same for every entry */
     bool answers_lines;
+    bool takes_any;      /* the first literal that is met answers for its line */
     bool seeks;          /* with resumptions: some way of the selection is looking for a hit */
     uint32_t seen;       /* the resumptions before this have been taken into `seeks` */
     uint32_t answered;   /* the end of the latest line that has its match */
@@ -45,7 +57,7 @@ struct search {
 
 GN_INLINE const uint8_t *bytes_at(const struct search *s, uint32_t at)
 {
-    return s->copy + (at - s->first);
+    return s->bytes + (at - s->first);
 }
 
 /* ---- The longest literal at a start ---- */
@@ -174,16 +186,46 @@ GN_INLINE uint32_t find_literal(struct search *s, uint32_t start, uint32_t level
     return literal;
 }
 
+/* The same by the trie, or the shortest if any will do. The start has a whole head in the run. */
+GN_INLINE uint32_t walk(struct search *s, uint32_t start)
+{
+    const struct gn_trie *trie = s->trie;
+    const uint8_t *bytes = bytes_at(s, start);
+    const uint32_t room = s->run_end - start;
+    const struct gn_path *path = NULL;
+    uint64_t label = gn_load8(bytes) & trie->head_mask;
+    uint32_t depth = 0;
+    for (uint32_t parent = GN_NO_ENTRY;; parent = path->first) {
+        const struct gn_path *next = &trie->paths[gn_path_slot(trie, parent, label)];
+        s->cycles += COST_PATH;
+        if (!next->length)
+            break;
+        path = next;
+        const uint32_t length =
+            s->takes_any ? s->table->literals[path->first].length : path->length;
+        depth += gn_shared_length(s->table->bytes + path->offset + depth, bytes + depth,
+                                  GN_MIN(length, room) - depth);
+        if (depth == room || (s->takes_any && depth == length) ||
+            !(path->branches >> depth % 64 & 1))
+            break;
+        label = gn_branch_label(depth, bytes[depth]);
+    }
+    s->cycles += depth / WALKED_PER_CYCLE;
+    return path ? gn_literal_within(s->table->literals, path, depth) : GN_NO_ENTRY;
+}
+
 /* ---- Which starts to search ---- */
 
 /* The first start from `at` on that the hits so far have not ruled out. `at` never goes back. */
-static uint32_t next_open_start(struct search *s, uint32_t at, uint32_t end)
+GN_INLINE uint32_t next_open_start(struct search *s, uint32_t at, uint32_t end)
 {
     const struct reporter *r = &s->reporter;
     at = GN_MAX(at, s->answered);
+    if (r->needed == GN_COVERING && r->covered <= at)
+        return at;
     if (r->needed == GN_COVERING)
-        return r->covered >= s->run_end
-                   ? GN_MAX(at, s->run_end)
+        return r->covered >= s->run_end || !s->table->alphabet[*bytes_at(s, r->covered)]
+                   ? r->covered
                    : GN_MAX(at, r->covered + 1 - GN_MIN(r->covered + 1, s->table->longest));
     if (!r->resumptions || s->seeks || at >= end)
         return at;
@@ -192,11 +234,12 @@ static uint32_t next_open_start(struct search *s, uint32_t at, uint32_t end)
     return GN_MAX(at, s->seen);
 }
 
-static void note_hit(struct search *s, uint32_t start)
+GN_INLINE void note_hit(struct search *s, uint32_t start)
 {
     const struct gn_text *text = s->reporter.sink->text;
     s->seeks = false;
     s->seen = start + 1;
+    s->cycles += COST_LEAP;
     if (!s->answers_lines)
         return;
     const uint32_t end = GN_MIN(gn_row_around(text, start).end, s->reporter.sink->owned.end);
@@ -252,6 +295,11 @@ static uint32_t probe_starts(const struct search *s, uint32_t *restrict starts,
     return kept;
 }
 
+GN_INLINE uint32_t cost_of_probes(const struct search *s, uint32_t starts)
+{
+    return (COST_AWAITED_PROBE + COST_PROBE * starts) * (gn_lowest_bit(s->table->top_level) + 1);
+}
+
 /* Returns the next start to search. Where hits rule out later starts, the next call takes fewer,
  * lest their probes be wasted. */
 static uint32_t search_starts(struct search *s, struct gn_span row, struct gn_span some,
@@ -264,7 +312,7 @@ static uint32_t search_starts(struct search *s, struct gn_span row, struct gn_sp
     s->cycles += COST_START * (some.end - some.begin);
     s->guess_score = 0;
     if (!s->guesses) {
-        s->cycles += COST_PROBE * count * (gn_lowest_bit(s->table->top_level) + 1);
+        s->cycles += count ? cost_of_probes(s, count) : 0;
         const uint32_t kept = probe_starts(s, starts, levels, count);
         s->guess_score -= (int32_t)(count - kept);
         count = kept;
@@ -297,12 +345,58 @@ static void search_run(struct search *s, struct gn_span row, struct gn_span run)
         at = search_starts(s, row, (struct gn_span){at, GN_MIN(run.end, at + s->width)}, run.end);
 }
 
+/* Returns the first start that it leaves to halving. */
+static __attribute__((noinline)) uint32_t walk_row(struct search *s, struct gn_span row,
+                                                   struct gn_span starts, uint32_t end)
+{
+    const struct gn_sink *sink = s->reporter.sink;
+    const uint32_t last = GN_MIN(starts.end, end + 1 - GN_MIN(end + 1, s->table->levels[1].length));
+    /* Halving takes many starts at once, unless a hit rules out the next ones. */
+    const uint32_t batch = s->reporter.needed == GN_EVERY_HIT ? GN_MOST_STARTS_AT_ONCE : 1;
+    const uint32_t halving = cost_of_probes(s, batch) / batch;
+    s->run_end = end;
+    uint32_t at = next_open_start(s, starts.begin, last);
+    while (at < last && sink->found->room == GN_HAS_ROOM) {
+        const uint32_t from = at;
+        const uint64_t cycles = s->cycles, before = sink->found->count;
+        while (at < last && !gn_may_be_head(s->trie, bytes_at(s, at)))
+            at++;
+        s->cycles += COST_PASSED_BYTE * (at - from);
+        if (at == last)
+            break;
+        s->cycles += COST_HEAD;
+        const uint32_t start = at++;
+        if (!s->has_start_test || gn_boundary_accepts_start(sink->view, sink->text, row, start)) {
+            const uint32_t literal = walk(s, start);
+            if (literal != GN_NO_ENTRY) {
+                if (s->takes_any)
+                    report_accepted(&s->reporter, literal, start);
+                else
+                    report_start(&s->reporter, literal, start);
+                s->trie_lead += halving + COST_MARKER;
+            }
+        }
+        s->trie_lead += (int64_t)(COST_BYTE + COST_HASHED_BYTE + COST_START) * (at - from) -
+                        (int64_t)(s->cycles - cycles);
+        if (sink->found->count != before && s->reporter.needed != GN_EVERY_HIT) {
+            note_hit(s, start);
+            at = next_open_start(s, at, last);
+        }
+        if (s->trie_lead < 0) {
+            s->trie = NULL;
+            return at;
+        }
+    }
+    return starts.end;
+}
+
 static void search_row(struct search *s, struct gn_span row, struct gn_span starts, uint32_t end)
 {
     const bool *alphabet = s->table->alphabet;
     const uint32_t shortest = s->table->levels[1].length;
     const struct gn_findings *found = s->reporter.sink->found;
-    for (uint32_t at = starts.begin; at < starts.end && found->room == GN_HAS_ROOM;) {
+    for (uint32_t at = s->trie ? walk_row(s, row, starts, end) : starts.begin;
+         at < starts.end && found->room == GN_HAS_ROOM;) {
         const uint8_t *run = bytes_at(s, at);
         uint32_t length = 0;
         for (uint32_t all = 1; all && length + 4 <= end - at; length += 4 * all)
@@ -344,7 +438,7 @@ static enum gn_needed hits_to_report(const struct gn_cpu *cpu, struct gn_span re
     return needed;
 }
 
-static bool copy_text(struct search *s, const uint8_t *bytes, uint32_t size)
+static bool reserve_memory(struct search *s)
 {
     struct gn_prefix_memory *memory = s->memory;
     s->ring_mask = UINT32_MAX >> __builtin_clz(s->table->longest + GN_MOST_STARTS_AT_ONCE + 16);
@@ -354,17 +448,28 @@ static bool copy_text(struct search *s, const uint8_t *bytes, uint32_t size)
         memory->successors = calloc(SUCCESSORS, sizeof *memory->successors);
     if (!memory->sightings && s->table->longest >= LONG_PREFIX)
         memory->sightings = malloc(GN_SIGHTINGS * sizeof *memory->sightings);
-    if (!memory->hashes || !memory->successors ||
-        (!memory->sightings && s->table->longest >= LONG_PREFIX) ||
-        !gn_reserve(&memory->copy, &memory->copy_capacity, size + GN_LOAD_REACH, 1))
-        return false;
     if (memory->sightings)
         memset(memory->sightings, 0, GN_SIGHTINGS * sizeof *memory->sightings);
-    if (s->reporter.sink->view->traits.has_caseless)
+    return memory->hashes && memory->successors &&
+           (memory->sightings || s->table->longest < LONG_PREFIX);
+}
+
+/* The text is copied only to change its case, or to give it padding. */
+static bool take_text(struct search *s, struct gn_span reached)
+{
+    struct gn_prefix_memory *memory = s->memory;
+    const bool is_caseless = s->reporter.sink->view->traits.has_caseless;
+    const uint8_t *bytes = s->bytes = s->reporter.haystack.bytes + reached.begin;
+    const uint32_t size = reached.end - reached.begin;
+    if (!is_caseless && s->reporter.haystack.size - reached.end >= GN_LOAD_REACH)
+        return true;
+    if (!gn_reserve(&memory->copy, &memory->copy_capacity, size + GN_LOAD_REACH, 1))
+        return false;
+    if (is_caseless)
         gn_copy_in_upper_case(memory->copy, bytes, size);
     else
         memcpy(memory->copy, bytes, size);
-    s->copy = memory->copy;
+    s->bytes = memory->copy;
     memset(memory->copy + size, 0, GN_LOAD_REACH);
     return true;
 }
@@ -382,6 +487,19 @@ static bool mark_first_resumptions(struct search *s, struct gn_span starts)
     return true;
 }
 
+static const struct gn_trie *trie_to_try(struct gn_cpu *cpu, uint32_t size)
+{
+    size_t *backoff = &cpu->prefix_memory.trie_backoff;
+    if (*backoff || cpu->dict->overrides.prefilter == GN_PREFIX_SEARCH) {
+        *backoff -= GN_MIN(*backoff, size);
+        return NULL;
+    }
+    const struct gn_trie *trie = gn_trie_of(cpu->dict, cpu->budget.table);
+    /* This is taken back if it keeps its lead to the end. */
+    *backoff = trie ? TRIE_BACKOFF * (size_t)size : SIZE_MAX;
+    return trie;
+}
+
 uint64_t gn_search_prefixes(struct gn_cpu *cpu, const uint8_t *haystack, uint32_t size,
                             struct gn_span starts)
 {
@@ -391,6 +509,8 @@ uint64_t gn_search_prefixes(struct gn_cpu *cpu, const uint8_t *haystack, uint32_
     const struct gn_span reached = {starts.begin,
                                     GN_MIN(size, starts.end + traits->max_match_length)};
     struct search s = {.table = table,
+                       .trie = trie_to_try(cpu, starts.end - starts.begin),
+                       .trie_lead = TRIE_SLACK,
                        .memory = &cpu->prefix_memory,
                        .first = starts.begin,
                        .seen = starts.begin,
@@ -398,6 +518,8 @@ uint64_t gn_search_prefixes(struct gn_cpu *cpu, const uint8_t *haystack, uint32_
                        .knows_rows = !sink->origins && !traits->has_partial_ends};
     s.has_start_test = table->has_start_test && !sink->origins;
     s.answers_lines = s.knows_rows && sink->found->detail >= GN_LIST_FIRST_IN_LINE;
+    s.takes_any = s.answers_lines && sink->found->detail == GN_LIST_ANY_IN_LINE &&
+                  table->only_boundary_matters && traits->boundary == GILLNET_BOUNDARY_NONE;
     s.reporter =
         (struct reporter){.sink = sink,
                           .table = table,
@@ -407,7 +529,7 @@ uint64_t gn_search_prefixes(struct gn_cpu *cpu, const uint8_t *haystack, uint32_
                           .only_boundary_matters = table->only_boundary_matters && !sink->origins};
     const bool resumes =
         s.reporter.needed == GN_LEFTMOST_FIRST || s.reporter.needed == GN_LEFTMOST_LONGEST;
-    if (!copy_text(&s, haystack + reached.begin, reached.end - reached.begin) ||
+    if (!reserve_memory(&s) || !take_text(&s, reached) ||
         (resumes && !mark_first_resumptions(&s, starts)))
         sink->found->room = GN_NO_MEMORY;
     for (uint32_t at = starts.begin; at < starts.end && sink->found->room == GN_HAS_ROOM;) {
@@ -417,6 +539,8 @@ uint64_t gn_search_prefixes(struct gn_cpu *cpu, const uint8_t *haystack, uint32_
                    GN_MIN(row.end, reached.end));
         at = row.end;
     }
-    gn_note_prefilter(cpu->dict, GN_PREFIX_SEARCH);
+    if (s.trie)
+        cpu->prefix_memory.trie_backoff = 0;
+    gn_note_prefilter(cpu->dict, s.trie ? GN_TRIE_WALK : GN_PREFIX_SEARCH);
     return s.cycles;
 }

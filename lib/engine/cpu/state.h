@@ -79,6 +79,7 @@ struct gn_prefix_memory {
     uint64_t *hashes, *resumptions;
     uint32_t *successors; /* by a literal's number: the one that was found after it last time */
     struct gn_sighting *sightings;
+    size_t trie_backoff; /* the bytes to search before trying the trie again */
     size_t copy_capacity, resumption_capacity;
     uint32_t starts[GN_MOST_STARTS_AT_ONCE], levels[GN_MOST_STARTS_AT_ONCE];
 };
