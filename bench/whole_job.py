@@ -9,6 +9,7 @@ One haystack is packed once and repeated, since packing all of it would take lon
 """
 
 import ctypes
+import gzip
 import json
 import os
 import re
@@ -26,6 +27,7 @@ from unpack import Bench, is_installed, make_parser, run_parts
 from workloads import read_manifest
 
 FRAME = 4 << 20
+SMALL = 1 << 20
 PEER_SHARE = 16
 
 
@@ -59,11 +61,21 @@ def write_gzip(name: str, text: bytes, blocks: bytes, times: int) -> None:
     write_repeated(name, blocks, times, b"\x1f\x8b\x08\0\0\0\0\0\0\x03", tail)
 
 
+def write_files(name: str, packed: list[bytes], times: int) -> None:
+    with ThreadPoolExecutor() as threads:
+        paths = (Path(f"{name}.{i}") for i in range(times * len(packed)))
+        list(threads.map(Path.write_bytes, paths, packed * times))
+
+
 def write_rotated(name: str, text: bytes, blocks: bytes, times: int) -> None:
     write_gzip(f"{name}.0", text, blocks, 1)
-    packed = Path(f"{name}.0").read_bytes()
+    write_files(name, [Path(f"{name}.0").read_bytes()], times)
+
+
+def small_gzips(text: bytes) -> list[bytes]:
+    cuts = [0, *(text.rindex(b"\n", 0, at) + 1 for at in range(SMALL, len(text), SMALL)), len(text)]
     with ThreadPoolExecutor() as threads:
-        list(threads.map(lambda i: Path(f"{name}.{i}").write_bytes(packed), range(1, times)))
+        return list(threads.map(lambda at, end: gzip.compress(text[at:end], 6), cuts, cuts[1:]))
 
 
 def zstd_frames(text: bytes) -> bytes:
@@ -92,7 +104,10 @@ class Form:
 def forms_of(text: bytes) -> list[Form]:
     with ThreadPoolExecutor() as threads:
         jobs = [deflate, lambda t: through("bgzip -@ 4", t), zstd_frames, json_lines]
+        small = threads.submit(small_gzips, text)
+        event_blocks = threads.submit(lambda: deflate(json_lines(text)))
         blocks, bgzf, frames, events = threads.map(lambda job: job(text), jobs)
+    each_file = "ls $F | xargs -n 16 -P $T pigz -d -c"
     return [
         Form("plain", text, lambda f, n: write_repeated(f, text, n), "cat $F"),
         Form("one .gz", text, lambda f, n: write_gzip(f, text, blocks, n), "pigz -d -c $F"),
@@ -103,6 +118,7 @@ def forms_of(text: bytes) -> list[Form]:
             lambda f, n: write_rotated(f, text, blocks, n),
             "ls $F | xargs -n 1 -P $T pigz -d -c",
         ),
+        Form("1 MiB in each .gz", text, lambda f, n: write_files(f, small.result(), n), each_file),
         Form(
             "zstd, 4 MiB frames", text, lambda f, n: write_repeated(f, frames, n), "zstd -d -c $F"
         ),
@@ -110,6 +126,13 @@ def forms_of(text: bytes) -> list[Form]:
             "JSON Lines, --field",
             events,
             lambda f, n: write_repeated(f, events, n),
+            "",
+            "--field event.text",
+        ),
+        Form(
+            "one .gz of JSON Lines, --field",
+            events,
+            lambda f, n: write_gzip(f, events, event_blocks.result(), n),
             "",
             "--field event.text",
         ),

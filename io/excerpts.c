@@ -85,6 +85,10 @@ static void pass_ready(excerpts *self, bool is_last)
 bool excerpts_add_text(excerpts *self, const void *text, uint64_t offset, uint64_t end)
 {
     gn_byte_vector *recent = &self->recent;
+    if (self->seen < offset) {
+        recent->count = 0;
+        self->seen = offset;
+    }
     while (self->seen < end) {
         if (!self->waiting.count && end - self->seen > REACH) {
             recent->count = 0;

@@ -132,6 +132,16 @@ static bool add_stage(input *in, io_stream *stage)
     return stage != NULL;
 }
 
+static void offer_to_gpu(input *in, const input_options *options)
+{
+    const char *format = in->format->name;
+    if (options->batches)
+        in->bytes =
+            add_batched_stage(in->bytes, format, options->gpus, options->batches, options->number);
+    if (!gpu_pool_of(in->bytes))
+        in->bytes = add_gpu_stage(in->bytes, format, options->gpus, in->threads);
+}
+
 static void decompress(input *in, const input_options *options)
 {
     for (int layer = 0; in->format->kind == GN_COMPRESSED && in->kind == INPUT_TEXT; layer++) {
@@ -142,7 +152,7 @@ static void decompress(input *in, const input_options *options)
             in->compressions[layer] = in->format->name;
             in->bytes->allowance = layer || in->level ? &in->file->allowance : NULL;
             if (options->gpus && !layer && !in->level)
-                in->bytes = add_gpu_stage(in->bytes, in->format->name, options->gpus, in->threads);
+                offer_to_gpu(in, options);
             read_head(in, options);
         }
     }
@@ -223,14 +233,10 @@ void input_unpack(input *in, const input_options *options)
 /* A failure ends the input after its head. */
 static bool read_file_end(const input *in, unsigned char *bytes, size_t size)
 {
-    ptrdiff_t got = 0;
-    while (size && (got = file_read_at(in->file, bytes, size, in->size - size)) > 0) {
-        bytes += got;
-        size -= (size_t)got;
-    }
+    const ptrdiff_t got = file_read_fully_at(in->file, bytes, size, in->size - size);
     if (got < 0)
         stream_fail_with_errno(in->bytes);
-    return !size;
+    return got == (ptrdiff_t)size;
 }
 
 /* It must end in the record that locates the index, with no comment. */

@@ -29,7 +29,9 @@ typedef struct input_options {
     const char *encoding; /* NULL, or iconv's name for text that has no BOM */
     const char *advice; /* NULL, or what follows the message about a byte that cannot be decoded */
     size_t threads;     /* at least 1 */
-    struct gpu_pool *gpus; /* NULL, or where a large file may be unpacked */
+    struct gpu_pool *gpus;       /* NULL, or where a large file may be unpacked */
+    struct small_files *batches; /* NULL, or what may have unpacked a small one, as that input: */
+    uint64_t number;
 } input_options;
 
 typedef enum input_kind {

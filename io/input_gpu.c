@@ -3,8 +3,8 @@
  * ordinary way, and what the caller has had already is left out. */
 #include "io/input_gpu.h"
 
+#include "io/gpu/stage.h"
 #include "io/gpu/text.h"
-#include "io/gpu/workspace.h"
 #include "io/results.h"
 #include "lib/base/status.h"
 #include "lib/base/threads.h"
@@ -12,7 +12,8 @@
 enum {
     HOST_PIECE = 256 << 10, /* for each thread */
     /* With lines to fetch, the host needs room for a stretch, which may be a whole piece. */
-    PIECE_WITH_LINES = 32 << 20
+    PIECE_WITH_LINES = 32 << 20,
+    SMALL_TEXT = 16 << 20
 };
 
 /* How long the device's search is timed before it may be found too slow. */
@@ -45,6 +46,18 @@ bool can_scan_on_device(const input *in, const gillnet_query *query)
     gillnet_dict_info info = {.struct_size = sizeof info};
     gillnet_dict_describe(gpu_pool_dict(gpu_pool_of(in->bytes)), &info);
     return !info.normalization;
+}
+
+size_t input_clean_size(const input *in, device_text text)
+{
+    return device_text_clean_size(text, in->watches_for_nuls,
+                                  in->utf8 && in->first_not_utf8 == NOWHERE);
+}
+
+void input_skip_on_device(input *in, size_t size)
+{
+    gpu_stage_skip(in->bytes, size);
+    in->utf8_up_to = in->position += size;
 }
 
 /* ---- Callbacks ---- */
@@ -114,7 +127,6 @@ static bool device_is_slower(const device_scan *self)
                2 * self->on_host.seconds * self->on_device.bytes;
 }
 
-/* How much of the text can be searched where it is. input_read() notes NULs and bad UTF-8. */
 static size_t size_to_feed(const device_scan *self, device_text text)
 {
     const input *in = self->in;
@@ -123,20 +135,16 @@ static size_t size_to_feed(const device_scan *self, device_text text)
         return 0;
     if (self->query->on_results && in->text_needed == NEEDS_MATCHING_LINES)
         text.size = GN_MIN(text.size, PIECE_WITH_LINES);
-    return device_text_clean_size(text, in->watches_for_nuls, needs_utf8);
+    return input_clean_size(in, text);
 }
 
 static gillnet_status feed_from_device(device_scan *self, size_t size, gillnet_error *error)
 {
-    gpu_workspace *space = self->text.workspace;
+    gpu_searcher *searcher = self->text.searcher;
     const gillnet_status status = gillnet_stream_feed_device(
-        self->stream, space->scanner, self->text.bytes, size, space->searching.stream, error);
-    if (status != GILLNET_OK && status != GILLNET_STOPPED && status != GILLNET_LIMIT) {
-        space->searching.status = status;
-        space->searching.error = *error;
-    }
-    gpu_stage_skip(self->in->bytes, size);
-    self->in->utf8_up_to = self->in->position += size;
+        self->stream, searcher->scanner, self->text.bytes, size, searcher->queue.stream, error);
+    searcher_note(searcher, status, error);
+    input_skip_on_device(self->in, size);
     return status;
 }
 
@@ -157,7 +165,8 @@ static gillnet_status feed_all(device_scan *self, uint64_t *total, gillnet_error
 {
     gillnet_status status = GILLNET_OK;
     for (size_t size = 1; size && status == GILLNET_OK;) {
-        self->text = gpu_stage_peek(self->in->bytes);
+        self->text =
+            stream_size(self->in->bytes) ? (device_text){0} : gpu_stage_peek(self->in->bytes, 0);
         if (gpu_stage_has_fallen_back(self->in->bytes))
             return GILLNET_IO_ERROR;
         const double start = gn_seconds();
@@ -171,6 +180,23 @@ static gillnet_status feed_all(device_scan *self, uint64_t *total, gillnet_error
                                 : status;
 }
 
+/* A small file needs no stream, whose seams would cost more calls than its search. */
+static gillnet_status scan_text(device_scan *self, const gillnet_dict *dict,
+                                const gillnet_query *query, uint64_t *total, gillnet_error *error)
+{
+    const device_text text = self->text = gpu_stage_peek(self->in->bytes, 0);
+    gillnet_status status = GILLNET_OK;
+    if (text.is_last && text.size <= SMALL_TEXT && size_to_feed(self, text) == text.size) {
+        status = gillnet_scan_device(text.searcher->scanner, text.bytes, text.size,
+                                     text.searcher->queue.stream, query, total, error);
+        searcher_note(text.searcher, status, error);
+        input_skip_on_device(self->in, text.size);
+        return status;
+    }
+    status = gillnet_stream_create(dict, query, &self->stream, error);
+    return status == GILLNET_OK ? feed_all(self, total, error) : status;
+}
+
 /* The caller's counts change only if the scan will not begin again. */
 static gillnet_status scan_first(device_scan *self, gillnet_query relayed, uint64_t *total,
                                  gillnet_error *error)
@@ -181,9 +207,7 @@ static gillnet_status scan_first(device_scan *self, gillnet_query relayed, uint6
     uint64_t *counts = relayed.pattern_counts;
     if (counts && !(relayed.pattern_counts = calloc(info.pattern_count + 1, sizeof *counts)))
         return gn_fail_memory(error, "the patterns' counts");
-    gillnet_status status = gillnet_stream_create(dict, &relayed, &self->stream, error);
-    if (status == GILLNET_OK)
-        status = feed_all(self, total, error);
+    const gillnet_status status = scan_text(self, dict, &relayed, total, error);
     for (size_t id = 0; counts && status == GILLNET_OK && id < info.pattern_count; id++)
         counts[id] += relayed.pattern_counts[id];
     free(relayed.pattern_counts);

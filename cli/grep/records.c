@@ -132,6 +132,7 @@ uint64_t select_records(search_job *job, field_worker *worker, line_printer *pri
     if (printer->matcher->failed)
         job_fail(job, 0, printer->matcher->error.message);
     printer->matcher->failed = false;
+    job->input->text_needed = state.copies ? NEEDS_ALL_TEXT : NEEDS_MATCHING_LINES;
     job_scan_fields(job, worker, &query);
     const bool met_max_count = !stops_early && state.selected == state.limit;
     input_leave_at(job->input, met_max_count ? state.selected_end : NOWHERE);

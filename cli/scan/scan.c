@@ -127,6 +127,8 @@ static uint64_t scan_fields(search_job *job, const scan_options *options, match_
     replacer copier = {job->out, .replacement = options->replacement};
     if (options->report == REPORT_REPLACED)
         replace_in_fields(&copier, &query);
+    else
+        job->input->text_needed = NEEDS_MATCHING_LINES;
     job_scan_fields(job, &taker->found->fields, &query);
     input_leave_at(job->input, NOWHERE);
     return taker->found->fields.outcome.total;

@@ -14,6 +14,7 @@ typedef struct search_run {
     struct stat output_info;
     bool in_place;
     struct gpu_pool *gpus;
+    struct small_files *batches;  /* NULL for a single input */
     struct output_folder *folder; /* NULL without --output-dir */
     atomic_bool searched_any;
     atomic_bool matched;
@@ -30,6 +31,8 @@ typedef struct search_run {
     gillnet_error warning; /* of the last that had one */
     walk sizer;            /* it adds up the files' sizes, as far as anybody has needed */
     uint64_t size_so_far;
+    double size_opened,
+        size_for_gpu; /* of the files so far, and of those that a GPU could unpack */
 
     /* These go with the turn at standard output. */
     gillnet_scanner *shared_scanner;

@@ -9,7 +9,7 @@
 #include "cli/search/report.h"
 #include "cli/search/rewrite.h"
 #include "cli/search/seats.h"
-#include "io/gpu/gpu_pool.h"
+#include "io/gpu/small_files.h"
 #include "lib/base/threads.h"
 
 #include <errno.h>
@@ -40,6 +40,7 @@ typedef struct worker {
     pthread_t thread;
     struct worker *next;
     walk_entry entry; /* for a member, only its verdict */
+    uint64_t ticket;
     input input;
     gn_byte_vector head; /* for the next file */
     char name[WALK_PATH_SIZE + MEMBER_NAME_SIZE * ESCAPED_TEXT_GROWTH + 2];
@@ -111,6 +112,8 @@ static void unpack_and_search(worker *self, search_job *job, thread_share share)
     input_options options = plan->input;
     options.threads = share.threads;
     options.gpus = job->run->gpus;
+    options.batches = job->run->batches;
+    options.number = self->ticket;
     input_unpack(in, &options);
     const bool ends_in_zip = options.unpacks && in->kind == INPUT_TEXT && input_ends_in_zip(in);
     if (*in->compressions || in->encoding || in->kind == INPUT_ARCHIVE || ends_in_zip)
@@ -239,7 +242,8 @@ static bool take_input(worker *self)
         !(from->archive ? next_member(from, self) : walk_next(from->walker, &self->entry));
     const bool has_input = !from->has_ended;
     if (has_input) {
-        sink_start(&self->out, from->output, from->tickets++);
+        self->ticket = from->tickets++;
+        sink_start(&self->out, from->output, self->ticket);
         if (from->size + 1 < from->size_limit &&
             (from->archive || walk_may_have_more(from->walker)))
             hire_worker(from);
@@ -256,6 +260,8 @@ static void *work(void *context)
                           .worker = seat_number(self->team->run, self->seat),
                           .run = self->team->run};
         (self->team->archive ? search_member : search_file)(self, &job);
+        if (job.run->batches && !self->team->archive)
+            small_files_release(job.run->batches, self->ticket);
         job.run->inputs += job.was_searched || job.is_incomplete;
         job.run->incomplete_inputs += job.is_incomplete;
         sink_finish(&self->out);
@@ -330,6 +336,35 @@ static search_run *start_run(const search_plan *plan, const pattern_set *pattern
     return run;
 }
 
+/* A second walk, which is ahead of the team's and gives the same entries. */
+typedef struct look_ahead {
+    walk walker;
+    walk_entry entry;
+} look_ahead;
+
+static const char *next_path(void *context)
+{
+    look_ahead *ahead = context;
+    const walk_entry *entry = &ahead->entry;
+    if (!walk_next(&ahead->walker, &ahead->entry))
+        return NULL;
+    return entry->kind == ENTRY_FILE && entry->verdict == NAME_PASSES ? entry->path : "";
+}
+
+static void search_files(search_run *run, walk *walker)
+{
+    const search_plan *plan = run->plan;
+    team files = {run, &run->output, run->threads, .lock = PTHREAD_MUTEX_INITIALIZER,
+                  .walker = walker};
+    look_ahead ahead = {.walker = *walker};
+    if (plan->walk.operand_count > 1 || plan->walk.folders == FOLDERS_RECURSE)
+        run->batches = small_files_create(run->gpus, run->threads, next_path, &ahead);
+    if (!run_team(&files, take_seat(run)))
+        run->trouble = !out_of_memory();
+    small_files_free(run->batches);
+    walk_free(&ahead.walker);
+}
+
 search_outcome search_all(const search_plan *plan, const pattern_set *patterns)
 {
     const double started = gn_seconds();
@@ -337,12 +372,10 @@ search_outcome search_all(const search_plan *plan, const pattern_set *patterns)
     if (!run)
         return (search_outcome){.trouble = true};
     walk walker = {.options = &plan->walk};
-    team files = {run, &run->output, run->threads, .lock = PTHREAD_MUTEX_INITIALIZER,
-                  .walker = &walker};
     if (plan->output_folder && !(run->folder = output_folder_open(plan, &walker)))
         run->trouble = true;
-    else if (!run_team(&files, take_seat(run)))
-        run->trouble = !out_of_memory();
+    else
+        search_files(run, &walker);
     progress_clear(&run->meter);
     const bool written = output_finish(&run->output);
     /* Of a run that ended early, the count would depend on how far other threads had come. */

@@ -61,13 +61,13 @@ static uint64_t weight_of(const char *path, uint64_t size)
     return ending && strstr(ending, "bz") ? 30 * size : size;
 }
 
-/* The weight of all the files, or any amount past `enough`. */
-static uint64_t weight_of_files(search_run *run, uint64_t enough)
+/* The weight of all the files, or any amount past `enough` or after `most_steps` more entries. */
+static uint64_t weight_of_files(search_run *run, uint64_t enough, size_t most_steps)
 {
     walk_entry entry;
     struct stat info;
     pthread_mutex_lock(&run->lock);
-    while (run->size_so_far <= enough && walk_next(&run->sizer, &entry))
+    while (run->size_so_far <= enough && most_steps-- && walk_next(&run->sizer, &entry))
         if (entry.kind == ENTRY_FILE && entry.verdict == NAME_PASSES &&
             stat(entry.path, &info) == 0)
             run->size_so_far += weight_of(entry.path, (uint64_t)info.st_size);
@@ -80,6 +80,33 @@ static bool is_packed(const search_job *job)
 {
     const gn_format_kind kind = job->input->format->kind;
     return job->run->plan->input.unpacks && (kind == GN_COMPRESSED || kind == GN_ARCHIVE);
+}
+
+static bool suits_gpu(const search_job *job)
+{
+    const input *in = job->input;
+    const gpu_pool *gpus = job->run->gpus;
+    return is_packed(job) &&
+           (gpu_pool_could_take(gpus, in->size) ||
+            (gpu_pool_could_batch(gpus, in->size) && strcmp(in->format->name, "gzip") == 0));
+}
+
+/* The files to come are taken to be like those so far. Each looks only a little further ahead. */
+static void expect_files_like(const search_job *job)
+{
+    enum { STEPS_FOR_A_FILE = 64 };
+    search_run *run = job->run;
+    const bool suits = suits_gpu(job);
+    const double size = (double)job->input->size;
+    pthread_mutex_lock(&run->lock);
+    run->size_opened += size;
+    run->size_for_gpu += suits ? size : 0;
+    const double share = run->size_for_gpu / GN_MAX(run->size_opened, 1);
+    pthread_mutex_unlock(&run->lock);
+    if (suits) {
+        const uint64_t weight = weight_of_files(run, GPU_POOL_MOST_EXPECTED, STEPS_FOR_A_FILE);
+        gpu_pool_expect(run->gpus, (uint64_t)(share * (double)weight));
+    }
 }
 
 /* Rounded up, but for a quarter: files of about one size get one thread each. */
@@ -124,14 +151,13 @@ thread_share share_of_threads(const search_job *job, search_job *archive)
     const input *in = job->input;
     const thread_share all = {run->threads, .waits_for_turn = true};
     /* Under --engine gpu, only files that it unpacks are searched several at a time. */
-    if (run->seat_count == 1 ||
-        (gpu_pool_is_required(run->gpus) &&
-         (archive || !is_packed(job) || !gpu_pool_could_take(run->gpus, in->size))))
+    if (run->seat_count == 1 || (gpu_pool_is_required(run->gpus) && (archive || !suits_gpu(job))))
         return all;
     if (archive)
         return share_for_member(job, archive);
     if (in->file->is_live || (run->plan->walk.operand_count < 2 && !job->in_folder))
         return all;
+    expect_files_like(job);
     const input_options *options = &run->plan->input;
     const bool is_decoded = options->encoding || (options->obeys_bom && input_has_wide_bom(in));
     if (!is_packed(job) && !is_decoded)
@@ -139,9 +165,7 @@ thread_share share_of_threads(const search_job *job, search_job *archive)
     const uint64_t weight = weight_of(job->path, in->size);
     if (weight < LARGE_PACKED_FILE)
         return (thread_share){.threads = 1};
-    const uint64_t total = weight_of_files(run, weight * run->threads);
-    if (gpu_pool_could_take(run->gpus, in->size))
-        gpu_pool_expect(run->gpus, weight_of_files(run, GPU_POOL_MOST_EXPECTED));
+    const uint64_t total = weight_of_files(run, weight * run->threads, SIZE_MAX);
     return (thread_share){threads_by_size(run->threads, weight, total),
                           .waits_for_turn = weight > total / 4 * 3};
 }

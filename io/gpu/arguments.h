@@ -5,7 +5,6 @@
 #include "io/codecs/gzip_format.h"
 
 enum { WARP = 32, PLAIN_THREADS = 256, WIDE_THREADS = 1024 };
-#define ALL_LANES 0xFFFFFFFFu
 
 /* ---- gzip. Places in the packed bytes are counted in bits, from the batch's start. ---- */
 
@@ -42,12 +41,12 @@ typedef struct member_trailer {
 
 typedef struct gzip_arguments {
     const uint32_t *packed;
-    uint32_t packed_size; /* in bytes */
-    uint32_t is_last;     /* they end with the file */
-    uint32_t first_bit;
+    uint32_t is_last; /* nothing is left of the files after these bytes */
 
-    /* The packed bytes are divided into equal cells, and at most one piece starts in each. */
+    /* The packed bytes are divided into equal cells. Each belongs to one file, and at most one
+     * piece starts in it. A start that the host does not give is guessed. */
     uint32_t cell_bits, cell_count;
+    uint32_t *file_ends; /* in bytes */
     uint32_t *starts;
     deflate_piece *pieces;
     uint32_t most_text, most_members;
@@ -120,5 +119,31 @@ typedef struct line_arguments {
     line_span *spans;
     uint8_t *slots; /* one for each span, which is copied there if it fits */
 } line_arguments;
+
+/* ---- JSON Lines ---- */
+
+enum { LINE_SEGMENT = 16 << 10 }; /* bytes for a warp */
+
+typedef struct kept_line {
+    uint32_t start, size, number; /* in the text */
+    uint32_t at;                  /* among the bytes that are kept */
+} kept_line;
+
+typedef struct json_tally {
+    uint32_t lines, bytes; /* that would be kept, if there were room */
+    uint32_t size;         /* of the text's whole lines */
+} json_tally;
+
+typedef struct json_arguments {
+    const uint8_t *text;
+    uint32_t size, parts_values;
+    uint8_t *copy;
+    uint32_t *lines_before; /* each segment; at first, those that end in it */
+    uint32_t *line_ends;
+    uint32_t *hits; /* their starts, in order */
+    kept_line *kept;
+    json_tally *tally;
+    uint32_t line_count, hit_count, most_kept, most_kept_bytes;
+} json_arguments;
 
 #endif

@@ -8,6 +8,7 @@
 #include <gillnet/gillnet.h>
 
 typedef struct gpu_pool gpu_pool;
+struct gpu_searcher;
 struct gpu_workspace;
 
 /* The options are those of a scanner with every thread. A `block_size` shrinks the batches, and
@@ -26,9 +27,13 @@ int gpu_pool_next_device(gpu_pool *pool);
 #define GPU_POOL_MOST_EXPECTED (UINT64_C(16) << 30)
 void gpu_pool_expect(gpu_pool *pool, uint64_t size);
 
-/* Whether that many packed bytes of a file would be worth sending to a GPU that had started; and
- * whether, besides, one has or may soon. */
+/* Whether that many packed bytes would be worth sending to a GPU that had started: alone, or as a
+ * gzip file in a batch with others. */
 bool gpu_pool_could_take(const gpu_pool *pool, uint64_t size);
+bool gpu_pool_could_batch(const gpu_pool *pool, uint64_t size);
+
+/* Whether a GPU has started, or may soon; and that together with gpu_pool_could_take(). */
+bool gpu_pool_may_start(gpu_pool *pool);
 bool gpu_pool_may_take(gpu_pool *pool, uint64_t size);
 
 /* The CPU has done this many more. */
@@ -39,6 +44,15 @@ struct gpu_workspace *gpu_pool_borrow(gpu_pool *pool, uint64_t size, size_t thre
 
 /* `unpacked` is the text that it made. If one of its queues has failed, no more is lent. */
 void gpu_pool_return(gpu_pool *pool, struct gpu_workspace *workspace, uint64_t unpacked);
+
+/* For batches of small files: the text of each, and how many may be under way. */
+size_t gpu_pool_batch_text(const gpu_pool *pool);
+size_t gpu_pool_most_batches(const gpu_pool *pool);
+struct gpu_workspace *gpu_pool_borrow_for_batch(gpu_pool *pool);
+
+/* For one file's text in such a workspace, as above. */
+struct gpu_searcher *gpu_pool_borrow_searcher(gpu_pool *pool, const struct gpu_workspace *space);
+void gpu_pool_return_searcher(gpu_pool *pool, struct gpu_searcher *searcher, uint64_t unpacked);
 
 /* For other work than unpacking: whether scanners for the GPU can be made at once, and that one of
  * them has failed. */

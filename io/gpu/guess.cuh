@@ -43,8 +43,9 @@ GN_INLINE void guess_start(const gzip_arguments &a, uint32_t cell)
         queued = 0;
     __syncwarp();
 
-    const uint32_t end = min((cell + 1) * a.cell_bits, 8 * a.packed_size);
-    uint32_t found = cell ? NO_START : a.first_bit;
+    const uint32_t end = min((cell + 1) * a.cell_bits, 8 * a.file_ends[cell]);
+    uint32_t found = a.starts[cell];
+    __syncwarp();
     for (uint32_t from = cell * a.cell_bits; found == NO_START && from < end; from += 32 * WARP) {
         const uint32_t bit = from + 32 * threadIdx.x;
         const uint32_t *at = a.packed + bit / 32;

@@ -17,8 +17,12 @@ constexpr uint32_t ENOUGH_BLOCKS = 2048; /* each makes tables, however short it 
  * length, 4 for a distance), and the value. It is 0 for a longer code. */
 constexpr uint32_t IS_LENGTH = 1 << 15, NO_LENGTH = 7 /* as its extra bits */;
 
-/* A token has its offset among its warp's worth, this flag, and the literal or the distance. */
-constexpr uint32_t IS_LITERAL = 1 << 16, TOKEN_OFFSET_SHIFT = 17, NO_TOKEN = UINT32_MAX;
+/* Tokens are first written as 16-bit words: a literal as itself, and a match as its distance less
+ * one, and then its length. They are copied in groups. */
+constexpr uint32_t DISTANCE_WORD = 1 << 15, LENGTH_WORD = 1 << 9, GROUP_WORDS = 2 * WARP;
+
+/* For that, each has its offset in the group's text, this flag, and the literal or the distance. */
+constexpr uint32_t IS_LITERAL = 1 << 16, TOKEN_OFFSET_SHIFT = 17;
 
 struct inflate_tables {
     uint16_t litlens[1 << LITLEN_BITS];
@@ -26,13 +30,13 @@ struct inflate_tables {
     canonical_code<LITLEN_SYMBOLS> litlen_code;
     canonical_code<DISTANCE_SYMBOLS> distance_code;
     uint8_t lengths[LITLEN_SYMBOLS + DISTANCE_SYMBOLS];
-    uint32_t tokens[WARP];
+    uint32_t tokens[GROUP_WORDS];
 };
 
 /* The same in every lane. */
 struct inflater {
     deflate_piece piece; /* so far */
-    uint32_t last_bit;
+    uint32_t last_bit, file_end;
     int member_start; /* in the piece's text */
     /* Only for writing. */
     uint16_t *out;
@@ -79,11 +83,20 @@ GN_INLINE bool make_tables(inflate_tables &t, bit_reader &in, bool is_fixed)
     return true;
 }
 
+/* ---- Reading tokens ---- */
+
 enum block_state : uint32_t { BLOCK_GOES_ON, BLOCK_ENDS, BLOCK_IS_BAD };
 
-/* Adds the size of its text to `size`. */
-GN_INLINE block_state read_token(const inflate_tables &t, bit_reader &in, uint32_t &size,
-                                 uint32_t &token)
+/* The tokens that begin from `start` on and before `stop`. */
+struct token_run {
+    uint32_t start, stop;
+    uint32_t end, state;
+    uint32_t size, words;
+};
+
+template <bool WRITES>
+GN_INLINE block_state read_token(const inflate_tables &t, bit_reader &in, token_run &run,
+                                 uint16_t *out)
 {
     uint32_t bits = peek(in);
     uint32_t entry = t.litlens[low_bits(bits, LITLEN_BITS)];
@@ -91,7 +104,10 @@ GN_INLINE block_state read_token(const inflate_tables &t, bit_reader &in, uint32
         entry = litlen_entry(find_symbol(t.litlen_code, bits, LITLEN_BITS + 1, LONGEST_CODE));
     if (!(entry & IS_LENGTH)) {
         skip(in, entry & 15);
-        token = size++ << TOKEN_OFFSET_SHIFT | IS_LITERAL | entry >> 7;
+        if (WRITES)
+            out[run.words] = uint16_t(entry >> 7);
+        run.words++;
+        run.size++;
         return BLOCK_GOES_ON;
     }
     const uint32_t extra = entry >> 4 & 7, value = entry >> 7 & 255;
@@ -107,71 +123,57 @@ GN_INLINE block_state read_token(const inflate_tables &t, bit_reader &in, uint32
     if (!entry && !(entry = distance_entry(find_symbol(t.distance_code, bits, 1, LONGEST_CODE))))
         return BLOCK_IS_BAD;
     skip(in, (entry & 15) + (entry >> 4 & 15));
-    token = size << TOKEN_OFFSET_SHIFT |
-            ((entry >> 8) + low_bits(bits >> (entry & 15), entry >> 4 & 15));
-    size += length;
+    if (WRITES) {
+        const uint32_t distance = (entry >> 8) + low_bits(bits >> (entry & 15), entry >> 4 & 15);
+        out[run.words] = uint16_t(DISTANCE_WORD + distance - 1);
+        out[run.words + 1] = uint16_t(LENGTH_WORD + length);
+    }
+    run.words += 2;
+    run.size += length;
     return BLOCK_GOES_ON;
 }
 
-/* ---- Measuring ---- */
-
-struct measured_tokens {
-    uint32_t end, size, state;
-};
-
-/* Those that begin from `start` on and before `stop`. */
-GN_INLINE measured_tokens measure_tokens(const gzip_arguments &a, const inflate_tables &t,
-                                         uint32_t start, uint32_t stop)
+template <bool WRITES>
+GN_INLINE token_run read_run(const gzip_arguments &a, const inflate_tables &t, uint32_t start,
+                             uint32_t stop, uint16_t *out)
 {
-    measured_tokens found = {start, 0, BLOCK_GOES_ON};
+    token_run run = {start, stop, start, BLOCK_GOES_ON};
     bit_reader in = read_from(a.packed, min(start, stop));
-    for (uint32_t token; found.end < stop && found.state == BLOCK_GOES_ON;
-         found.end = position_of(in))
-        found.state = read_token(t, in, found.size, token);
-    return found;
+    for (; run.end < stop && run.state == BLOCK_GOES_ON; run.end = position_of(in))
+        run.state = read_token<WRITES>(t, in, run, out);
+    return run;
 }
 
 /* Each lane takes a share of the bits, though only the first knows where a token starts. Huffman
  * codes mostly fall into step within a few tokens (Klein and Wiseman, 2003), so a lane is likely to
  * end in the right place all the same. The lanes read again from where the one before ended, until
- * they agree. Codes that never fall into step cost a round for each lane. */
-GN_INLINE measured_tokens measure_together(const gzip_arguments &a, const inflater &self,
-                                           const inflate_tables &t)
+ * they agree. Codes that never fall into step cost a round for each lane.
+ *
+ * Lanes after the block's end get no words, and all get the end and the state of the last run. */
+GN_INLINE token_run share_tokens(const gzip_arguments &a, const inflater &self,
+                                 const inflate_tables &t)
 {
     constexpr uint32_t SHARE = 1024;
     uint32_t start = self.piece.end + SHARE * threadIdx.x, last;
     const uint32_t stop = min(start + SHARE, self.last_bit + 1);
-    measured_tokens found;
+    token_run run;
     for (bool must_read = true;;) {
         if (must_read)
-            found = measure_tokens(a, t, start, stop);
+            run = read_run<false>(a, t, start, stop, nullptr);
         __syncwarp();
         const uint32_t next =
-            __shfl_up_sync(ALL_LANES, found.state == BLOCK_GOES_ON ? found.end : NO_START, 1);
+            __shfl_up_sync(ALL_LANES, run.state == BLOCK_GOES_ON ? run.end : NO_START, 1);
         must_read = threadIdx.x && next != NO_START && next != start;
         start = must_read ? next : start;
-        last = __ffs(__ballot_sync(ALL_LANES, found.state != BLOCK_GOES_ON) | 1u << (WARP - 1)) - 1;
+        last = __ffs(__ballot_sync(ALL_LANES, run.state != BLOCK_GOES_ON) | 1u << (WARP - 1)) - 1;
         if (!__any_sync(ALL_LANES, must_read && threadIdx.x <= last))
             break;
     }
-    uint32_t size = threadIdx.x <= last ? found.size : 0;
-    for (uint32_t distance = 1; distance < WARP; distance *= 2)
-        size += __shfl_xor_sync(ALL_LANES, size, distance);
-    return {__shfl_sync(ALL_LANES, found.end, last), size,
-            __shfl_sync(ALL_LANES, found.state, last)};
-}
-
-GN_INLINE bool measure_coded(const gzip_arguments &a, inflater &self, const inflate_tables &t)
-{
-    uint32_t state = BLOCK_GOES_ON;
-    while (state == BLOCK_GOES_ON && self.piece.end <= self.last_bit &&
-           self.piece.size <= a.most_text) {
-        const measured_tokens found = measure_together(a, self, t);
-        self.piece.end = found.end;
-        self.piece.size += found.size;
-        state = found.state;
-    }
-    return state == BLOCK_ENDS;
+    if (threadIdx.x > last)
+        run.size = run.words = 0;
+    run.end = __shfl_sync(ALL_LANES, run.end, last);
+    run.state = __shfl_sync(ALL_LANES, run.state, last);
+    return run;
 }
 
 /* ---- Writing ---- */
@@ -185,7 +187,7 @@ GN_INLINE int trace_back(const uint32_t *tokens, int at)
         const uint32_t beyond = uint32_t(at + 1) << TOKEN_OFFSET_SHIFT;
         uint32_t index = 0;
 #pragma unroll
-        for (uint32_t step = WARP / 2; step; step /= 2)
+        for (uint32_t step = GROUP_WORDS / 2; step; step /= 2)
             index += tokens[index + step] < beyond ? step : 0;
         const uint32_t token = tokens[index], value = token & 0xFFFF;
         if (token & IS_LITERAL)
@@ -196,10 +198,9 @@ GN_INLINE int trace_back(const uint32_t *tokens, int at)
     return at;
 }
 
-GN_INLINE void copy_tokens(const inflater &self, const uint32_t *tokens, uint32_t size)
+GN_INLINE void copy_tokens(const inflater &self, const uint32_t *tokens, int done, uint32_t size)
 {
     constexpr uint32_t AT_ONCE = 4; /* loads that a lane has in flight */
-    const int done = int(self.piece.size);
     for (uint32_t first = threadIdx.x; first < size; first += AT_ONCE * WARP) {
         uint16_t symbols[AT_ONCE];
 #pragma unroll
@@ -218,24 +219,56 @@ GN_INLINE void copy_tokens(const inflater &self, const uint32_t *tokens, uint32_
     }
 }
 
-/* The first lane reads a warp's worth of tokens, and all the lanes copy them. */
-GN_INLINE void write_coded(inflater &self, inflate_tables &t, bit_reader &in)
+/* Returns the size of their text. A distance has no text, so its token is never chosen. */
+GN_INLINE uint32_t make_group(uint32_t *tokens, const uint32_t *words, uint32_t &last_word)
 {
-    for (uint32_t state = BLOCK_GOES_ON; state == BLOCK_GOES_ON;) {
-        t.tokens[threadIdx.x] = NO_TOKEN;
+    uint32_t size = 0;
+#pragma unroll
+    for (uint32_t row = 0; row < GROUP_WORDS / WARP; row++) {
+        const uint32_t word = words[row];
+        const uint32_t before = __shfl_sync(ALL_LANES, threadIdx.x == WARP - 1 ? last_word : word,
+                                            (threadIdx.x - 1) % WARP);
+        const bool is_literal = word < LENGTH_WORD;
+        const uint32_t length = is_literal ? 1 : word < DISTANCE_WORD ? word - LENGTH_WORD : 0;
+        const uint32_t end = size + warp_prefix_sum(length);
+        tokens[row * WARP + threadIdx.x] =
+            (end - length) << TOKEN_OFFSET_SHIFT |
+            (is_literal ? IS_LITERAL | word : before % DISTANCE_WORD + 1);
+        size = __shfl_sync(ALL_LANES, end, WARP - 1);
+        last_word = word;
+    }
+    return size;
+}
+
+GN_INLINE void load_group(uint32_t *group, const uint16_t *words, uint32_t first, uint32_t count)
+{
+#pragma unroll
+    for (uint32_t row = 0; row < GROUP_WORDS / WARP; row++) {
+        const uint32_t at = first + row * WARP + threadIdx.x;
+        group[row] = at < count ? words[at] : DISTANCE_WORD;
+    }
+}
+
+/* The words wait at the end of their own text's room. No token has more words than symbols, so
+ * the text never overtakes them. */
+GN_INLINE void write_runs(const gzip_arguments &a, const inflater &self, inflate_tables &t,
+                          const token_run &run, uint32_t size)
+{
+    const uint32_t up_to = warp_prefix_sum(run.words);
+    const uint32_t count = __shfl_sync(ALL_LANES, up_to, WARP - 1);
+    uint16_t *words = self.out + self.piece.size + size - count;
+    if (run.words)
+        read_run<true>(a, t, run.start, run.stop, words + up_to - run.words);
+    __syncwarp();
+    uint32_t group[GROUP_WORDS / WARP], last_word = 0;
+    load_group(group, words, 0, count);
+    for (uint32_t first = 0, done = self.piece.size; first < count; first += GROUP_WORDS) {
+        const uint32_t group_size = make_group(t.tokens, group, last_word);
+        load_group(group, words, first + GROUP_WORDS, count);
         __syncwarp();
-        uint32_t size = 0;
-        if (threadIdx.x == 0) {
-            GN_NO_UNROLL
-            for (uint32_t i = 0; i < WARP && state == BLOCK_GOES_ON; i++)
-                state = read_token(t, in, size, t.tokens[i]);
-        }
+        copy_tokens(self, t.tokens, int(done), group_size);
         __syncwarp();
-        state = __shfl_sync(ALL_LANES, state, 0);
-        size = __shfl_sync(ALL_LANES, size, 0);
-        copy_tokens(self, t.tokens, size);
-        __syncwarp();
-        self.piece.size += size;
+        done += group_size;
     }
 }
 
@@ -243,12 +276,21 @@ GN_INLINE void write_coded(inflater &self, inflate_tables &t, bit_reader &in)
 
 template <bool WRITES>
 GN_INLINE bool decode_coded(const gzip_arguments &a, inflater &self, inflate_tables &t,
-                            bit_reader &in)
+                            const bit_reader &in)
 {
-    if (WRITES)
-        write_coded(self, t, in);
     self.piece.end = __shfl_sync(ALL_LANES, position_of(in), 0);
-    return WRITES || measure_coded(a, self, t);
+    uint32_t state = BLOCK_GOES_ON;
+    while (state == BLOCK_GOES_ON && self.piece.end <= self.last_bit &&
+           self.piece.size <= a.most_text) {
+        const token_run run = share_tokens(a, self, t);
+        const uint32_t size = warp_sum(run.size);
+        if (WRITES)
+            write_runs(a, self, t, run, size);
+        self.piece.end = run.end;
+        self.piece.size += size;
+        state = run.state;
+    }
+    return state == BLOCK_ENDS;
 }
 
 template <bool WRITES> GN_INLINE bool decode_stored(const gzip_arguments &a, inflater &self)
@@ -281,17 +323,17 @@ template <bool WRITES> GN_INLINE bool end_member(const gzip_arguments &a, inflat
 {
     const uint8_t *bytes = (const uint8_t *)a.packed;
     const uint32_t next = (self.piece.end + 7) / 8 + GZIP_TRAILER_SIZE;
-    if (next > a.packed_size)
+    if (next > self.file_end)
         return false;
     const uint64_t trailer = gn_load8(bytes + next - GZIP_TRAILER_SIZE);
     if (WRITES && threadIdx.x == 0)
         self.members[self.piece.members] = {self.offset + self.piece.size, uint32_t(trailer),
                                             uint32_t(trailer >> 32), 0};
     const uint32_t header =
-        uint32_t(gzip_header_size(bytes + next, min(a.packed_size - next, ENOUGH_BITS / 8)));
+        uint32_t(gzip_header_size(bytes + next, min(self.file_end - next, ENOUGH_BITS / 8)));
     self.piece.members++;
-    self.piece.ends_file = !header && a.is_last && is_padding(bytes + next, a.packed_size - next);
-    self.piece.end = 8 * (self.piece.ends_file ? a.packed_size : next + header);
+    self.piece.ends_file = !header && a.is_last && is_padding(bytes + next, self.file_end - next);
+    self.piece.end = 8 * (self.piece.ends_file ? self.file_end : next + header);
     self.member_start = int(self.piece.size);
     return header || self.piece.ends_file;
 }
@@ -313,7 +355,8 @@ template <bool WRITES> GN_INLINE bool decode_block(const gzip_arguments &a, infl
 GN_INLINE void measure_piece(const gzip_arguments &a, uint32_t cell)
 {
     const uint32_t start = a.starts[cell];
-    inflater self = {{start, start}, min(start + MOST_BITS, 8 * a.packed_size)};
+    inflater self = {
+        {start, start}, min(start + MOST_BITS, 8 * a.file_ends[cell]), a.file_ends[cell]};
     deflate_piece whole = self.piece;
     while (start != NO_START && decode_block<false>(a, self)) {
         whole = self.piece;
@@ -333,6 +376,7 @@ GN_INLINE void inflate_piece(const gzip_arguments &a, uint32_t index)
     const placed_piece placed = a.placed[index];
     inflater self = {{placed.start, placed.start},
                      placed.end,
+                     a.file_ends[placed.start / a.cell_bits],
                      -int(placed.history),
                      a.symbols + placed.offset,
                      a.members + placed.first_member,

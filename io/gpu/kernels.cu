@@ -2,6 +2,7 @@
 #include "io/gpu/checksums.cuh"
 #include "io/gpu/guess.cuh"
 #include "io/gpu/inflate.cuh"
+#include "io/gpu/json_lines.cuh"
 #include "io/gpu/resolve.cuh"
 #include "io/gpu/text.cuh"
 #include "io/gpu/zstd_frames.cuh"
@@ -88,4 +89,28 @@ extern "C" __global__ void __launch_bounds__(WARP)
     io_gather_lines(const __grid_constant__ line_arguments arguments)
 {
     gather_lines(arguments, blockIdx.x);
+}
+
+extern "C" __global__ void __launch_bounds__(WARP)
+    io_count_line_ends(const __grid_constant__ json_arguments arguments)
+{
+    find_line_ends<false>(arguments, blockIdx.x);
+}
+
+extern "C" __global__ void __launch_bounds__(WARP)
+    io_list_line_ends(const __grid_constant__ json_arguments arguments)
+{
+    find_line_ends<true>(arguments, blockIdx.x);
+}
+
+extern "C" __global__ void __launch_bounds__(PLAIN_THREADS)
+    io_check_json_lines(const __grid_constant__ json_arguments arguments)
+{
+    check_json_line(arguments, blockIdx.x * blockDim.x + threadIdx.x);
+}
+
+extern "C" __global__ void __launch_bounds__(PLAIN_THREADS)
+    io_keep_json_lines(const __grid_constant__ json_arguments arguments)
+{
+    keep_json_line(arguments, blockIdx.x * blockDim.x + threadIdx.x);
 }

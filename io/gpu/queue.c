@@ -18,7 +18,11 @@ gillnet_status gpu_device_open(int ordinal, gpu_device *out, gillnet_error *erro
                                                     [WRITE_FRAMES] = "io_write_frames",
                                                     [CHECK_FRAMES] = "io_check_frames",
                                                     [CHECK_TEXT] = "io_check_text",
-                                                    [GATHER_LINES] = "io_gather_lines"};
+                                                    [GATHER_LINES] = "io_gather_lines",
+                                                    [COUNT_LINE_ENDS] = "io_count_line_ends",
+                                                    [LIST_LINE_ENDS] = "io_list_line_ends",
+                                                    [CHECK_JSON_LINES] = "io_check_json_lines",
+                                                    [KEEP_JSON_LINES] = "io_keep_json_lines"};
     gillnet_status status = gillnet_gpu_open(ordinal, &out->gpu, error);
     if (status != GILLNET_OK || (status = gillnet_gpu_push(out->gpu, error)) != GILLNET_OK)
         return status;

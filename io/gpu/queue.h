@@ -3,6 +3,7 @@
 #ifndef GILLNET_IO_GPU_QUEUE_H
 #define GILLNET_IO_GPU_QUEUE_H
 
+#include "lib/base/memory.h"
 #include "lib/driver/device.h"
 
 typedef enum kernel_name {
@@ -20,6 +21,10 @@ typedef enum kernel_name {
     CHECK_FRAMES,
     CHECK_TEXT,
     GATHER_LINES,
+    COUNT_LINE_ENDS,
+    LIST_LINE_ENDS,
+    CHECK_JSON_LINES,
+    KEEP_JSON_LINES,
     KERNEL_COUNT
 } kernel_name;
 
@@ -45,6 +50,14 @@ void queue_close(gpu_queue *queue); /* takes a zeroed one */
  * after a failure. */
 void *queue_allocate(gpu_queue *queue, size_t size, bool is_pinned);
 void queue_free(const gpu_queue *queue, void *memory, bool is_pinned);
+
+/* Cuts an aligned array from the start of such memory. */
+static inline void *take_scratch(uint8_t **scratch, size_t count, size_t size)
+{
+    void *taken = *scratch;
+    *scratch += gn_round_up(count * size, 256);
+    return taken;
+}
 
 void queue_launch(gpu_queue *queue, kernel_name name, size_t blocks, unsigned threads,
                   const void *arguments);

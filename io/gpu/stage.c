@@ -4,7 +4,12 @@
 #include "lib/base/portable.h"
 #include "lib/base/threads.h"
 
-enum { LARGEST_PIECE = 4 << 20, FEWEST_PIECES = 16 /* in a batch */ };
+enum {
+    LARGEST_PIECE = 4 << 20,
+    FEWEST_PIECES = 16 /* in a batch */,
+    HEAD_PIECE = 96 << 10,        /* of a small file, whose rest may never be needed on the host */
+    LARGEST_SMALL_TEXT = 16 << 20 /* at once, since a search may copy it */
+};
 
 /* How much of each is timed before the GPU may be found slower than the cores. */
 #define CPU_SAMPLE_BYTES 16e6
@@ -23,6 +28,7 @@ typedef struct gpu_stage {
     text_batch current, next;
     unpacking progress;
     gn_task task;
+    gpu_searcher *searcher; /* the workspace's; a file in a batch with others has only this */
 } gpu_stage;
 
 static void unpack_next(void *context)
@@ -39,7 +45,10 @@ static void return_workspace(gpu_stage *self)
     gn_task_wait(&self->task);
     if (self->progress.workspace)
         gpu_pool_return(self->pool, self->progress.workspace, self->gpu_end);
+    else if (self->searcher)
+        gpu_pool_return_searcher(self->pool, self->searcher, self->gpu_end);
     self->progress.workspace = NULL;
+    self->searcher = NULL;
 }
 
 static void fall_back(gpu_stage *self)
@@ -84,10 +93,23 @@ static void ask_for_gpu(gpu_stage *self)
     const uint64_t size = file_size(self->progress.file);
     const uint64_t left = size - GN_MIN(self->packed_done, size);
     if (left >= size / 8 && gpu_pool_may_take(self->pool, left) &&
-        (self->progress.workspace = gpu_pool_borrow(self->pool, size, self->progress.threads)))
+        (self->progress.workspace = gpu_pool_borrow(self->pool, size, self->progress.threads))) {
+        self->searcher = self->progress.workspace->searcher;
         self->state = ON_GPU;
-    else if (gpu_pool_failure(self->pool))
+    } else if (gpu_pool_failure(self->pool)) {
         fall_back(self);
+    }
+}
+
+/* From `behind` bytes before the next that would be given. */
+static device_text current_text(const gpu_stage *self, size_t behind)
+{
+    const size_t left = self->gpu_end - self->given + behind;
+    if (self->state != ON_GPU || left > self->current.size)
+        return (device_text){0};
+    const size_t size = self->progress.workspace ? left : GN_MIN(left, LARGEST_SMALL_TEXT);
+    return (device_text){self->searcher, self->current.text + self->current.size - left, size,
+                         size == left && self->current.outcome == BATCH_IS_LAST};
 }
 
 static device_text next_text(gpu_stage *self)
@@ -96,11 +118,7 @@ static device_text next_text(gpu_stage *self)
         ask_for_gpu(self);
     while (self->state == ON_GPU && self->gpu_end <= self->given)
         take_batch(self);
-    if (self->state != ON_GPU)
-        return (device_text){0};
-    const size_t size = self->gpu_end - self->given;
-    return (device_text){self->progress.workspace, self->current.text + self->current.size - size,
-                         size};
+    return current_text(self, 0);
 }
 
 static ptrdiff_t take_from_cpu(gpu_stage *self, gn_byte_vector *piece)
@@ -124,16 +142,23 @@ static ptrdiff_t take_from_cpu(gpu_stage *self, gn_byte_vector *piece)
     return (ptrdiff_t)piece->count;
 }
 
+static size_t piece_size(const gpu_stage *self)
+{
+    const gpu_workspace *space = self->progress.workspace;
+    if (space)
+        return GN_MIN(LARGEST_PIECE, space->text_capacity / FEWEST_PIECES);
+    return GN_MIN(GN_MAX(2 * self->given, HEAD_PIECE), self->searcher->largest_copy);
+}
+
 static ptrdiff_t take_text(io_stream *stage, gn_byte_vector *piece)
 {
     gpu_stage *self = (gpu_stage *)stage;
     const device_text text = next_text(self);
     if (text.size) {
-        const size_t size =
-            GN_MIN(text.size, GN_MIN(LARGEST_PIECE, text.workspace->text_capacity / FEWEST_PIECES));
+        const size_t size = GN_MIN(text.size, piece_size(self));
         if (!make_piece(piece, size))
             return stream_fail_for_memory(stage);
-        if (queue_download(&text.workspace->searching, piece->items, text.bytes, size)) {
+        if (queue_download(&text.searcher->queue, piece->items, text.bytes, size)) {
             self->given += piece->count = size;
             return (ptrdiff_t)size;
         }
@@ -170,19 +195,47 @@ io_stream *add_gpu_stage(io_stream *on_cpu, const char *name, gpu_pool *pool, si
     return &self->base;
 }
 
+io_stream *add_batched_stage(io_stream *on_cpu, const char *name, gpu_pool *pool,
+                             small_files *batches, uint64_t number)
+{
+    const file_stream *file = as_seekable_file(on_cpu->source);
+    if (!file || strcmp(name, "gzip") != 0 || !gpu_pool_could_batch(pool, file_size(file)) ||
+        !gpu_pool_may_start(pool))
+        return on_cpu;
+    gpu_pool_note_progress(pool, file_size(file));
+    const device_text text = small_files_find(batches, number, file);
+    gpu_stage *self = text.searcher ? stream_create(sizeof *self, &gpu_stage_ops, on_cpu) : NULL;
+    if (!self) {
+        if (text.searcher)
+            gpu_pool_return_searcher(pool, text.searcher, 0);
+        return on_cpu;
+    }
+    self->pool = pool;
+    self->state = ON_GPU;
+    self->gpu_end = text.size;
+    self->current = (text_batch){(uint8_t *)text.bytes, text.size, BATCH_IS_LAST};
+    self->progress.file = file;
+    self->searcher = text.searcher;
+    return &self->base;
+}
+
 gpu_pool *gpu_pool_of(const io_stream *stage)
 {
     return stage->ops == &gpu_stage_ops ? ((const gpu_stage *)stage)->pool : NULL;
 }
 
-device_text gpu_stage_peek(io_stream *stage)
+device_text gpu_stage_peek(io_stream *stage, size_t behind)
 {
-    return stream_size(stage) ? (device_text){0} : next_text((gpu_stage *)stage);
+    gpu_stage *self = (gpu_stage *)stage;
+    behind += stream_size(stage);
+    return behind ? current_text(self, behind) : next_text(self);
 }
 
 void gpu_stage_skip(io_stream *stage, size_t size)
 {
-    ((gpu_stage *)stage)->given += size;
+    const size_t buffered = GN_MIN(size, stream_size(stage));
+    stream_skip(stage, buffered);
+    ((gpu_stage *)stage)->given += size - buffered;
 }
 
 bool gpu_stage_has_fallen_back(const io_stream *stage)

@@ -7,24 +7,22 @@
 #ifndef GILLNET_IO_GPU_STAGE_H
 #define GILLNET_IO_GPU_STAGE_H
 
-#include "io/gpu/gpu_pool.h"
-#include "io/stream/file.h"
+#include "io/gpu/small_files.h"
 
 /* `on_cpu` unpacks the format `name` from the start of its source, and has not been read. It is
  * returned itself unless the pool may take the file. */
 io_stream *add_gpu_stage(io_stream *on_cpu, const char *name, gpu_pool *pool, size_t threads);
 
+/* The same for a file that may be in a batch, as the input of that number. */
+io_stream *add_batched_stage(io_stream *on_cpu, const char *name, gpu_pool *pool,
+                             small_files *batches, uint64_t number);
+
 /* NULL for any other stage. */
 gpu_pool *gpu_pool_of(const io_stream *stage);
 
-/* The stage's next bytes, where they lie. They last until it is next used. */
-typedef struct device_text {
-    struct gpu_workspace *workspace;
-    const uint8_t *bytes;
-    size_t size; /* 0 if the next bytes are not on a GPU */
-} device_text;
-
-device_text gpu_stage_peek(io_stream *stage);
+/* The stage's next bytes where they lie, after the last `behind` that have been read. They last
+ * until it is next used. The size is 0 if they are not on a GPU. */
+device_text gpu_stage_peek(io_stream *stage, size_t behind);
 void gpu_stage_skip(io_stream *stage, size_t size);
 
 /* Whether the GPU has declined the file, or failed, so that all of the rest is the CPU's. */

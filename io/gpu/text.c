@@ -1,7 +1,7 @@
 #include "io/gpu/text.h"
 
 #include "io/gpu/arguments.h"
-#include "io/gpu/workspace.h"
+#include "io/stream/stream.h"
 #include "lib/base/status.h"
 
 enum {
@@ -15,9 +15,9 @@ size_t device_text_clean_size(device_text text, bool refuses_nul, bool needs_utf
 {
     if (!refuses_nul && !needs_utf8)
         return text.size;
-    gpu_queue *queue = &text.workspace->searching;
+    gpu_queue *queue = &text.searcher->queue;
     const check_arguments arguments = {text.bytes, (uint32_t)text.size, refuses_nul, needs_utf8,
-                                       text.workspace->word};
+                                       text.searcher->word};
     uint32_t first = 0;
     queue_fill(queue, arguments.first_refused, 0xFF, sizeof first);
     queue_launch(queue, CHECK_TEXT, (text.size / CHECKED_CHUNK + 1) / PLAIN_THREADS + 1,
@@ -42,26 +42,26 @@ static line_span span_at(const gillnet_results *results, size_t index)
 static bool gather_lines(device_text text, const gillnet_results *results, size_t first,
                          char terminator, char *copy)
 {
-    gpu_workspace *space = text.workspace;
+    gpu_searcher *searcher = text.searcher;
     const size_t count = GN_MIN(results->count + 2 - first, SPANS_AT_ONCE);
-    if (!space->lines)
-        space->lines = queue_allocate(&space->searching,
-                                      SPANS_AT_ONCE * (LINE_SLOT + sizeof(line_span)), true);
-    if (!space->lines)
+    if (!searcher->lines)
+        searcher->lines =
+            queue_allocate(&searcher->queue, SPANS_AT_ONCE * (LINE_SLOT + sizeof(line_span)), true);
+    if (!searcher->lines)
         return false;
-    line_span *spans = (line_span *)(space->lines + (size_t)SPANS_AT_ONCE * LINE_SLOT);
+    line_span *spans = (line_span *)(searcher->lines + (size_t)SPANS_AT_ONCE * LINE_SLOT);
     for (size_t i = 0; i < count; i++)
         spans[i] = span_at(results, first + i);
     const line_arguments arguments = {text.bytes, (uint32_t)results->size, (uint8_t)terminator,
-                                      spans, space->lines};
-    queue_launch(&space->searching, GATHER_LINES, count, WARP, &arguments);
-    bool goes_on = queue_wait(&space->searching);
+                                      spans, searcher->lines};
+    queue_launch(&searcher->queue, GATHER_LINES, count, WARP, &arguments);
+    bool goes_on = queue_wait(&searcher->queue);
     for (size_t i = 0; goes_on && i < count; i++) {
         const size_t begin = spans[i].begin, size = spans[i].end - begin;
         if (size <= LINE_SLOT)
-            memcpy(copy + begin, space->lines + i * LINE_SLOT, size);
+            memcpy(copy + begin, searcher->lines + i * LINE_SLOT, size);
         else if (!i || memcmp(&spans[i], &spans[i - 1], sizeof *spans) != 0)
-            goes_on = queue_download(&space->searching, copy + begin, text.bytes + begin, size);
+            goes_on = queue_download(&searcher->queue, copy + begin, text.bytes + begin, size);
         goes_on = goes_on && size;
     }
     return goes_on;
@@ -70,7 +70,7 @@ static bool gather_lines(device_text text, const gillnet_results *results, size_
 bool device_text_fetch_lines(device_text text, const gillnet_results *results, char terminator,
                              gn_byte_vector *copy)
 {
-    gpu_queue *queue = &text.workspace->searching;
+    gpu_queue *queue = &text.searcher->queue;
     size_t size = results->size;
     for (size_t i = 0; i < results->count; i++)
         size = GN_MAX(size, span_at(results, i).end);

@@ -1,9 +1,10 @@
-/* Looks at text on the device, and fetches parts of it. A failure is left in the workspace's
- * `searching` queue. */
+/* Looks at text on the device, and fetches parts of it. A failure is left in its searcher's queue.
+ */
 #ifndef GILLNET_IO_GPU_TEXT_H
 #define GILLNET_IO_GPU_TEXT_H
 
-#include "io/gpu/stage.h"
+#include "io/gpu/searcher.h"
+#include "lib/base/vector.h"
 
 /* How much of the text has no NUL, or is whole characters of UTF-8, or both. 0 after a failure. */
 size_t device_text_clean_size(device_text text, bool refuses_nul, bool needs_utf8);

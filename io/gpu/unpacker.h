@@ -5,8 +5,7 @@
 #ifndef GILLNET_IO_GPU_UNPACKER_H
 #define GILLNET_IO_GPU_UNPACKER_H
 
-#include "io/gpu/workspace.h"
-#include "lib/base/memory.h"
+#include "io/gpu/gzip_batch.h"
 
 typedef enum batch_outcome {
     BATCH_HAS_MORE,
@@ -25,11 +24,10 @@ typedef struct unpacking {
     gpu_workspace *workspace;
     const file_stream *file;
     size_t threads;
-    uint64_t bit;     /* where the next batch starts */
-    text_batch last;  /* the one before it */
-    size_t next_size; /* packed bytes that are expected to fill a text, or 0 */
-    uint32_t crc;     /* this and the next are of gzip's open member */
-    uint64_t member_size;
+    uint64_t bit;    /* where the next batch starts */
+    text_batch last; /* the one before it */
+    size_t loaded;   /* this and the next are gzip's: the packed bytes that are on the device */
+    open_member member;
     double lost_work;
 } unpacking;
 
@@ -39,13 +37,6 @@ batch_unpacker unpack_gzip_batch, unpack_zstd_batch;
 
 /* Whether the file starts with a frame that is small enough. */
 bool can_unpack_zstd(const file_stream *file);
-
-static inline void *take_scratch(uint8_t **scratch, size_t count, size_t size)
-{
-    void *taken = *scratch;
-    *scratch += gn_round_up(count * size, 256);
-    return taken;
-}
 
 /* A batch takes as long as its longest piece, which one warp works on, `slowness` times as slowly
  * as a core would. False once the cores would have been well ahead. Work is in bytes of text. */

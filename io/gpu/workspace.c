@@ -7,7 +7,8 @@
 enum {
     READ_SIZE = 1 << 20, /* which goes from a core's caches to the link */
     LEAST_HEADROOM = 32 << 20,
-    MOST_HEADROOM = 256 << 20
+    MOST_HEADROOM = 320 << 20,
+    COPIES_IN_TEXT = 5
 };
 
 /* Logs pack about 3 to 1 or better. Data that packs worse just has smaller batches. */
@@ -31,11 +32,9 @@ static void allocate(gpu_workspace *self)
         self->texts[i] = window ? window + DEFLATE_WINDOW : NULL;
     }
     self->packed = queue_allocate(queue, self->packed_capacity + PACKED_PADDING, false);
-    /* Scanners will need room too: this one for a folded copy of the text, and others for blocks.
-     */
+    /* Searching will need room too: for copies of the text, and other scanners' blocks. */
     void *headroom =
         queue_allocate(queue, GN_MIN(self->text_capacity, MOST_HEADROOM) + LEAST_HEADROOM, false);
-    self->word = queue_allocate(queue, sizeof *self->word, false);
     queue_free(queue, headroom, false);
 }
 
@@ -49,15 +48,12 @@ gillnet_status workspace_create(const gpu_device *device, const gillnet_dict *di
     self->packed_capacity = packed_capacity_for(text_capacity);
     self->scratch_size = scratch_size_for(text_capacity);
     queue_open(&self->unpacking, device);
-    queue_open(&self->searching, device);
     allocate(self);
-    const gpu_queue *failed = self->word ? &self->searching : &self->unpacking;
-    const gillnet_scanner_options options = {sizeof options, GILLNET_ENGINE_GPU,
-                                             device->gpu->ordinal, .threads = 1};
+    const gpu_queue *queue = &self->unpacking;
     const gillnet_status status =
-        failed->status != GILLNET_OK
-            ? gn_fail(error, failed->status, "%s", failed->error.message)
-            : gillnet_scanner_create(dict, &options, &self->scanner, error);
+        queue->status != GILLNET_OK
+            ? gn_fail(error, queue->status, "%s", queue->error.message)
+            : searcher_create(device, dict, text_capacity / COPIES_IN_TEXT, &self->searcher, error);
     if (status != GILLNET_OK) {
         workspace_free(self);
         *out = NULL;
@@ -67,73 +63,98 @@ gillnet_status workspace_create(const gpu_device *device, const gillnet_dict *di
 
 void workspace_free(gpu_workspace *self)
 {
-    gillnet_scanner_free(self->scanner);
+    searcher_free(self->searcher);
     for (size_t i = 0; i < MOST_READERS; i++) {
         queue_free(&self->unpacking, self->readers[i].buffer, true);
         queue_close(&self->readers[i].queue);
     }
-    queue_free(&self->unpacking, self->lines, true);
     queue_free(&self->unpacking, self->scratch, false);
     for (size_t i = 0; i < 2; i++)
         queue_free(&self->unpacking, self->texts[i] ? self->texts[i] - DEFLATE_WINDOW : NULL,
                    false);
     queue_free(&self->unpacking, self->packed, false);
-    queue_free(&self->unpacking, self->word, false);
     queue_close(&self->unpacking);
-    queue_close(&self->searching);
     free(self);
+}
+
+/* ---- Loading ---- */
+
+bool reader_load(packed_reader *reader, const file_stream *file, uint64_t offset, size_t size,
+                 size_t at)
+{
+    for (size_t done = 0; done < size; done += reader->half_size, reader->turn++) {
+        uint8_t *half = reader->buffer + reader->turn % 2 * reader->half_size;
+        const size_t step = GN_MIN(reader->half_size, size - done);
+        if (file_read_fully_at(file, half, step, offset + done) != (ptrdiff_t)step ||
+            !queue_wait(&reader->queue))
+            return false;
+        queue_upload(&reader->queue, reader->packed + at + done, half, step);
+    }
+    return true;
+}
+
+static size_t read_size_for(const gpu_workspace *self)
+{
+    return GN_MIN(READ_SIZE, self->packed_capacity / 4);
 }
 
 typedef struct loading {
     gpu_workspace *workspace;
-    const file_stream *file;
-    uint64_t offset;
-    size_t size, step;
+    size_t count;
+    packed_loader *load;
+    void *context;
     atomic_size_t taken;
-    atomic_bool has_failed;
 } loading;
 
-static bool read_fully(const file_stream *file, uint8_t *to, size_t size, uint64_t offset)
-{
-    ptrdiff_t got = 0;
-    for (size_t done = 0; done < size; done += (size_t)got)
-        if ((got = file_read_at(file, to + done, size - done, offset + done)) <= 0)
-            return false;
-    return true;
-}
-
-/* A reader fills one half of its buffer while the other crosses the link. */
-static void load_some(void *context, size_t number)
+static void run_reader(void *context, size_t number)
 {
     loading *job = context;
-    struct packed_reader *reader = &job->workspace->readers[number];
+    packed_reader *reader = &job->workspace->readers[number];
     if (!reader->queue.device) {
         queue_open(&reader->queue, job->workspace->unpacking.device);
-        reader->buffer = queue_allocate(&reader->queue, 2 * job->step, true);
+        reader->half_size = read_size_for(job->workspace);
+        reader->buffer = queue_allocate(&reader->queue, 2 * reader->half_size, true);
+        reader->packed = job->workspace->packed;
     }
-    bool goes_on = reader->buffer != NULL;
-    for (size_t at, turn = 0;
-         goes_on && (at = atomic_fetch_add(&job->taken, job->step)) < job->size; turn++) {
-        uint8_t *half = reader->buffer + turn % 2 * job->step;
-        const size_t size = GN_MIN(job->step, job->size - at);
-        goes_on = read_fully(job->file, half, size, job->offset + at) && queue_wait(&reader->queue);
-        queue_upload(&reader->queue, job->workspace->packed + at, half, size);
-    }
-    if (!queue_wait(&reader->queue) || !goes_on)
-        job->has_failed = true;
+    for (size_t index; reader->queue.status == GILLNET_OK && (index = job->taken++) < job->count;)
+        job->load(job->context, index, reader);
+    queue_wait(&reader->queue);
 }
 
-bool workspace_load(gpu_workspace *self, const file_stream *file, uint64_t offset, size_t size,
-                    size_t threads)
+bool workspace_load_each(gpu_workspace *self, size_t threads, size_t count, packed_loader *load,
+                         void *context)
 {
-    loading job = {self, file, offset, size, .step = GN_MIN(READ_SIZE, self->packed_capacity / 4)};
-    const size_t readers = GN_MIN(GN_MIN(threads, MOST_READERS), size / job.step + 1);
-    gn_parallel(readers, readers, load_some, &job);
-    for (const struct packed_reader *each = self->readers; each < self->readers + readers; each++) {
+    loading job = {self, count, load, .context = context};
+    const size_t readers = GN_MIN(GN_MIN(threads, MOST_READERS), count);
+    gn_parallel(readers, readers, run_reader, &job);
+    for (const packed_reader *each = self->readers; each < self->readers + readers; each++) {
         if (each->queue.status != GILLNET_OK) {
             self->unpacking.status = each->queue.status;
             self->unpacking.error = each->queue.error;
         }
     }
-    return !job.has_failed;
+    return self->unpacking.status == GILLNET_OK;
+}
+
+typedef struct file_range {
+    const file_stream *file;
+    uint64_t offset;
+    size_t size;
+    atomic_bool has_failed;
+} file_range;
+
+static void load_step(void *context, size_t index, packed_reader *reader)
+{
+    file_range *range = context;
+    const size_t at = index * reader->half_size, size = GN_MIN(reader->half_size, range->size - at);
+    if (!range->has_failed && !reader_load(reader, range->file, range->offset + at, size, at))
+        range->has_failed = true;
+}
+
+bool workspace_load(gpu_workspace *self, const file_stream *file, uint64_t offset, size_t size,
+                    size_t threads)
+{
+    file_range range = {file, offset, .size = size};
+    return workspace_load_each(self, threads, size / read_size_for(self) + 1, load_step, &range) &&
+           !range.has_failed;
 }

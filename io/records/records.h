@@ -102,7 +102,10 @@ record_scanner *record_scanner_create(const gillnet_dict *dict,
 void record_scanner_free(record_scanner *self);
 
 /* Reads all of `in`, on in->threads threads. `scanner` is the caller's own, for the same
- * dictionary. After GILLNET_IO_ERROR, the reason is in in->failure. */
+ * dictionary. After GILLNET_IO_ERROR, the reason is in in->failure.
+ *
+ * Unless in->text_needed is all of it, stretches may have gaps between them, and within them the
+ * lines that have neither a match nor a problem may hold anything. */
 gillnet_status scan_records(record_scanner *self, gillnet_scanner *scanner, input *in,
                             const record_query *query, record_outcome *outcome,
                             gillnet_error *error);

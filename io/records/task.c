@@ -29,6 +29,32 @@ void keep_text(record_task *self, size_t size)
     pad_text(self, 0, size);
 }
 
+size_t keep_likely_lines(record_task *self, const likely_lines *lines, size_t first,
+                         uint32_t first_number)
+{
+    const kept_line *kept = lines->kept.items + first;
+    size_t count = 1;
+    while (first + count < lines->kept.count &&
+           kept[count].start + kept[count].size - kept->start <= LARGEST_TASK)
+        count++;
+    const size_t size = kept[count - 1].start + kept[count - 1].size - kept->start;
+    self->text.count = self->likely.count = 0;
+    if (!gn_vector_reserve(&self->text, size + TEXT_PADDING) ||
+        !gn_vector_append(&self->likely, kept, count)) {
+        self->batch.is_out_of_memory = true;
+        return count;
+    }
+    for (kept_line *line = self->likely.items; line < self->likely.items + count; line++) {
+        line->start -= kept->start;
+        line->number -= first_number;
+        if (line->start)
+            self->text.items[line->start - 1] = '\n';
+        memcpy(self->text.items + line->start, lines->bytes.items + line->at, line->size);
+    }
+    pad_text(self, 0, size);
+    return count;
+}
+
 /* False if the text does not reach `size`, for any reason. The caller then reads it again. */
 static bool read_up_to(record_task *self, size_t size)
 {
@@ -87,6 +113,19 @@ static void parse_lines(record_task *self, gillnet_scanner *scanner)
                   batch->text.size);
 }
 
+static void parse_likely_lines(record_task *self)
+{
+    record_batch *batch = &self->batch;
+    const pending_text text = {batch->text.bytes, batch->text.size, false};
+    json_reader reader;
+    json_start(&reader, self->setup->query, JSON_WHOLE_LINES, batch->text.offset);
+    for (size_t i = 0; i < self->likely.count; i++) {
+        const kept_line *line = &self->likely.items[i];
+        batch->line_count = line->number;
+        json_read(&reader, batch, text, line->start, line->start + line->size);
+    }
+}
+
 static bool decode_values(record_task *self)
 {
     const record_batch *batch = &self->batch;
@@ -137,11 +176,11 @@ static void search_values(record_task *self, gillnet_scanner *scanner)
         &error);
 }
 
-/* NULL leaves the search to the caller. */
+/* NULL leaves the search to the caller. A few lines are not worth another trip to the GPU. */
 static gillnet_scanner *scanner_for(record_task *self)
 {
     const task_setup *setup = self->setup;
-    if (!setup->searches || setup->own_scanner)
+    if ((!setup->searches || setup->own_scanner) && self->kind != TASK_LIKELY_LINES)
         return setup->searches ? setup->own_scanner : NULL;
     gillnet_scanner **scanner = &self->scanners[self->tries_gpu];
     gillnet_scanner_options options = setup->options;
@@ -170,6 +209,8 @@ static void run_task(void *context)
     if (self->kind == TASK_ROWS)
         read_rows(self->setup->table, self->setup->query, batch,
                   (pending_text){batch->text.bytes, batch->text.size, true}, batch->text.size);
+    else if (self->kind == TASK_LIKELY_LINES)
+        parse_likely_lines(self);
     else if (self->kind != TASK_PARSED)
         parse_lines(self, scanner);
     batch->is_out_of_memory = batch->is_out_of_memory || !decode_values(self);
@@ -182,6 +223,7 @@ void free_task_buffers(record_task *self)
 {
     batch_free(&self->batch);
     gn_vector_free(&self->text);
+    gn_vector_free(&self->likely);
     gn_vector_free(&self->decoded);
     gn_vector_free(&self->row_offsets);
     gn_vector_free(&self->matches);

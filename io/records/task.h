@@ -2,6 +2,7 @@
 #ifndef GILLNET_IO_RECORDS_TASK_H
 #define GILLNET_IO_RECORDS_TASK_H
 
+#include "io/gpu/json_lines.h"
 #include "io/records/columns.h"
 #include "io/records/prefilter.h"
 #include "io/stream/pool.h"
@@ -26,10 +27,11 @@ typedef struct task_setup {
 typedef enum task_kind {
     /* The JSON Lines that start after `range_start`, and at most a range after it. */
     TASK_RANGE,
-    TASK_FIRST_RANGE, /* those, and the one that starts there */
-    TASK_LINES,       /* the batch has whole JSON Lines */
-    TASK_ROWS,        /* or plain rows */
-    TASK_PARSED       /* or has its values already */
+    TASK_FIRST_RANGE,  /* those, and the one that starts there */
+    TASK_LINES,        /* the batch has whole JSON Lines */
+    TASK_LIKELY_LINES, /* or only those that a GPU has kept, in their places */
+    TASK_ROWS,         /* or plain rows */
+    TASK_PARSED        /* or has its values already */
 } task_kind;
 
 typedef struct record_task {
@@ -40,8 +42,9 @@ typedef struct record_task {
     uint64_t paths_seen; /* by earlier batches */
 
     record_batch batch;
-    gn_byte_vector text; /* the batch's lies in it */
-    bool stops_short;    /* of its range's last line, which is long, unended or unreadable */
+    gn_byte_vector text;         /* the batch's lies in it */
+    GN_VECTOR(kept_line) likely; /* their starts and numbers count in the batch */
+    bool stops_short; /* of its range's last line, which is long, unended or unreadable */
     gn_byte_vector decoded;
     GN_VECTOR(uint32_t) row_offsets;
     bool is_searched; /* if not, the caller does that: there may be any number of matches */
@@ -59,11 +62,17 @@ extern const job_kind record_task_kind;
 
 static inline bool parses_json_lines(task_kind kind)
 {
-    return kind != TASK_ROWS && kind != TASK_PARSED;
+    return kind <= TASK_LINES;
 }
 
 /* Copies the first `size` bytes of the batch's text into the task, and makes them all of it. */
 void keep_text(record_task *self, size_t size);
+
+/* Makes the batch's text out of the kept lines from `first` on, as many as lie within LARGEST_TASK,
+ * and returns how many that is. The batch's offset is that of the first, and its lines are counted
+ * from `first_number`. */
+size_t keep_likely_lines(record_task *self, const likely_lines *lines, size_t first,
+                         uint32_t first_number);
 
 static inline gillnet_rows rows_of(const record_task *self)
 {

@@ -129,6 +129,16 @@ ptrdiff_t file_read_at(const file_stream *file, void *buffer, size_t size, uint6
     return got;
 }
 
+ptrdiff_t file_read_fully_at(const file_stream *file, void *buffer, size_t size, uint64_t offset)
+{
+    size_t done = 0;
+    ptrdiff_t got = 0;
+    while (done < size &&
+           (got = file_read_at(file, (char *)buffer + done, size - done, offset + done)) > 0)
+        done += (size_t)got;
+    return got < 0 ? got : (ptrdiff_t)done;
+}
+
 uint64_t file_size(const file_stream *file)
 {
     const uint64_t end = file->is_live ? 0 : (uint64_t)file->info.st_size;

@@ -30,6 +30,9 @@ file_stream *file_spool(io_stream *source);
 /* pread() from the file's start, on any thread. */
 ptrdiff_t file_read_at(const file_stream *file, void *buffer, size_t size, uint64_t offset);
 
+/* The same, but it gives less than `size` only where the file ends. */
+ptrdiff_t file_read_fully_at(const file_stream *file, void *buffer, size_t size, uint64_t offset);
+
 /* False for a pipe, and for a file in /proc, which claims to be empty and is made up as it is read.
  */
 bool file_has_size(const file_stream *file);

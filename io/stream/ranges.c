@@ -19,13 +19,13 @@ bool choose_range(const io_stream *source, size_t at, size_t size, byte_range *r
 bool load_range(byte_range *range)
 {
     gn_byte_vector *bytes = &range->bytes;
-    if (range->file && !make_piece(bytes, range->size))
+    if (!range->file)
+        return true;
+    if (!make_piece(bytes, range->size))
         return false;
-    for (ptrdiff_t got = 0; bytes->count < range->size; bytes->count += (size_t)got)
-        if ((got = file_read_at(range->file, bytes->items + bytes->count,
-                                range->size - bytes->count, range->offset + bytes->count)) <= 0)
-            return false;
-    return true;
+    const ptrdiff_t got = file_read_fully_at(range->file, bytes->items, range->size, range->offset);
+    bytes->count = got > 0 ? (size_t)got : 0;
+    return bytes->count == range->size;
 }
 
 void skip_source(io_stream *source, size_t size)

@@ -12,16 +12,16 @@ static inline uint8_t gn_ascii_lower(uint8_t byte)
 }
 
 /* -1 for a byte that is no hexadecimal digit. */
-static inline int gn_hex_value(uint8_t digit)
+GN_INLINE int gn_hex_value(uint8_t digit)
 {
     const unsigned letter = (digit | 0x20u) - 'a';
     return digit >= '0' && digit <= '9' ? digit - '0' : letter < 6 ? (int)letter + 10 : -1;
 }
 
 /* The byte that two such digits spell, or -1. */
-static inline int gn_hex_pair(const void *digits)
+GN_INLINE int gn_hex_pair(const void *digits)
 {
-    const uint8_t *pair = digits;
+    const uint8_t *pair = (const uint8_t *)digits;
     const int high = gn_hex_value(pair[0]), low = gn_hex_value(pair[1]);
     return high < 0 || low < 0 ? -1 : 16 * high + low;
 }

@@ -35,10 +35,12 @@ gillnet_add_test(json_writer SOURCES test_json_writer.c LIBRARIES gillnet_app ja
 gillnet_add_pytest(cli_standin test_standin.py LABELS slow)
 gillnet_use_standin(cli_standin)
 
-gillnet_add_pytest(cli_unpacking_gpu test_gpu_unpacking.py LABELS gpu)
-gillnet_add_pytest(cli_unpacking_standin test_gpu_unpacking.py LABELS slow threads)
-gillnet_use_standin(cli_unpacking_standin)
-set_property(TEST cli_unpacking_standin APPEND PROPERTY ENVIRONMENT
-             GILLNET_TEST_ENGINES=gpu GILLNET_TEST_SCALE=0.05)
-set_property(TEST cli_unpacking_gpu APPEND PROPERTY ENVIRONMENT
-             GILLNET_TEST_ENGINES=gpu GILLNET_TEST_SCALE=0.1)
+foreach(name unpacking fields small_files)
+    gillnet_add_pytest(cli_packed_${name}_gpu test_gpu_${name}.py LABELS gpu)
+    gillnet_add_pytest(cli_packed_${name}_standin test_gpu_${name}.py LABELS slow threads)
+    gillnet_use_standin(cli_packed_${name}_standin)
+    set_property(TEST cli_packed_${name}_standin APPEND PROPERTY ENVIRONMENT
+                 GILLNET_TEST_ENGINES=gpu GILLNET_TEST_SCALE=0.05)
+    set_property(TEST cli_packed_${name}_gpu APPEND PROPERTY ENVIRONMENT
+                 GILLNET_TEST_ENGINES=gpu GILLNET_TEST_SCALE=0.1)
+endforeach()

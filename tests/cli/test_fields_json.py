@@ -2,63 +2,12 @@
 
 import gzip
 import json
-import re
 import subprocess
 
 import pytest
-from naive import occurrences
 from packing import as_tar, on_any_threads
+from random_json import SEARCH, dumps, is_json, leaves, matches_in, mutated, random_value
 from support import TIMEOUT, next_line, objects, output, refusal, rounds, run, start, write
-
-PATTERNS = ["evil", "a/b", "é😀", "12", 'x"']
-SEARCH = [part for each in PATTERNS for part in ("-e", each)]
-PIECES = [*PATTERNS, "\n", "\\", " ", "n", "_", "u0065", "\t"]
-FILLERS = ["", "some text", "q" * 70, "C:\\", "ж"]
-
-
-def random_value(rng, hit_rate, depth=0):
-    kind = rng.randrange(8 if depth < 3 else 5) if depth else 7
-    if kind < 3:
-        pieces = PIECES if rng.random() < hit_rate else FILLERS
-        return "".join(rng.choices(pieces, k=rng.randint(1, 3)))
-    if kind == 3:
-        return rng.choice([12, -3.12] if rng.random() < hit_rate else [0, -7, 0.5, 1e30, 2e-9])
-    if kind == 4:
-        return rng.choice([True, False, None])
-    values = [random_value(rng, hit_rate, depth + 1) for _ in range(rng.randint(0, 4))]
-    keys = rng.sample(["a", "b", "a.b", "c", "ab"], len(values))
-    return values if kind == 5 else dict(zip(keys, values, strict=True))
-
-
-def dumps(rng, value, **options):
-    options = {"separators": rng.choice([(",", ":"), (", ", ": ")])} | options
-    text = json.dumps(value, ensure_ascii=rng.random() < 0.5, **options)
-    text = text.replace("/", rng.choice(["/", "\\/"]))
-    return text.replace("vil", rng.choice(["vil", "v\\u0069l"]))
-
-
-def leaves(value, name=""):
-    """The name and text of each string and number."""
-    if isinstance(value, dict):
-        for key, child in value.items():
-            yield from leaves(child, f"{name}.{key}" if name else key)
-    elif isinstance(value, list):
-        for index, child in enumerate(value):
-            yield from leaves(child, f"{name}[{index}]")
-    elif value is not None and not isinstance(value, bool):
-        yield name, value if isinstance(value, str) else json.dumps(value)
-
-
-def matches_in(value, path, flag=""):
-    for name, text in leaves(value):
-        keys = re.sub(r"\[\d+]", "", name).lstrip(".")
-        if path != "." and not f"{keys}.".startswith(f"{path}."):
-            continue
-        if flag == "-x":
-            ids = [PATTERNS.index(line) for line in text.split("\n") if line in PATTERNS]
-        else:
-            ids = [id for *_, id in occurrences(PATTERNS, text, words=flag == "-w")]
-        yield from ((name, id) for id in ids)
 
 
 def setting(rng):
@@ -110,26 +59,12 @@ def test_a_hit_is_traced_to_its_line_through_any_escapes():
         assert [int(line.split(":")[0]) for line in found] == expected, number
 
 
-def is_json(line):
-    def refuse(word):
-        raise ValueError(word)
-
-    try:
-        json.loads(line, parse_constant=refuse)
-    except ValueError:
-        return not line.strip(" \t\r")
-    return True
-
-
 def test_every_malformed_line_is_reported():
     """The batches are so small that most have no other bad line to give them away."""
     for number, rng in rounds(6):
         lines = ['{"a":1}']
         for _ in range(4000):
-            line = dumps(rng, random_value(rng, 0))
-            at = rng.randrange(len(line))
-            added = rng.choice([*'{}[]:,"\\ 0-+.eEtu\x01\t', "", "", "true", "{}", '"a":'])
-            lines.append(line[:at] + added + line[at + rng.choice([0, 1, 1, 2]) :])
+            lines.append(mutated(rng, dumps(rng, random_value(rng, 0))))
             lines.append(json.dumps({"b": "z" * rng.randint(100, 170)}))
         env = setting(rng) | {"GILLNET_BLOCK_SIZE": "200"}
         name = write("log", "\n".join(lines))

@@ -2,47 +2,19 @@
 damaged. A block size makes the batches small, and sends any file to the GPU."""
 
 import math
-import os
 import re
 import subprocess
 import zlib
 
 import pytest
+from on_gpu import ON_STANDIN, SMALL, deflated, messages, needs_driver, on_both, unpacked_on_gpu
 from packing import flip, log, through
-from support import ENGINE, GILLNET, SCALE, rounds, run, until_clean, write
+from support import GILLNET, SCALE, rounds, run, until_clean, write
 
-ON_STANDIN = "GILLNET_STANDIN" in os.environ
-pytestmark = pytest.mark.skipif(not ENGINE.startswith("gpu"), reason="this needs a GPU's driver")
+pytestmark = needs_driver
 
-SMALL = {"GILLNET_BLOCK_SIZE": "1024"}  # batches of 64 KiB
 SIZE = 220_000 if ON_STANDIN else 2_000_000
 TEXT = log(SIZE)
-
-
-def deflated(text, level=6, memory=1, strategy=zlib.Z_DEFAULT_STRATEGY):
-    """The least memory gives blocks of about 128 tokens."""
-    packer = zlib.compressobj(level, zlib.DEFLATED, 31, memory, strategy)
-    return packer.compress(text) + packer.flush()
-
-
-def unpacked_on_gpu(done):
-    found = re.search(rb"unpacked  (\d+) bytes on the gpu", done.stderr)
-    return int(found[1]) if found else 0
-
-
-def messages(done):
-    return [line for line in done.stderr.splitlines() if line.startswith(b"gillnet")]
-
-
-def on_both(arguments, packed, reference, env=SMALL):
-    """The same name holds each in turn, so that the outputs can be equal."""
-    write("sea", reference)
-    cpu = run(*arguments, "--engine", "cpu", "sea")
-    write("sea", packed)
-    gpu = run(*arguments, "--stats", "sea", env=env)
-    assert (gpu.returncode, messages(gpu)) == (cpu.returncode, messages(cpu))
-    assert gpu.stdout == cpu.stdout
-    return gpu
 
 
 COPY = ["scan", "--encoding", "bytes", "-e", "not there", "--replace", "x"]
@@ -142,12 +114,6 @@ def test_all_that_is_printed_is_as_from_plain_text(search):
     assert unpacked_on_gpu(on_both(search.split(), deflated(text), text)) == len(text)
 
 
-def test_fields_are_searched():
-    text = b"".join(b'{"a":"%d eel","b":"eel"}\n' % i for i in range(SIZE // 50))
-    done = on_both(["scan", "--field", "a", "-e", "7 eel"], deflated(text), text)
-    assert unpacked_on_gpu(done) == len(text)
-
-
 @pytest.mark.parametrize(
     ("search", "byte"), [("grep --decompress -n -e eel", b"\0"), ("scan -e eel -e щука", b"\xd1 ")]
 )
@@ -202,10 +168,13 @@ def test_under_auto_a_lost_gpu_loses_nothing(search):
 
 @pytest.mark.skipif(not ON_STANDIN, reason="only the stand-in can fail on purpose")
 @pytest.mark.parametrize("kind", ["allocation", "driver call"])
-def test_any_call_may_fail(kind):
-    arguments = ["grep", "--decompress", "-n", "--threads", "1", "-e", "herring", "sea"]
-    text = b"x\n" * 60_000 + b"a herring\n"
-    write("sea", deflated(text))
+@pytest.mark.parametrize(
+    ("more", "count"), [("", 6000), ("--field a", 3000), ("sea sea", 600)], ids=str
+)
+def test_any_call_may_fail(kind, more, count):
+    arguments = ["grep", "--decompress", "-hn", "--threads=1", "-eherring", "sea", *more.split()]
+    write("sea", deflated(b'{"a": "some other"}\n' * count + b'{"a": "herring"}\n'))
+    expected = b'%d:{"a": "herring"}\n' % (count + 1) * arguments.count("sea")
     step = math.ceil((1.1 if kind == "allocation" else 4.1) / SCALE)  # every call, at a scale of 5
 
     def strikes(turn):
@@ -215,7 +184,7 @@ def test_any_call_may_fail(kind):
         if done.returncode == 2:
             assert re.search(b"gillnet: .*(CUDA_ERROR|memory)", done.stderr), done.stderr
         else:
-            assert (done.returncode, done.stdout) == (0, b"60001:a herring\n"), done.stderr
+            assert (done.returncode, done.stdout) == (0, expected), done.stderr
         return b"injected fault" in done.stderr
 
     assert until_clean(strikes) > 2

@@ -1,8 +1,6 @@
 /* Kernels whose answers test_cuda_model.c knows, on a real GPU and on the stand-in alike. */
 #include "lib/driver/kernel.cuh"
 
-constexpr unsigned ALL_LANES = 0xFFFFFFFF;
-
 /* Each block writes the inclusive prefix sums of its threads' numbers, last thread first. */
 extern "C" __global__ void __launch_bounds__(1024, 1) model_prefix_sums(unsigned *out)
 {

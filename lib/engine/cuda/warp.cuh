@@ -2,9 +2,9 @@
 #ifndef GILLNET_ENGINE_CUDA_WARP_CUH
 #define GILLNET_ENGINE_CUDA_WARP_CUH
 
+#include "lib/driver/kernel.cuh"
 #include "lib/engine/cuda/arguments.h"
 
-constexpr unsigned ALL_LANES = 0xFFFFFFFF;
 constexpr uint32_t EACH_BYTE = 0x01010101;
 
 GN_INLINE uint32_t lane()
@@ -89,13 +89,6 @@ GN_INLINE uint32_t spread_tops(uint32_t word)
     asm("prmt.b32 %0, %0, 0, 0xBA98;" : "+r"(word));
     return word;
 #endif
-}
-
-template <class T> GN_INLINE T warp_sum(T value)
-{
-    for (int distance = GN_WARP / 2; distance > 0; distance /= 2)
-        value += __shfl_xor_sync(ALL_LANES, value, distance);
-    return value;
 }
 
 #endif
