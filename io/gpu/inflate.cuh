@@ -153,7 +153,7 @@ GN_INLINE token_run read_run(const gzip_arguments &a, const inflate_tables &t, u
 GN_INLINE token_run share_tokens(const gzip_arguments &a, const inflater &self,
                                  const inflate_tables &t)
 {
-    constexpr uint32_t SHARE = 1024;
+    constexpr uint32_t SHARE = 512;
     uint32_t start = self.piece.end + SHARE * threadIdx.x, last;
     const uint32_t stop = min(start + SHARE, self.last_bit + 1);
     token_run run;

@@ -1,13 +1,8 @@
 /* The calling thread cuts the input into batches, a pool works on them, and the calling thread
  * delivers them in order. How much it must do to find a cut depends on the layout: nothing for JSON
  * Lines in a plain file, and all of the parsing for a document or for rows with quotes. */
-#include "io/records/records.h"
-
-#include "io/gpu/stage.h"
-#include "io/input_gpu.h"
-#include "io/records/delivery.h"
-#include "io/records/layout.h"
-#include "io/records/task.h"
+#include "io/gpu/gpu_pool.h"
+#include "io/records/device_prefilter.h"
 #include "lib/base/bytes.h"
 #include "lib/base/status.h"
 
@@ -19,51 +14,6 @@ enum { BATCH_SIZE = 256 << 10 };
 
 /* Each call to a GPU has its cost. This is the most that leaves a task room for its last line. */
 enum { GPU_BATCH_SIZE = LARGEST_TASK / 8 * 7 };
-
-/* After the prefilter on a GPU has not served so many times in a row, it is not asked again. */
-enum { DEVICE_TRIES = 8 };
-
-/* Whether the prefilter pays depends on the list, the hits and the fields' share of the text, so
- * both ways are timed. So it is with the GPU. Each is in seconds a byte, and 0 until it is known.
- */
-typedef struct timed_choice {
-    double with, without;
-    uint64_t batches;
-} timed_choice;
-
-struct record_scanner {
-    const gillnet_dict *dict;
-    gillnet_scanner_options options;
-    job_pool *pool; /* between scans, only one without threads */
-    gn_byte_vector window;
-    likely_lines likely;
-    timed_choice prefilter, gpu;
-};
-
-typedef struct record_scan {
-    record_scanner *kept;
-    gillnet_scanner *scanner;
-    task_setup setup;
-    record_delivery delivery;
-    gillnet_status status;
-
-    /* The window holds the pending text from `start` on, which is at `offset` in the input. */
-    size_t start;
-    uint64_t offset;
-    bool is_random_access, has_ended, has_failed;
-
-    bool may_use_gpu;
-    double task_seconds;
-
-    /* For text that a GPU unpacks. No byte is offered to its prefilter twice. */
-    unsigned device_tries;
-    uint64_t offered_end;
-
-    layout_kind layout;
-    table_layout table;
-    bool is_in_long_line;
-    json_reader reader;
-} record_scan;
 
 record_scanner *record_scanner_create(const gillnet_dict *dict,
                                       const gillnet_scanner_options *options)
@@ -184,20 +134,13 @@ static void retire_oldest(record_scan *scan, bool delivers)
     pool_retire(scan->kept->pool);
 }
 
-static void retire_all(record_scan *scan, bool delivers)
+void retire_all(record_scan *scan, bool delivers)
 {
     while (!pool_is_empty(scan->kept->pool))
         retire_oldest(scan, delivers);
 }
 
 /* ---- Reading ---- */
-
-static pending_text pending(const record_scan *scan)
-{
-    const gn_byte_vector *window = &scan->kept->window;
-    return (pending_text){window->items + scan->start, window->count - scan->start,
-                          scan->has_ended};
-}
 
 static void read_once(record_scan *scan, size_t size)
 {
@@ -248,7 +191,7 @@ static void fill_more(record_scan *scan)
 
 /* ---- Cutting ---- */
 
-static record_task *start_task(record_scan *scan, task_kind kind)
+record_task *start_task(record_scan *scan, task_kind kind)
 {
     if (!pool_vacant(scan->kept->pool))
         retire_oldest(scan, true);
@@ -389,77 +332,6 @@ static bool can_cut_ranges(const record_scan *scan)
            scan->offset + 2 * scan->setup.range_size < scan->setup.in->size;
 }
 
-/* ---- Cutting text that lies on a GPU ---- */
-
-static bool has_seen_all_paths(const record_scan *scan)
-{
-    const record_query *query = scan->setup.query;
-    const uint64_t seen = query->paths_seen | scan->delivery.outcome->paths_seen;
-    return (size_t)__builtin_popcountll(seen) == query->paths->count;
-}
-
-/* The last task has no text, and only counts the lines up to the end. Returns the size that the
- * tasks cover, which stops before a line that is too long for one. */
-static size_t submit_likely_lines(record_scan *scan, const likely_lines *lines)
-{
-    const kept_line *kept = lines->kept.items;
-    size_t next = 0;
-    uint32_t number = 0;
-    while (next < lines->kept.count && kept[next].size <= LARGEST_TASK) {
-        record_task *task = start_task(scan, TASK_LIKELY_LINES);
-        task->batch.text.offset += kept[next].start;
-        next += keep_likely_lines(task, lines, next, number);
-        number = kept[next - 1].number + 1;
-        pool_submit(scan->kept->pool);
-    }
-    const bool is_cut = next < lines->kept.count;
-    const size_t size = is_cut ? kept[next].start : lines->size;
-    record_task *last = start_task(scan, TASK_LIKELY_LINES);
-    last->batch.text.offset += size;
-    last->batch.line_count = (is_cut ? kept[next].number : lines->line_count) - number;
-    pool_submit(scan->kept->pool);
-    return size;
-}
-
-/* False if the host has to read on. What is pending is offered with the rest. */
-static bool cut_on_device(record_scan *scan)
-{
-    input *in = scan->setup.in;
-    if (scan->device_tries &&
-        (scan->layout != LAYOUT_JSON_LINES || gpu_stage_has_fallen_back(in->bytes)))
-        scan->device_tries = 0;
-    if (!scan->device_tries && in->threads > 1 && !scan->is_random_access)
-        input_read_ahead(in);
-    if (!scan->device_tries || scan->is_in_long_line || scan->offset < scan->offered_end)
-        return false;
-    const size_t behind = pending(scan).size;
-    device_text text = gpu_stage_peek(in->bytes, behind);
-    text.size = text.size ? GN_MIN(text.size, text.searcher->largest_copy) : 0;
-    if (text.size <= behind)
-        return false;
-    if (!has_seen_all_paths(scan))
-        retire_all(scan, true);
-    if (!has_seen_all_paths(scan) && !scan->delivery.outcome->has_records)
-        return false;
-
-    likely_lines *lines = &scan->kept->likely;
-    scan->offered_end = scan->offset + text.size;
-    scan->device_tries--;
-    if (!has_seen_all_paths(scan) || !(text.size = input_clean_size(in, text)) ||
-        !find_likely_lines(text, scan->setup.query->flags, scan->setup.matches_whole_lines, lines))
-        return false;
-    const size_t size = submit_likely_lines(scan, lines);
-    scan->offset += size;
-    scan->start += GN_MIN(size, behind);
-    if (size > behind)
-        input_skip_on_device(in, size - behind);
-    if (size == lines->size) {
-        scan->device_tries = DEVICE_TRIES;
-        scan->offered_end = scan->offset;
-    }
-    return true;
-}
-
 static void refuse_long_token(record_scan *scan)
 {
     retire_all(scan, true);
@@ -482,6 +354,8 @@ static void cut_all(record_scan *scan)
             cut_ranges(scan);
         if (has_cut && cut_on_device(scan))
             continue;
+        if (!scan->device_tries && scan->setup.in->threads > 1 && !scan->is_random_access)
+            input_read_ahead(scan->setup.in);
         if (has_cut)
             fill(scan, 0, scan->setup.range_size);
         else
@@ -537,15 +411,6 @@ static bool tasks_may_use_gpu(const input *in)
     return gpu_pool_may_take(in->gpus, in->size);
 }
 
-static bool may_prefilter_on_device(const task_setup *setup)
-{
-    gillnet_dict_info info = {.struct_size = sizeof info};
-    gillnet_dict_describe(setup->dict, &info);
-    const input *in = setup->in;
-    return gpu_pool_of(in->bytes) && in->text_needed != NEEDS_ALL_TEXT && can_prefilter(&info) &&
-           !setup->query->lists_all_records && !setup->query->selects_empty_values;
-}
-
 static task_setup setup_for(const record_scanner *self, gillnet_scanner *scanner, input *in,
                             const record_query *query, bool may_use_gpu)
 {
@@ -594,7 +459,7 @@ gillnet_status scan_records(record_scanner *self, gillnet_scanner *scanner, inpu
         scan->setup.table = &scan->table;
         scan->delivery = (record_delivery){query, self->dict, outcome, .error = error};
         scan->is_random_access = input_is_random_access(in) && !in->bytes->has_ended;
-        scan->device_tries = may_prefilter_on_device(&scan->setup) ? DEVICE_TRIES : 0;
+        prepare_device_prefilter(scan);
         self->window.count = 0;
         find_records(scan);
         retire_all(scan, false);
