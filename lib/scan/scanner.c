@@ -92,8 +92,9 @@ size_t gn_scanner_block_size(const gillnet_scanner *scanner, const struct gn_inp
     if (engine->ops->is_gpu) {
         size = input->ops == &gn_memory_input ? STAGED_BLOCK : LINK_BLOCK;
     } else if (input->ops == &gn_memory_input) {
-        /* Smaller towards the end, so that the threads finish together. */
-        const uint64_t share = (input->end - input->next) / (2 * scanner->threads);
+        /* Smaller towards the end, so that several threads finish together. */
+        const uint64_t left = input->end - input->next;
+        const uint64_t share = scanner->threads > 1 ? left / (2 * scanner->threads) : left;
         size = GN_MAX(GN_MIN(share, folds ? CACHED_BLOCK : MEMORY_BLOCK), SMALLEST_BLOCK);
     }
     return GN_MAX(size, 4 * (size_t)gn_margin(scanner->dict));

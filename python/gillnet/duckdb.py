@@ -5,31 +5,44 @@ from __future__ import annotations
 import re
 import uuid
 from collections.abc import Callable
+from functools import lru_cache
+from threading import get_ident
 from typing import Any
 
 import duckdb
 import pyarrow as pa  # type: ignore[import-untyped, unused-ignore]
 import pyarrow.compute as pc  # type: ignore[import-untyped, unused-ignore]
 
-from gillnet import _arrow, _native
+from gillnet import _arrow
 from gillnet._matcher import Matcher, check_request
 from gillnet._types import Replacing, Selection
 
 __all__ = ["register"]
 
 _MATCHES = 'STRUCT("start" BIGINT, "end" BIGINT, pattern_id BIGINT)[]'
-_BOOLEAN = pa.bool_()
-_ONE_BOOLEAN = pa.schema([("contains", _BOOLEAN)])
 
 
-def _contains(rows: Any, matcher: Matcher) -> Any:
-    """DuckDB calls for only 2,048 rows at a time, so the common case takes the shortest way."""
-    if rows.null_count or _arrow.is_list(rows.type):
-        return _arrow.contains(rows, matcher)
-    hits = matcher._searcher.contains(rows.__arrow_c_stream__(), "all", None)
-    bits = [None, pa.py_buffer(_native.pack_bits(hits))]
-    answers = pa.Array.from_buffers(_BOOLEAN, len(rows), bits, 0)
-    return pa.Table.from_arrays([answers], schema=_ONE_BOOLEAN)
+@lru_cache(maxsize=1024)
+def _reusable_answers(thread: int, count: int) -> tuple[memoryview[bool], Any]:
+    """Flags, and a table that shows them. DuckDB casts it to booleans before its thread goes on."""
+    flags = bytearray(count)
+    column = pa.Array.from_buffers(pa.uint8(), count, [None, pa.py_buffer(flags)])
+    return memoryview(flags).cast("?"), pa.table([column], ["contains"])
+
+
+def _contains_for_strings(matcher: Matcher) -> Callable[[Any], Any]:
+    """DuckDB calls for only 2,048 rows at a time, so the common case makes no Arrow object."""
+    search = matcher._searcher.contains
+
+    def contains(rows: Any) -> Any:
+        if rows.null_count:
+            return _arrow.contains(rows, matcher)
+        hits = search(rows.__arrow_c_stream__(), "all", None)
+        flags, table = _reusable_answers(get_ident(), len(hits))
+        flags[:] = hits
+        return table
+
+    return contains
 
 
 def _replace(rows: Any, replacements: Any, matcher: Matcher, match: Replacing) -> Any:
@@ -67,7 +80,7 @@ def register(
     replacing: Replacing = "cover" if match == "all" else match
     # By name: the function, its parameters, and the type that it gives for one of `s`.
     functions: dict[str, tuple[Callable[..., Any], str, str]] = {
-        "contains": (lambda s: _contains(s, matcher), "s", "BOOLEAN"),
+        "contains": (lambda s: _arrow.contains(s, matcher), "s", "BOOLEAN"),
         "count": (lambda s: _arrow.count(s, matcher, match), "s", "BIGINT"),
         "find": (lambda s: _arrow.find(s, matcher, match), "s", _MATCHES + "{list}"),
         "replace": (lambda s, t: _replace(s, t, matcher, replacing), "st", "{item}{list}"),
@@ -82,7 +95,7 @@ def register(
             types = [item + brackets, item][: len(parameters)]
             connection.create_function(
                 hidden,
-                function,
+                _contains_for_strings(matcher) if job == "contains" and not brackets else function,
                 list(map(connection.sqltype, types)),
                 connection.sqltype(result.format(item=item, list=brackets)),
                 **options,

@@ -120,3 +120,15 @@ def test_duckdb_constants(connection):
     assert connection.sql(query).fetchall() == [(None, 3, None)]
     with pytest.raises(ValueError, match="name must be"):
         gillnet.duckdb.register(connection, MATCHER, "a b")
+
+
+@pytest.mark.parametrize("threads", [1, 4])
+def test_duckdb_answers_outlive_the_next_call(threads):
+    """Columns without nulls take the path that reuses its table. Each row group has a thread."""
+    numbers = range(400_000)
+    with duckdb.connect(config={"threads": threads}) as connection:
+        for name, pattern in ("a", "1"), ("b", "23"):
+            gillnet.duckdb.register(connection, gillnet.Matcher([pattern]), name)
+        connection.sql(f"CREATE TABLE t AS SELECT range::VARCHAR AS s FROM range({len(numbers)})")
+        found = connection.sql("SELECT a_contains(s), b_contains(s::BLOB) FROM t").fetchall()
+    assert found == [("1" in s, "23" in s) for s in map(str, numbers)]
