@@ -154,8 +154,8 @@ typedef struct gillnet_compile_options {
     uint64_t normalization; /* gillnet_normalization; not with indicators, forms or expressions */
     uint64_t characters;    /* gillnet_characters */
     /* NULL, or called with `context`, in order, for each expression that is malformed, unsupported
-     * or too large. `column` counts its bytes from 1. True goes on, and the expression never
-     * matches. False, like NULL, fails the compilation. */
+     * or too large, and each pattern that normalizing leaves nothing of. `column` counts its bytes
+     * from 1. True goes on, and it never matches. False, like NULL, fails the compilation. */
     bool (*on_refusal)(void *context, size_t id, size_t column, const char *reason);
 } gillnet_compile_options;
 

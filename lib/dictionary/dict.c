@@ -5,6 +5,7 @@
 #include "lib/base/threads.h"
 #include "lib/dictionary/expressions.h"
 #include "lib/dictionary/networks.h"
+#include "lib/dictionary/spellings.h"
 
 #include <stdlib.h>
 
@@ -64,6 +65,8 @@ gillnet_status gillnet_dict_compile(const gillnet_bytes *patterns, size_t count,
     status = gn_patterns_copy(&dict->patterns, patterns, count, &ours, error);
     if (status == GILLNET_OK)
         status = gn_compile_expressions(dict, &ours, error);
+    if (status == GILLNET_OK)
+        status = gn_refuse_normalized_away(&dict->patterns, &ours, error);
     if (status == GILLNET_OK && ours.on_copied)
         ours.on_copied(ours.context);
     if (status == GILLNET_OK)

@@ -283,7 +283,8 @@ static gillnet_status spell_patterns(struct maker *m)
     struct gn_traits *traits = &literals->traits;
     gillnet_status status = gn_allowlist_make(&m->allowlist, patterns, m->error);
     for (uint32_t id = 0; id < patterns->count && status == GILLNET_OK; id++)
-        if (!gn_is_expression(gn_pattern_kind(patterns, id)))
+        if (!gn_is_expression(gn_pattern_kind(patterns, id)) &&
+            !gn_is_normalized_away(patterns, id))
             status = add_pattern(m, id);
     if (status != GILLNET_OK)
         return status;

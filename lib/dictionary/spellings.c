@@ -58,8 +58,32 @@ static bool add_normal_forms(struct gn_speller *s)
 
 /* ---- Normalization ---- */
 
+bool gn_is_normalized_away(const struct gn_patterns *patterns, uint32_t id)
+{
+    const gillnet_bytes pattern = gn_string(patterns->strings, id);
+    return patterns->normalization &&
+           gn_loose_leaves_nothing(patterns->normalization, pattern.bytes,
+                                   (uint32_t)pattern.length);
+}
+
+gillnet_status gn_refuse_normalized_away(const struct gn_patterns *patterns,
+                                         const gillnet_compile_options *options,
+                                         gillnet_error *error)
+{
+    const char *reason = "normalizing leaves nothing of it";
+    for (uint32_t id = 0; patterns->normalization && id < patterns->count; id++) {
+        const gillnet_bytes pattern = gn_string(patterns->strings, id);
+        if (gn_is_normalized_away(patterns, id) &&
+            !(options->on_refusal && options->on_refusal(options->context, id, 1, reason)))
+            return gn_fail(error, GILLNET_BAD_FORMAT, "pattern %u, '%.*s': %s", id,
+                           (int)gn_whole_characters(pattern.bytes, pattern.length, 200),
+                           (const char *)pattern.bytes, reason);
+    }
+    return GILLNET_OK;
+}
+
 /* A space at either end is dropped: it would only ask for something beside the match. */
-static gillnet_status normalize(struct gn_speller *s, gillnet_bytes *pattern, gillnet_error *error)
+static bool normalize(struct gn_speller *s, gillnet_bytes *pattern)
 {
     const uint32_t changes = s->patterns->normalization, size = (uint32_t)pattern->length;
     uint32_t at = 0;
@@ -68,14 +92,9 @@ static gillnet_status normalize(struct gn_speller *s, gillnet_bytes *pattern, gi
     s->loose.bytes.count = s->loose.origins.count = 0;
     s->loose.follows_space = true;
     if (!gn_loose_append(&s->loose, pattern->bytes, size, &at, size))
-        return gn_fail_memory(error, "a normalized pattern");
-    if (s->loose.bytes.count == 0)
-        return gn_fail(error, GILLNET_BAD_FORMAT,
-                       "pattern %u, '%.*s': normalizing leaves nothing of it", s->id,
-                       (int)gn_whole_characters(pattern->bytes, size, 200),
-                       (const char *)pattern->bytes);
+        return false;
     *pattern = (gillnet_bytes){s->loose.bytes.items, s->loose.bytes.count - s->loose.follows_space};
-    return GILLNET_OK;
+    return true;
 }
 
 /* ---- Indicators ---- */
@@ -191,10 +210,8 @@ gillnet_status gn_spell(struct gn_speller *s, uint32_t id, gillnet_error *error)
     const struct gn_patterns *patterns = s->patterns;
     gillnet_bytes pattern = gn_string(patterns->strings, id);
     s->id = id;
-    const gillnet_status status =
-        patterns->normalization ? normalize(s, &pattern, error) : GILLNET_OK;
-    if (status != GILLNET_OK)
-        return status;
+    if (patterns->normalization && !normalize(s, &pattern))
+        return gn_fail_memory(error, "a normalized pattern");
     s->count = s->bytes.count = s->ascii_host.length = 0;
     s->is_by_value = s->path_has_case = false;
     s->indicator = (struct gn_indicator){.type = GILLNET_TYPE_NONE};

@@ -36,6 +36,13 @@ struct gn_speller {
     struct gn_loose_text loose;
 };
 
+/* Such a pattern has no spelling, and is not for gn_spell(). */
+bool gn_is_normalized_away(const struct gn_patterns *patterns, uint32_t id);
+/* Fails at the first of those that options->on_refusal does not let pass. */
+gillnet_status gn_refuse_normalized_away(const struct gn_patterns *patterns,
+                                         const gillnet_compile_options *options,
+                                         gillnet_error *error);
+
 /* Fails for a malformed indicator. No two of the spellings have the same bytes. */
 gillnet_status gn_spell(struct gn_speller *speller, uint32_t id, gillnet_error *error);
 void gn_speller_free(struct gn_speller *speller);

@@ -124,16 +124,19 @@ def _compile_options(
     return ignore_case, BOUNDARIES[boundary], forms, changes, _thread_count(threads), kind
 
 
-def _describe_refusals(refusals: bytes, table: Table) -> list[str]:
-    patterns = _native.to_list(table)
+def _describe_refusals(refusals: bytes, table: Table, allowed: Table, syntax: str) -> list[str]:
+    entries, count = _native.to_list(table) + _native.to_list(allowed), len(table[2])
     messages = []
     for line in refusals.splitlines():
         number, byte, reason = line.decode(errors="replace").split(" ", 2)
-        pattern, column = patterns[int(number)], int(byte)
-        if isinstance(pattern, str):
-            before = pattern.encode(errors="surrogatepass")[: column - 1]
+        index, column = int(number), int(byte)
+        entry = entries[index]
+        if isinstance(entry, str):
+            before = entry.encode(errors="surrogatepass")[: column - 1]
             column = len(before.decode(errors="ignore")) + 1
-        messages.append(f"pattern {number}, {pattern[:200]!r}, column {column}: {reason}")
+        name = f"pattern {index}" if index < count else f"allow entry {index - count}"
+        place = "" if syntax == "fixed" else f", column {column}"
+        messages.append(f"{name}, {entry[:200]!r}{place}: {reason}")
     return messages
 
 
@@ -193,7 +196,8 @@ class Matcher:
     threads: for one call; None means every core.
     syntax: "fixed", "regex" or "glob". A str, a row or a record is one unit for an expression, so
         ^ and $ are its edges. In expressions given as bytes, each byte is a character.
-    skip_unsupported: an expression that is refused gives a warning, and never matches.
+    skip_unsupported: an expression that is refused, or an entry that `normalize` leaves nothing
+        of, gives a warning and never matches.
     labels: a string for each pattern, which is kept with it.
     allow: entries that are never reported, and drop the matches that they cover.
     also: "utf16", "base64" or both; each pattern is found in those forms too.
@@ -232,7 +236,7 @@ class Matcher:
         dictionary, refusals = _native.Dictionary.compile(
             table, labelled, allowed, options, metadata
         )
-        for message in _describe_refusals(refusals, table) if refusals else ():
+        for message in _describe_refusals(refusals, table, allowed, syntax) if refusals else ():
             if not skip_unsupported:
                 raise ValueError(f"{message} (skip_unsupported=True leaves it out)")
             warnings.warn(message, stacklevel=2)

@@ -101,7 +101,7 @@ static bool note_refusal(void *lines, size_t id, size_t column, const char *reas
     return gn_vector_append((gn_byte_vector *)lines, line, strlen(line));
 }
 
-/* Gives the dictionary, and the expressions that it refused. */
+/* Gives the dictionary, and the patterns that it refused. */
 static PyObject *compile(PyObject *Py_UNUSED(unused), PyObject *arguments)
 {
     struct batch patterns, labels, allowed;

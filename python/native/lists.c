@@ -33,15 +33,18 @@ static bool add_warning(void *context, const char *message)
     return gn_vector_append(&request->warnings, message, strlen(message) + 1);
 }
 
-static feed_options feed_options_for(struct list_request *request, gillnet_boundary boundary)
+static feed_options feed_options_for(struct list_request *request,
+                                     const gillnet_compile_options *rules)
 {
+    const bool has_indicators = rules->boundary == GILLNET_BOUNDARY_INDICATOR;
     return (feed_options){
         .list = {.comment = request->comment,
                  .flags = (request->escapes ? GILLNET_LIST_ESCAPES : 0) |
                           (request->refang ? GILLNET_LIST_REFANG : 0) |
-                          (boundary == GILLNET_BOUNDARY_INDICATOR ? GILLNET_LIST_INDICATORS : 0),
+                          (has_indicators ? GILLNET_LIST_INDICATORS : 0),
                  .on_bad_line = request->skips_unsupported ? add_warning : NULL,
-                 .context = request},
+                 .context = request,
+                 .normalization = rules->normalization},
         .format = (list_format)request->format,
         .columns = {request->columns.items, request->columns.count},
         .label_columns = {request->label_columns.items, request->label_columns.count}};
@@ -86,7 +89,7 @@ static bool take_refusal(void *context, size_t id, size_t column, const char *re
 gillnet_status list_request_compile(struct list_request *request, gillnet_compile_options rules,
                                     gillnet_dict **out, gillnet_error *error)
 {
-    compilation work = {request, .loader.options = feed_options_for(request, rules.boundary)};
+    compilation work = {request, .loader.options = feed_options_for(request, &rules)};
     work.loader.options.has_expressions = rules.kind >= GILLNET_PATTERN_REGEX;
     if (!work.loader.options.has_expressions)
         rules.kind = request->escapes ? GILLNET_PATTERN_BYTES : GILLNET_PATTERN_TEXT;

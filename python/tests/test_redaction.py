@@ -77,6 +77,28 @@ def test_normalize(normalize, text, tmp_path):
         assert matcher.replace(f"€ {text}!", "X") == "€ X!"
 
 
+@pytest.mark.parametrize("ignore_case", [False, True])
+def test_an_entry_of_which_nothing_is_left(ignore_case, tmp_path):
+    entries, options = ["a-b", "-\u200b-", "c"], {"normalize": "punctuation"}
+    (path := tmp_path / "list").write_text("\n".join(entries))
+    with pytest.raises(ValueError, match=r"pattern 1, '.*': normalizing .*skip_unsupported"):
+        gillnet.Matcher(entries, ignore_case, **options)
+    with pytest.raises(ValueError, match="allow entry 0, '!': normalizing"):
+        gillnet.Matcher(["a"], ignore_case, allow=["!"], **options)
+    with pytest.raises(ValueError, match="list:2: normalizing"):
+        gillnet.Matcher.from_file(path, ignore_case, **options)
+
+    options["skip_unsupported"] = True
+    with pytest.warns(UserWarning, match="pattern 1"):
+        matcher = gillnet.Matcher(entries, ignore_case, **options)
+    for each in matcher, pickle.loads(pickle.dumps(matcher)):
+        assert each.count_by_pattern("a b -\u200b- c c") == [1, 0, 2]
+    with pytest.warns(UserWarning, match="pattern 0"):
+        assert gillnet.Matcher(["--"], ignore_case, **options).count("a -- b") == 0
+    with pytest.warns(UserWarning, match="list:2: normalizing"):
+        assert gillnet.Matcher.from_file(path, ignore_case, **options).patterns == ("a-b", "c")
+
+
 def test_normalize_refuses():
     with pytest.raises(ValueError, match="normalize takes any of space"):
         gillnet.Matcher(["a"], normalize=["case"])
