@@ -11,7 +11,7 @@ extern "C" {
 #define GILLNET_API __attribute__((visibility("default")))
 
 #define GILLNET_VERSION_MAJOR 0
-#define GILLNET_VERSION_MINOR 1
+#define GILLNET_VERSION_MINOR 2
 #define GILLNET_VERSION_PATCH 0
 
 /* The loaded library's version, as "MAJOR.MINOR.PATCH". */
