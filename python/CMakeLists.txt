@@ -34,14 +34,7 @@ if(SKBUILD)
     set_target_properties(gillnet_python PROPERTIES INSTALL_RPATH $ORIGIN)
     set_target_properties(gillnet_cli PROPERTIES INSTALL_RPATH $ORIGIN/../lib/gillnet)
 
-    # The libraries' licences ask to go with them.
-    foreach(package ${wheel_packages})
-        set(licence ${wheel_libraries_prefix}/share/doc/${package}/copyright)
-        if(EXISTS ${licence})
-            file(REAL_PATH ${licence} licence)
-            install(FILES ${licence} DESTINATION gillnet/licenses RENAME ${package} COMPONENT python)
-        endif()
-    endforeach()
+    include(Licenses.cmake)
 endif()
 
 if(GILLNET_TESTS)

@@ -1,7 +1,8 @@
-"""The installed wheel brings the command, and takes nothing from the system but libc."""
+"""The installed wheel has the command and the licences, and needs no system library but libc."""
 
 import bz2
 import gzip
+import importlib.metadata
 import io
 import lzma
 import os
@@ -17,6 +18,7 @@ import pyarrow as pa
 import pytest
 
 COMMAND = Path(sysconfig.get_path("scripts"), "gillnet")
+ROOT = Path(__file__).parents[2]
 TEXT = b"salt\ncod and herring\n"
 
 
@@ -62,6 +64,25 @@ def test_command(packed, tmp_path):
     output, libraries = run(COMMAND, "scan", *search)
     assert (len(output.splitlines()), libraries) == (12, set())
     assert run(COMMAND, "grep", "--decompress", "-h", *search) == ("cod and herring\n" * 6, set())
+
+
+def test_one_version():
+    version = importlib.metadata.version("gillnet")
+    assert (gillnet.__version__, run(COMMAND, "--version")[0]) == (version, f"gillnet {version}\n")
+    assert re.search("^## (.*)", (ROOT / "CHANGELOG.md").read_text(), re.MULTILINE)[1] == version
+
+
+def test_licences():
+    wheel = importlib.metadata.distribution("gillnet")
+    assert "LGPL-3.0-or-later" in wheel.metadata["License-Expression"]
+    assert wheel.read_text("licenses/LICENSE").startswith("MIT License")
+    assert "GNU LESSER GENERAL PUBLIC LICENSE" in wheel.read_text("licenses/bundled/LGPL-3")
+    assert "Corresponding Source" in wheel.read_text("licenses/bundled/GPL-3")
+    sources = dict(map(str.split, wheel.read_text("licenses/bundled/SOURCES").splitlines()))
+    assert sources["libidn2-dev"].startswith("libidn2=2.")
+    for package in re.findall("^[^#\n]+", (ROOT / "io/packages.txt").read_text(), re.MULTILINE):
+        assert package in sources
+        assert "copyright" in wheel.read_text(f"licenses/bundled/{package}").lower()
 
 
 def test_package(packed):
