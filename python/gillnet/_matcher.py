@@ -1,17 +1,25 @@
 from __future__ import annotations
 
-import operator
 import os
 import re
 import warnings
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator
 from functools import cache, cached_property
-from typing import Any, Self, get_args, overload
+from typing import Any, Self, overload
 
-from gillnet import _frames, _inputs, _native, _ngrams
+from gillnet import _frames, _inputs, _lists, _native, _ngrams, _replacements
 from gillnet._inputs import Form, Input
+from gillnet._options import (
+    BOUNDARY_NAMES,
+    EXPRESSION_KINDS,
+    NORMALIZATIONS,
+    compile_options,
+    encode_each,
+    parse_engine,
+    parse_normalization,
+    thread_count,
+)
 from gillnet._results import (
-    FORM_NAMES,
     NO_MATCHES,
     PICKLE_VERSION,
     Column,
@@ -25,7 +33,6 @@ from gillnet._types import (
     Data,
     ListFormat,
     Names,
-    Options,
     Path,
     Paths,
     Replacement,
@@ -36,92 +43,11 @@ from gillnet._types import (
     Texts,
 )
 
-# By gillnet_boundary. The first "word", "text" and "line" are grep's, which a saved index may have.
-BOUNDARY_NAMES: tuple[Boundary, ...] = (
-    "none",
-    "word",
-    "text",
-    "line",
-    "indicator",
-    "word",
-    "text",
-    "line",
-)
-BOUNDARIES = {name: value for value, name in enumerate(BOUNDARY_NAMES)}
-ENGINES = ("auto", "cpu", "gpu")  # in the order of gillnet_engine
-LIST_FORMATS = get_args(ListFormat)  # in the order of list_format
-NORMALIZATIONS = {"space": 1, "punctuation": 2, "accents": 4, "compatibility": 8}
-# By gillnet_pattern_kind. Only a C program's index has the last two.
-EXPRESSION_KINDS = {4: "regex", 5: "glob", 6: "posix-extended", 7: "posix-basic"}
-SYNTAXES = {"fixed": 0, "regex": 4, "glob": 5}
 TYPE_NAMES = (None, "string", "domain", "ip", "network", "endpoint", "url", "hash", "email")
-
-# The library's messages about a list name the options of the command line.
-LIST_ARGUMENTS = {
-    "--comment '#'": "comment='#'",
-    "--raw-patterns": "escapes=True",
-    "--skip-unsupported": "skip_unsupported=True",
-    **{f"--list-format {name}": f"list_format={name!r}" for name in LIST_FORMATS},
-    "--list-format": "list_format",
-    "--column": "column",
-    "--label-column": "label_column",
-    "--boundary indicator": "boundary='indicator'",
-    "--index": "Matcher.load",
-}
-
-# The metadata of a dictionary whose ids follow a set's order, which differs from run to run.
-FROM_A_SET = b"patterns from a set"
-
-
-def _thread_count(threads: int | None) -> int:
-    if threads is not None and operator.index(threads) < 1:
-        raise ValueError(f"threads must be at least 1, or None for every core, not {threads}")
-    return threads or 0
-
-
-def _parse_forms(also: Names) -> int:
-    names = set(also.split(",") if isinstance(also, str) else also)
-    if not names <= {"utf16", "base64"}:
-        raise ValueError(f"also must be 'utf16', 'base64' or both, not {also!r}")
-    return sum(map(FORM_NAMES.index, names))
-
-
-def _parse_normalization(normalize: Names | None) -> int:
-    names = set(normalize.split(",") if isinstance(normalize, str) else normalize or ())
-    if not names <= NORMALIZATIONS.keys():
-        raise ValueError(f"normalize takes any of {', '.join(NORMALIZATIONS)}, not {normalize!r}")
-    return sum(NORMALIZATIONS[name] for name in names)
-
-
-def encode_each(names: Paths | None) -> tuple[bytes, ...]:
-    if isinstance(names, str | bytes | os.PathLike):
-        return (os.fsencode(names),)
-    return () if names is None else tuple(map(os.fsencode, names))
 
 
 def _decode(text: bytes) -> str:
     return text.decode(errors="surrogateescape")
-
-
-def _compile_options(
-    ignore_case: bool,
-    boundary: str,
-    also: Names,
-    normalize: Names | None,
-    threads: int | None,
-    syntax: str,
-) -> Options:
-    if isinstance(ignore_case, Iterable):  # such as a boundary or a list in the wrong place
-        raise TypeError(f"ignore_case must be True or False, not {ignore_case!r}")
-    if boundary not in BOUNDARY_NAMES:
-        raise ValueError(f"boundary must be one of {', '.join(BOUNDARIES)}, not {boundary!r}")
-    if syntax not in get_args(Syntax):
-        raise ValueError(f"syntax must be one of {', '.join(SYNTAXES)}, not {syntax!r}")
-    forms, changes = _parse_forms(also), _parse_normalization(normalize)
-    if syntax != "fixed" and (forms or changes or boundary == "indicator"):
-        raise ValueError("also, normalize and boundary='indicator' need syntax='fixed'")
-    kind = SYNTAXES[syntax]
-    return ignore_case, BOUNDARIES[boundary], forms, changes, _thread_count(threads), kind
 
 
 def _describe_refusals(refusals: bytes, table: Table, allowed: Table, syntax: str) -> list[str]:
@@ -138,50 +64,6 @@ def _describe_refusals(refusals: bytes, table: Table, allowed: Table, syntax: st
         place = "" if syntax == "fixed" else f", column {column}"
         messages.append(f"{name}, {entry[:200]!r}{place}: {reason}")
     return messages
-
-
-def _parse_engine(engine: str) -> tuple[int, int]:
-    if not isinstance(engine, str) or not re.fullmatch("auto|cpu|gpu(:[0-9]{1,9})?", engine):
-        raise ValueError(f"engine must be 'auto', 'cpu', 'gpu' or 'gpu:N', not {engine!r}")
-    name, _, device = engine.partition(":")
-    return ENGINES.index(name), int(device or 0)
-
-
-def _name_arguments(message: str) -> str:
-    for option, argument in LIST_ARGUMENTS.items():
-        message = message.replace(f" {option}", f" {argument}")
-    return message
-
-
-def _look_up(mapping: Any, pattern: str | bytes) -> Any:
-    """Matcher.patterns can give as bytes a key that is a str, and the other way round."""
-    if pattern in mapping:
-        return mapping[pattern]
-    other: str | bytes
-    if isinstance(pattern, str):
-        other = pattern.encode(errors="surrogatepass")
-    else:
-        other = pattern.decode(errors="surrogateescape")
-    return mapping[other if other in mapping else pattern]
-
-
-class _InOrder(tuple[Any, ...]):
-    """Replacements that are known to be in the order of the ids."""
-
-
-def _on_bytes(function: Callable[[Any], object], errors: str) -> Callable[[bytes, int], bytes]:
-    """A user's replacing function, as the extension calls it."""
-
-    def call(run: bytes, is_text: int) -> bytes:
-        new = function(run.decode(errors="surrogatepass") if is_text else run)
-        if isinstance(new, str):
-            return new.encode(errors=errors)
-        if is_text or not isinstance(new, bytes | bytearray):
-            wanted = "str" if is_text else "bytes or str"
-            raise TypeError(f"the function must return {wanted}, not {type(new).__name__}")
-        return bytes(new)
-
-    return call
 
 
 class Matcher:
@@ -226,11 +108,11 @@ class Matcher:
         normalize: Names | None = None,
         skip_unsupported: bool = False,
     ) -> None:
-        options = _compile_options(ignore_case, boundary, also, normalize, threads, syntax)
+        options = compile_options(ignore_case, boundary, also, normalize, threads, syntax)
         table = _inputs.read_patterns(patterns)
         labelled = _inputs.read_labels(labels, patterns, len(table[2]))
         allowed = _inputs.read_patterns([] if allow is None else allow, "allow")
-        metadata = FROM_A_SET if isinstance(patterns, set | frozenset) else b""
+        metadata = _replacements.FROM_A_SET if isinstance(patterns, set | frozenset) else b""
         if syntax != "fixed" and table[3] and str in map(type, _native.to_list(table)):
             raise TypeError("expressions must be all str or all bytes")
         dictionary, refusals = _native.Dictionary.compile(
@@ -253,9 +135,7 @@ class Matcher:
         self._is_binary = is_binary
         self._engine = engine
         self._threads = threads
-        self._searcher = _native.Searcher(
-            dictionary, *_parse_engine(engine), _thread_count(threads)
-        )
+        self._searcher = _native.Searcher(dictionary, *parse_engine(engine), thread_count(threads))
         self._last_replacement: tuple[object, tuple[Table, bool]] | None = None
 
     @classmethod
@@ -296,26 +176,22 @@ class Matcher:
         `refang` turns evil[.]com and hxxp:// back. The other keywords are the command's options,
         so `allow` names lists too.
         """
-        options = _compile_options(ignore_case, boundary, also, normalize, threads, syntax)
-        paths, columns = encode_each(path), encode_each(column)
-        label_columns = encode_each(label_column)
-        if not paths:
-            raise ValueError("no list was named")
-        if list_format not in LIST_FORMATS:
-            known = ", ".join(LIST_FORMATS)
-            raise ValueError(f"list_format must be one of {known}, not {list_format!r}")
-        if syntax != "fixed" and (escapes or refang or list_format not in ("auto", "list", "csv")):
-            raise ValueError("escapes, refang and the formats of feeds need syntax='fixed'")
-        if label_columns and not columns and boundary != "indicator" and list_format != "zeek":
-            raise ValueError("label_column needs column")
-        names = paths, encode_each(allow), columns, label_columns
-        lists = *names, comment, LIST_FORMATS.index(list_format), escapes, refang, skip_unsupported
-        try:
-            dictionary, messages = _native.Dictionary.compile_files(lists, options)
-        except ValueError as error:
-            raise ValueError(_name_arguments(str(error))) from None
-        for message in (messages or b"").split(b"\0")[:-1]:
-            warnings.warn(_name_arguments(os.fsdecode(message)), stacklevel=2)
+        options = compile_options(ignore_case, boundary, also, normalize, threads, syntax)
+        paths = encode_each(path)
+        dictionary = _lists.compile_files(
+            paths,
+            options,
+            syntax=syntax,
+            boundary=boundary,
+            comment=comment,
+            escapes=escapes,
+            refang=refang,
+            columns=encode_each(column),
+            label_columns=encode_each(label_column),
+            list_format=list_format,
+            allowlists=encode_each(allow),
+            skip_unsupported=skip_unsupported,
+        )
         matcher = cls._of(dictionary, False, engine, threads)
         if len(matcher) == 0:
             others = ", and neither have the others" if len(paths) > 1 else ""
@@ -338,36 +214,9 @@ class Matcher:
 
         A passage with fewer words has no such run, and there is a warning.
         """
-        if operator.index(n) < 1:
-            raise ValueError(f"n must be at least 1, not {n}")
         names = normalize if normalize is None or isinstance(normalize, str) else list(normalize)
-        at_punctuation = bool(_parse_normalization(names) & NORMALIZATIONS["punctuation"])
-        if isinstance(passages, str):
-            raise TypeError("passages must be a list or a column: write [passage] for just one")
-        if _inputs.is_mapping(passages):  # its keys would be taken for the passages
-            raise TypeError(
-                "this is a mapping: pass its values(), or the one that has the passages"
-            )
-        table = _inputs.read_patterns(passages, "passages")
-        if table[3]:
-            raise TypeError("passages must be str, not bytes")
-        if isinstance(passages, set | frozenset):
-            raise TypeError("a set has no order, so its passages have no numbers: pass a list")
-        patterns: list[str] = []
-        labels: list[str] = []
-        short = []
-        for number, passage in enumerate(_native.to_list(table)):
-            runs = _ngrams.runs_of_words(passage, n, at_punctuation)
-            patterns += runs
-            labels += [str(number)] * len(runs)
-            if not runs:
-                short.append(number)
-        if short:
-            warnings.warn(
-                f"{len(short)} of the passages have fewer than {n} words, and will not be found; "
-                f"the first is number {short[0]}",
-                stacklevel=2,
-            )
+        at_punctuation = bool(parse_normalization(names) & NORMALIZATIONS["punctuation"])
+        patterns, labels = _ngrams.cut_passages(passages, n, at_punctuation)
         return cls(patterns, ignore_case, boundary, engine, threads, labels=labels, normalize=names)
 
     @classmethod
@@ -577,13 +426,15 @@ class Matcher:
             raise TypeError("replace takes either a replacement or a mask")
         how: bool | Callable[[bytes, int], bytes] | None = None
         if callable(replacement):
-            how = _on_bytes(replacement, "strict" if form is Form.ARROW else "surrogatepass")
+            how = _replacements.on_bytes(
+                replacement, "strict" if form is Form.ARROW else "surrogatepass"
+            )
             replacement = ""
         elif replacement is None:
             if not isinstance(mask, str | bytes) or len(mask) != 1:
                 raise ValueError(f"mask must be a single character, not {mask!r}")
             how, replacement = True, mask
-        replacements, is_one = self._replacements(replacement)
+        replacements, is_one = self._read_replacements(replacement)
         table = self._searcher.replace(rows, match, None, replacements, is_one, how)
         if form is Form.SINGLE:
             return _native.to_list(table)[0]
@@ -634,28 +485,17 @@ class Matcher:
     ) -> Replacement | None:
         """Checks the arguments of replace, and gives a replacement that can serve many calls."""
         if replacement is not None and not callable(replacement):
-            table, is_one = self._replacements(replacement)
+            table, is_one = self._read_replacements(replacement)
             parts = _native.to_list(table)
-            replacement = parts[0] if is_one else _InOrder(parts)
+            replacement = parts[0] if is_one else _replacements.InOrder(parts)
         self.with_engine("cpu").replace("", replacement, match, mask=mask)
         return replacement
 
-    def _replacements(self, replacement: Replacement) -> tuple[Table, bool]:
+    def _read_replacements(self, replacement: Replacement) -> tuple[Table, bool]:
         last = self._last_replacement
         if last and last[0] is replacement:
             return last[1]
-        is_by_pattern = _inputs.is_mapping(replacement)
-        if is_by_pattern:
-            replacement = [_look_up(replacement, pattern) for pattern in self.patterns]
-        table, is_one = _inputs.read_replacements(replacement)
-        if not is_one and len(table[2]) != len(self):
-            raise ValueError(f"{len(table[2])} replacements were given for {len(self)} patterns")
-        is_ordered = is_by_pattern or isinstance(replacement, _InOrder)
-        if len(table[2]) > 1 and not is_ordered and self._metadata == FROM_A_SET:
-            raise TypeError(
-                "the patterns came from a set, which has no order: "
-                "pass a dict from each pattern to its replacement"
-            )
+        table, is_one = _replacements.read(replacement, self)
         # What cannot change is read once, however many calls it serves.
         parts = replacement if isinstance(replacement, tuple) else (replacement,)
         if set(map(type, parts)) <= {str, bytes}:

@@ -23,7 +23,8 @@ from pyspark.sql import Column, DataFrame, SparkSession, functions, types
 from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_type
 
 from gillnet import _arrow, _driver, _files
-from gillnet._matcher import Matcher, check_request, encode_each
+from gillnet._matcher import Matcher, check_request
+from gillnet._options import encode_each
 from gillnet._results import Strings
 from gillnet._types import Names, Paths, Replacement, Replacing, Selection
 
