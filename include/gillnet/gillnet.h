@@ -70,7 +70,8 @@ typedef enum gillnet_pattern_kind {
      * indicator, it also drops those on a host or address that it covers. */
     GILLNET_PATTERN_ALLOW = 3,
     /* The rest are expressions: see docs/expressions.md. Each is tried within one unit, which is a
-     * row or record if there are any, and otherwise a line without its LF or CRLF. */
+     * row or record if there are any, and otherwise a line without its LF or CRLF, or the BOM that
+     * starts the input. */
     GILLNET_PATTERN_REGEX = 4, /* the syntax that PCRE2, RE2 and Rust share */
     GILLNET_PATTERN_GLOB = 5,
     /* POSIX's, as GNU grep -E and -G read them. They take the longest match, not Perl's. */
@@ -308,7 +309,8 @@ enum gillnet_query_flags {
     GILLNET_LINE_NUMBERS = 1 << 0,   /* fill `line`; not for rows */
     GILLNET_NUL_ENDS_LINES = 1 << 1, /* lines end in NUL, not LF */
     /* For the line boundaries and expressions, a CR is never an edge. Without this flag, a match
-     * may end before the CR that is last in its line, or after it. */
+     * may end before the CR that is last in its line, or after it. With it, expressions also
+     * take a BOM for text. */
     GILLNET_CR_IS_TEXT = 1 << 2,
     GILLNET_ASCII_WORDS = 1 << 3, /* no byte above 127 is a word character, as in the C locale */
     /* For GILLNET_MATCH_PER_LINE, any match may stand for its line. That is faster where

@@ -194,13 +194,35 @@ static bool has_fixed_strings(const gillnet_dict *dict)
     return dict->view.traits.class_count || dict->view.traits.network_count;
 }
 
+/* A BOM that starts the input is no part of its first line, or ^ would not match there. */
+static gillnet_status pass_bom(const struct gn_worker *worker, struct gn_block *block,
+                               struct gn_span *units)
+{
+    const struct gn_text *text = &block->text;
+    uint8_t head[3];
+    if (text->offset + units->begin != 0 || units->end < sizeof head || gn_has_rows(text) ||
+        text->flags & GILLNET_CR_IS_TEXT ||
+        worker->cpu->dict->patterns.characters != GILLNET_CHARACTERS_UTF8)
+        return GILLNET_OK;
+    const bool is_on_device = block->memory_kind == GN_ON_DEVICE;
+    const gillnet_status status =
+        is_on_device ? worker->gpu->ops->copy_to_host(worker->gpu, head, text->bytes, sizeof head,
+                                                      block->cuda_stream, &block->error)
+                     : GILLNET_OK;
+    if (status == GILLNET_OK && !memcmp(is_on_device ? head : text->bytes, u8"\uFEFF", sizeof head))
+        units->begin = sizeof head;
+    return status;
+}
+
 static gillnet_status find_with_expressions(struct gn_worker *worker, struct gn_block *block,
                                             struct gn_span units)
 {
     struct gn_findings *found = &block->found;
-    const gillnet_status status =
+    gillnet_status status =
         has_fixed_strings(worker->cpu->dict) ? find(worker, block, units) : GILLNET_OK;
-    if (status != GILLNET_OK || found->room != GN_HAS_ROOM)
+    if (status == GILLNET_OK)
+        status = pass_bom(worker, block, &units);
+    if (status != GILLNET_OK || found->room != GN_HAS_ROOM || units.begin == units.end)
         return status;
     if (!block->on_gpu)
         return gn_find_expressions(worker->expressions, &block->text, units, block->selection,

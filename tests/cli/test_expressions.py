@@ -62,6 +62,24 @@ def test_lines():
         assert all(text[m["offset"] :][: m["length"]].decode() == m["match"] for m in found)
 
 
+def test_a_bom_is_no_part_of_the_first_line():
+    for number, rng in rounds(8):
+        chosen = [r"^a.", r"^\S+$", r"^[^a]", rng.choice(EXPRESSIONS)]
+        lines = ["".join(rng.choices("aab1", k=3)), *choose_units(rng, "aab1 éÉ")]
+        text = write("text", "\ufeff" + "\n".join(lines))
+        search = ["scan", *REGEX, *each_e(dict.fromkeys(chosen)), text]
+        env = {"GILLNET_BLOCK_SIZE": str(rng.choice([0, 1, 50]))}
+        expected = [
+            (at, hit)
+            for at, line in enumerate(lines, 1)
+            for *_, hit in matches_in(line, dict.fromkeys(chosen))
+        ]
+        found = objects(output(*search, "--json", env=env))
+        assert [(m["line"], m["match"]) for m in found] == expected, number
+        assert found[0]["offset"] == 3
+        assert output(*search, "--replace", "", env=env).startswith("\ufeff\n")
+
+
 def test_a_field_is_one_unit():
     for number, rng in rounds(10):
         chosen, values = rng.sample(EXPRESSIONS, 3), choose_units(rng, 'aab1 é\n"')
