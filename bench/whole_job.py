@@ -2,8 +2,8 @@
 """Time the whole job: `gillnet scan --count` with a saved index, over logs as people keep them.
 
 Rates are in GB/s of plain text: the medians of interleaved runs on files in the page cache, with
-start-up. The peer only unpacks, and is timed on a sixteenth. A row is refused if a count, or the
-number of matches printed, differs from the CPU's on the plain text.
+start-up. The peer only unpacks, or takes out the field, and is timed on a part. A row is refused
+if a count, or the number of matches printed, differs from the CPU's on the plain text.
 
 One haystack is packed once and repeated, since packing all of it would take longer than the runs.
 """
@@ -28,7 +28,6 @@ from workloads import read_manifest
 
 FRAME = 4 << 20
 SMALL = 1 << 20
-PEER_SHARE = 16
 
 
 def write_repeated(
@@ -99,6 +98,7 @@ class Form:
     write: Callable[[str, int], None]  # so many times the text, as files that start with that name
     peer: str
     options: str = ""
+    peer_share: int = 16  # the peer is timed on one part in so many
 
 
 def forms_of(text: bytes) -> list[Form]:
@@ -126,15 +126,17 @@ def forms_of(text: bytes) -> list[Form]:
             "JSON Lines, --field",
             events,
             lambda f, n: write_repeated(f, events, n),
-            "",
+            "jq -r .event.text $F",
             "--field event.text",
+            256,
         ),
         Form(
             "one .gz of JSON Lines, --field",
             events,
             lambda f, n: write_gzip(f, events, event_blocks.result(), n),
-            "",
+            "pigz -d -c $F | jq -r .event.text",
             "--field event.text",
+            256,
         ),
     ]
 
@@ -150,11 +152,11 @@ class WholeJob(Bench):
         timings = self.race(threads, "logs*", [*commands, f"{scan} $F | wc -l"])
         cells: list[Cell] = [times * len(form.text) / each.seconds / 1e9 for each in timings]
         if form.peer and is_installed(form.peer) and not self.args.without_peers:
-            few = max(1, times // PEER_SHARE)
+            few = max(1, times // form.peer_share)
             form.write("some.gz", few)  # bgzip wants that ending
             peer = self.race(threads, "some*", [f"{form.peer} >/dev/null"])
             cells += [
-                form.peer.split(" -P $T ")[-1].split()[0],
+                re.split(r" -P \$T | \| ", form.peer)[-1].split()[0],
                 few * len(form.text) / peer[0].seconds / 1e9,
             ]
         for file in [*Path().glob("logs*"), *Path().glob("some*")]:
@@ -168,7 +170,7 @@ class WholeJob(Bench):
         has_gpu = subprocess.run(probe, capture_output=True).returncode == 1
         engines = [each for each in self.args.engines if each != "gpu" or has_gpu]
         chosen = [form for form in forms_of(self.logs) if re.search(self.args.only, form.name)]
-        headings = ["kept as", *engines, "auto, printing", "peer", "only unpacking"]
+        headings = ["kept as", *engines, "auto, printing", "peer", "its rate"]
         title = f"ioc-1m over {self.args.size} MiB of logs, {len(self.cores)} threads"
         print_table(title, headings, [self.measure(form, engines) for form in chosen])
 
