@@ -212,8 +212,11 @@ bool gpu_pool_may_take(gpu_pool *pool, uint64_t size)
     return gpu_pool_could_take(pool, size) && gpu_pool_may_start(pool);
 }
 
+/* A GPU that is required starts when it is first borrowed, so that no file passes it meanwhile. */
 void gpu_pool_note_progress(gpu_pool *pool, uint64_t size)
 {
+    if (gpu_pool_is_required(pool))
+        return;
     pthread_mutex_lock(&pool->lock);
     pool->first_progress = pool->done ? pool->first_progress : gn_seconds();
     pool->done += size;

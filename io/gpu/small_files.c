@@ -5,6 +5,7 @@
 
 enum {
     MOST_INPUTS = 8192, /* that are looked at for one batch, since threads may wait for that */
+    FEWEST_FILES = 2,
     FIRST_RATIO = 8,
     THREADS_FOR_A_READER = 4,
     /* The CPU's share is counted in eighths of a batch. */
@@ -91,8 +92,15 @@ static void unpack_batch(void *context)
     pthread_mutex_unlock(&self->lock);
 }
 
-/* Files whose text does not fit are measured for nothing, so some room is left. */
-static void choose_files(small_files *self, file_batch *batch)
+static bool is_full(const file_batch *batch, uint64_t wanted)
+{
+    return batch->packed_size >= wanted && batch->files.count >= FEWEST_FILES;
+}
+
+/* Files whose text does not fit are measured for nothing, so some room is left. Returns whether
+ * they are worth a batch. A full one is, however well it packs: only a batch can correct the ratio.
+ */
+static bool choose_files(small_files *self, file_batch *batch)
 {
     pthread_mutex_lock(&self->lock);
     const uint64_t first = self->first_unseen;
@@ -101,7 +109,7 @@ static void choose_files(small_files *self, file_batch *batch)
     uint64_t for_cpu = gpu_pool_is_required(self->pool) ? 0 : wanted / 8 * self->cpu_eighths;
     pthread_mutex_unlock(&self->lock);
     const uint64_t end = GN_MAX(first, self->listed) + MOST_INPUTS;
-    for (struct stat info; self->listed < end && batch->packed_size < wanted;) {
+    for (struct stat info; self->listed < end && !is_full(batch, wanted);) {
         const char *path = self->list(self->context);
         const uint64_t number = self->listed++;
         if (!path)
@@ -114,6 +122,8 @@ static void choose_files(small_files *self, file_batch *batch)
         else if (!file_batch_add(batch, number, path, &info))
             break;
     }
+    return is_full(batch, wanted) || (batch->files.count >= FEWEST_FILES &&
+                                      gpu_pool_could_take(self->pool, batch->packed_size));
 }
 
 /* Other threads may have come to its first files meanwhile. Nobody waits for those. */
@@ -140,8 +150,7 @@ static bool plan_batch(small_files *self)
     if (!planned)
         return false;
     file_batch *batch = &planned->batch;
-    choose_files(self, batch);
-    if (batch->files.count > 1 && gpu_pool_could_take(self->pool, batch->packed_size))
+    if (choose_files(self, batch))
         batch->workspace = gpu_pool_borrow_for_batch(self->pool);
     pthread_mutex_lock(&self->lock);
     const bool has_started = batch->workspace && start_batch(self, planned);

@@ -38,6 +38,27 @@ def test_sound_files_share_batches():
     assert not ON_STANDIN or (len(launches) < COUNT / 4 and set(launches) == {b"0", b"1"})
 
 
+@pytest.mark.skipif(not ON_STANDIN, reason="only the stand-in names its launches")
+def test_batches_go_on_after_files_that_pack_very_well():
+    """The first three batches are planned before any ratio is known."""
+    for number in range(4):
+        write(f"sea/0/{number}.gz", deflated(b"a line\n" * 8000, memory=8))
+    for number in range(20):
+        write(f"sea/1/{number:02}", bytes(8000))
+    for number in range(12):
+        write(f"sea/2/{number:02}.gz", deflated(log(3000, number)))
+    done = on_both("scan", 1, {"GILLNET_STANDIN": "leaks=1,announce=2"})
+    assert done.stderr.count(b"io_inflate_pieces") < 8
+
+
+def test_a_required_gpu_gets_the_first_batch():
+    """Padding makes a batch of the true size that is quick to unpack."""
+    text = log(3000)
+    names = [write(f"{number}.gz", deflated(text) + bytes(850_000)) for number in range(5)]
+    done = run("scan", "-c", "-eherring", "--stats", *names, env={"GILLNET_BLOCK_SIZE": "0"})
+    assert (done.stdout, unpacked_on_gpu(done)) == (b"30\n", 5 * len(text))
+
+
 def random_file(rng):
     text = log(rng.choice([30, 3000, 15_000]), rng.randrange(100))
     packed = deflated(text, rng.choice([1, 6]), rng.choice([1, 8]))
