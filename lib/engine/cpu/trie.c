@@ -35,7 +35,7 @@ static void add_paths(struct gn_trie *trie, const struct gn_prefix_table *table,
         struct gn_path path = {
             gn_load8(bytes) & trie->head_mask, GN_NO_ENTRY, first, last, literals[last].offset,
             .length = literals[last].length};
-        if (depth < head_length) {
+        if (!height || depth < head_length) {
             const uint64_t bit = gn_head_bit(trie, bytes);
             trie->head_filter[bit / 64] |= 1ull << bit % 64;
         } else {
