@@ -35,6 +35,21 @@ GN_INLINE uint64_t in_range(const uint8_t *bytes, uint8_t low, uint8_t high)
                       _mm256_subs_epu8(_mm256_sub_epi8(load(bytes + 32), lows), width));
 }
 
+#define have_bytes have_bytes
+GN_INLINE uint64_t have_bytes(const uint8_t *const *texts, size_t at, const uint8_t *wanted,
+                              uint32_t count)
+{
+    __m256i first = _mm256_set1_epi8(-1), second = first;
+#pragma GCC unroll 3
+    for (uint32_t i = 0; i < count; i++) {
+        const __m256i byte = _mm256_set1_epi8((char)wanted[i]);
+        first &= _mm256_cmpeq_epi8(load(texts[i] + at), byte);
+        second &= _mm256_cmpeq_epi8(load(texts[i] + at + 32), byte);
+    }
+    return (uint32_t)_mm256_movemask_epi8(first) | (uint64_t)(uint32_t)_mm256_movemask_epi8(second)
+                                                       << 32;
+}
+
 /* ---- Teddy ---- */
 
 static uint32_t teddy_positions(const struct gn_teddy *teddy)
@@ -50,7 +65,7 @@ GN_INLINE __m256i look_up(__m256i lows, __m256i highs, __m256i text)
 }
 
 GN_INLINE void teddy_with(const struct gn_teddy *teddy, uint32_t positions, const uint8_t *bytes,
-                          uint32_t count, uint64_t *bitmap, size_t ahead)
+                          uint32_t count, uint64_t *bitmap, struct gn_fetch fetch)
 {
     __m256i lows[GN_TEDDY_POSITIONS], highs[GN_TEDDY_POSITIONS];
     const uint8_t *texts[GN_TEDDY_POSITIONS];
@@ -61,7 +76,7 @@ GN_INLINE void teddy_with(const struct gn_teddy *teddy, uint32_t positions, cons
         texts[p] = bytes + teddy->offsets[p];
     }
     for (size_t at = 0; at < count; at += 64) {
-        gn_fetch_ahead(bytes + at, ahead);
+        gn_fetch_next(bytes, &fetch);
         __m256i first = _mm256_set1_epi8(-1), second = first;
 #pragma GCC unroll 6
         for (uint32_t p = 0; p < positions; p++) {
@@ -75,7 +90,7 @@ GN_INLINE void teddy_with(const struct gn_teddy *teddy, uint32_t positions, cons
 /* A shuffle gives zero for a byte beyond ASCII, so the text needs no mask. */
 GN_INLINE void low_nibbles_with(const struct gn_teddy *teddy, uint32_t positions,
                                 const uint8_t *bytes, uint32_t count, uint64_t *bitmap,
-                                size_t ahead)
+                                struct gn_fetch fetch)
 {
     __m256i lows[GN_TEDDY_POSITIONS];
     const uint8_t *texts[GN_TEDDY_POSITIONS];
@@ -85,7 +100,7 @@ GN_INLINE void low_nibbles_with(const struct gn_teddy *teddy, uint32_t positions
         texts[p] = bytes + teddy->offsets[p];
     }
     for (size_t at = 0; at < count; at += 64) {
-        gn_fetch_ahead(bytes + at, ahead);
+        gn_fetch_next(bytes, &fetch);
         __m256i first = _mm256_set1_epi8(-1), second = first;
 #pragma GCC unroll 6
         for (uint32_t p = 0; p < positions; p++) {
@@ -99,12 +114,12 @@ GN_INLINE void low_nibbles_with(const struct gn_teddy *teddy, uint32_t positions
 #define mark_by_low_nibbles mark_by_low_nibbles
 static void mark_by_low_nibbles(const struct gn_teddy *teddy, uint32_t positions,
                                 const uint8_t *bytes, uint32_t count, uint64_t *bitmap,
-                                size_t ahead)
+                                struct gn_fetch fetch)
 {
 #pragma GCC unroll 6
     for (uint32_t constant = 1; constant <= GN_TEDDY_POSITIONS; constant++)
         if (positions == constant)
-            low_nibbles_with(teddy, constant, bytes, count, bitmap, ahead);
+            low_nibbles_with(teddy, constant, bytes, count, bitmap, fetch);
 }
 
 enum { PAIR_BITS = GN_NARROW_PAIR_BITS };
@@ -116,8 +131,9 @@ GN_INLINE void pairs_with(const struct gn_pair_group *group, uint32_t tests,
 #pragma GCC unroll 12
     for (uint32_t test = 0; test < tests; test++)
         tables[test] = load_twice(group->buckets[test]);
+    struct gn_fetch fetch = pass->fetch;
     for (size_t at = 0; at < pass->size; at += 64) {
-        gn_fetch_ahead(pass->text, pass->ahead + at / 64 * pass->step);
+        gn_fetch_next(pass->text, &fetch);
         __m256i first = _mm256_set1_epi8(-1), second = first;
 #pragma GCC unroll 12
         for (uint32_t test = 0; test < tests; test++) {

@@ -9,6 +9,14 @@ GN_INLINE __m512i load(const void *bytes)
     return _mm512_loadu_si512(bytes);
 }
 
+/* For the first to read some text. On Zen 5, a whole load that straddles two cache lines and misses
+ * them takes a third off the rate from memory. */
+GN_INLINE __m512i load_in_halves(const uint8_t *bytes)
+{
+    return _mm512_inserti64x4(_mm512_castsi256_si512(_mm256_loadu_si256((const void *)bytes)),
+                              _mm256_loadu_si256((const void *)(bytes + 32)), 1);
+}
+
 GN_INLINE __m512i byte_numbers(void)
 {
     return _mm512_setr_epi64(0x0706050403020100, 0x0F0E0D0C0B0A0908, 0x1716151413121110,
@@ -43,6 +51,19 @@ GN_INLINE void fold_pairs(const struct gn_unicode *unicode, const uint8_t *bytes
     _mm512_mask_storeu_epi8(to + 1, leads, new_seconds);
 }
 
+#define have_bytes have_bytes
+GN_INLINE uint64_t have_bytes(const uint8_t *const *texts, size_t at, const uint8_t *wanted,
+                              uint32_t count)
+{
+    uint64_t all = UINT64_MAX;
+#pragma GCC unroll 3
+    for (uint32_t i = 0; i < count; i++)
+        all = _mm512_mask_cmpeq_epi8_mask(all,
+                                          i ? load(texts[i] + at) : load_in_halves(texts[i] + at),
+                                          _mm512_set1_epi8((char)wanted[i]));
+    return all;
+}
+
 /* ---- Teddy ---- */
 
 static uint32_t teddy_positions(const struct gn_teddy *teddy)
@@ -51,7 +72,7 @@ static uint32_t teddy_positions(const struct gn_teddy *teddy)
 }
 
 GN_INLINE void teddy_with(const struct gn_teddy *teddy, uint32_t positions, const uint8_t *bytes,
-                          uint32_t count, uint64_t *bitmap, size_t ahead)
+                          uint32_t count, uint64_t *bitmap, struct gn_fetch fetch)
 {
     __m512i lower[GN_TEDDY_POSITIONS], upper[GN_TEDDY_POSITIONS];
     const uint8_t *texts[GN_TEDDY_POSITIONS];
@@ -62,11 +83,12 @@ GN_INLINE void teddy_with(const struct gn_teddy *teddy, uint32_t positions, cons
         texts[p] = bytes + teddy->offsets[p];
     }
     for (size_t at = 0; at < count; at += 64) {
-        gn_fetch_ahead(bytes + at, ahead);
+        gn_fetch_next(bytes, &fetch);
         __m512i bits = _mm512_set1_epi8(-1);
 #pragma GCC unroll 6
         for (uint32_t p = 0; p < positions; p++)
-            bits &= _mm512_permutex2var_epi8(lower[p], load(texts[p] + at), upper[p]);
+            bits &= _mm512_permutex2var_epi8(
+                lower[p], p ? load(texts[p] + at) : load_in_halves(texts[p] + at), upper[p]);
         bitmap[at / 64] = _mm512_test_epi8_mask(bits, bits);
     }
 }
@@ -80,8 +102,9 @@ GN_INLINE void pairs_with(const struct gn_pair_group *group, uint32_t tests,
 #pragma GCC unroll 12
     for (uint32_t test = 0; test < tests; test++)
         tables[test] = load(group->buckets[test]);
+    struct gn_fetch fetch = pass->fetch;
     for (size_t at = 0; at < pass->size; at += 64) {
-        gn_fetch_ahead(pass->text, pass->ahead + at / 64 * pass->step);
+        gn_fetch_next(pass->text, &fetch);
         __m512i bits = _mm512_set1_epi8(-1);
 #pragma GCC unroll 12
         for (uint32_t test = 0; test < tests; test++)

@@ -112,7 +112,7 @@ static struct gn_tile begin_tile(struct gn_cpu *cpu, const uint8_t *haystack, ui
 {
     struct gn_sink *sink = &cpu->sink;
     const struct gn_tile tile = cut_tile(cpu, haystack, size, part);
-    cpu->has_pair_hashes = false;
+    cpu->has_pair_hashes = cpu->has_byte_hashes = false;
     sink->tile = part;
     sink->has_answered_lines = false;
     sink->last_answered = (struct gn_span){0, 0};

@@ -40,11 +40,4 @@ extern const struct gn_isa gn_avx512, gn_avx2, gn_neon, gn_portable;
 /* The instruction set with that name, or the best one for NULL. */
 gillnet_status gn_isa_choose(const char *name, const struct gn_isa **out, gillnet_error *error);
 
-/* Brings the next tile near while this one keeps the core busy. It need not exist. */
-GN_INLINE void gn_fetch_ahead(const uint8_t *bytes, size_t distance)
-{
-    /* NOLINTNEXTLINE(performance-no-int-to-ptr): a pointer may not leave its array */
-    __builtin_prefetch((const void *)((uintptr_t)bytes + distance), 0, 2);
-}
-
 #endif

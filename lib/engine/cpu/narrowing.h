@@ -83,7 +83,7 @@ static void narrow_to_alphabet(struct pass *pass)
 {
     uint64_t *bitmap = pass->cpu->bitmap;
     const uint8_t *bytes = pass->tile->bytes;
-    mark_by_teddy(pass->teddy, 1, bytes, 64 * (pass->words + 1), bitmap, GN_TILE);
+    mark_by_teddy(pass->teddy, 1, bytes, 64 * (pass->words + 1), bitmap, GN_FETCH_WHOLE_TILE);
     for (size_t i = 0; pass->class->has_high_bytes && i <= pass->words; i++)
         bitmap[i] |= in_range(bytes + 64 * i, 0x80, 0xFF);
     gn_keep_runs(bitmap, pass->words, pass->class->key_length);

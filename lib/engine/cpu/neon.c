@@ -35,10 +35,10 @@ static uint32_t teddy_positions(const struct gn_teddy *teddy)
 }
 
 GN_INLINE void mark_by_teddy(const struct gn_teddy *teddy, uint32_t positions, const uint8_t *bytes,
-                             uint32_t count, uint64_t *bitmap, size_t ahead)
+                             uint32_t count, uint64_t *bitmap, struct gn_fetch fetch)
 {
     for (uint32_t at = 0; at < count; at += 64) {
-        gn_fetch_ahead(bytes + at, ahead);
+        gn_fetch_next(bytes, &fetch);
         uint8x16_t parts[4] = {vdupq_n_u8(255), vdupq_n_u8(255), vdupq_n_u8(255), vdupq_n_u8(255)};
         for (uint32_t p = 0; p < positions; p++) {
             const uint8x16_t lows = vld1q_u8(teddy->nibbles[p][0]);
@@ -63,8 +63,9 @@ enum { PAIR_BITS = GN_NARROW_PAIR_BITS };
 GN_INLINE void mark_by_pairs(const struct gn_pair_group *group, uint32_t tests,
                              const struct gn_pair_pass *pass, uint64_t *bitmap)
 {
+    struct gn_fetch fetch = pass->fetch;
     for (uint32_t at = 0; at < pass->size; at += 64) {
-        gn_fetch_ahead(pass->text, pass->ahead + at / 64 * pass->step);
+        gn_fetch_next(pass->text, &fetch);
         uint8x16_t parts[4] = {vdupq_n_u8(255), vdupq_n_u8(255), vdupq_n_u8(255), vdupq_n_u8(255)};
         for (uint32_t test = 0; test < tests; test++) {
             const uint8x16_t table = vld1q_u8(group->buckets[test]);

@@ -178,8 +178,9 @@ const struct gn_pair_teddy *gn_pair_teddy_of(const gillnet_dict *dict, uint32_t 
             return NULL;
         }
         const struct gn_pair_class *own = &teddy->classes[i];
-        teddy->likely_classes +=
-            own->test_count && own->cost < GN_COST_PROBE / view->classes[i].stride;
+        /* Plain Teddy does well where each key has a bucket to itself. */
+        teddy->likely_classes += own->test_count && view->classes[i].count > BUCKETS &&
+                                 own->cost < GN_COST_PROBE / view->classes[i].stride;
     }
     return (const struct gn_pair_teddy *)gn_add_lazy_table(dict, &teddy->table);
 }

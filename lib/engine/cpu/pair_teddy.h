@@ -6,6 +6,7 @@
 #define GILLNET_ENGINE_CPU_PAIR_TEDDY_H
 
 #include "lib/dictionary/dict.h"
+#include "lib/engine/cpu/fetch.h"
 
 enum {
     GN_PAIR_HASHES = 2,         /* of each pair */
@@ -33,7 +34,7 @@ struct gn_pair_class {
 
 struct gn_pair_teddy {
     struct gn_lazy_table table;
-    uint32_t likely_classes; /* for which it is thought cheaper than a Bloom filter */
+    uint32_t likely_classes; /* for which it is thought cheaper than the other filters */
     struct gn_pair_class classes[GN_MAX_CLASSES];
 };
 
@@ -41,9 +42,8 @@ struct gn_pair_teddy {
 struct gn_pair_pass {
     const uint8_t *hashes[GN_MOST_PAIR_TESTS]; /* where each test reads */
     size_t size;
-    /* The groups share the prefetching: each takes `step` bytes for each 64, from `ahead` on. */
     const uint8_t *text;
-    size_t ahead, step;
+    struct gn_fetch fetch;
 };
 
 GN_INLINE uint16_t gn_pair_product(const uint8_t *pair, uint16_t kept_bits, uint32_t number)

@@ -26,13 +26,14 @@ static uint32_t teddy_positions(const struct gn_teddy *teddy)
 }
 
 GN_INLINE void mark_by_teddy(const struct gn_teddy *teddy, uint32_t positions, const uint8_t *bytes,
-                             uint32_t count, uint64_t *bitmap, size_t ahead)
+                             uint32_t count, uint64_t *bitmap, struct gn_fetch fetch)
 {
     const uint32_t second = positions > 1, third = positions - 1;
     const uint8_t *a = bytes + teddy->offsets[0], *b = bytes + teddy->offsets[second],
                   *c = bytes + teddy->offsets[third];
     for (uint32_t at = 0; at < count; at += 8) {
-        gn_fetch_ahead(bytes + at, ahead);
+        if (at % 64 == 0)
+            gn_fetch_next(bytes, &fetch);
         uint32_t passed = 0;
 #pragma GCC unroll 8
         for (uint32_t i = 0; i < 8; i++)

@@ -7,8 +7,10 @@
  *
  * teddy_positions(teddy)
  *     how many bytes of a key to test; 0 to use the Bloom filter
- * mark_by_teddy(teddy, positions, bytes, count, bitmap, ahead)
- *     a bit for each of `count` starts; it prefetches the text that lies `ahead` bytes on
+ * mark_by_teddy(teddy, positions, bytes, count, bitmap, fetch)
+ *     a bit for each of `count` starts; it prefetches its share of the next tile
+ * have_bytes(texts, at, wanted, count)
+ *     optional, as a macro too: a bit for each of 64 places at which every text has its byte
  * mark_by_low_nibbles(...)
  *     optional, as a macro too: the same by low nibbles alone, for keys in ASCII
  * PAIR_BITS
@@ -36,6 +38,8 @@ enum {
     GN_TEDDY_BYTES_PER_PROBE = 16,   /* that Teddy passes over in the time of one probe */
     GN_SPARSE_PROBE_GAIN = 8,        /* how many times fewer candidates a sparse pass leaves */
     GN_TESTS_PER_HASHING = 8, /* hashing a tile's pairs costs as much as these tests of them */
+    GN_TESTS_PER_BYTE_HASHING = 3,
+    GN_MOST_COMPARED_POSITIONS = 3,
     GN_MOST_LOW_NIBBLE_KEYS = 24,
     GN_LOW_NIBBLES_PER_POSITION = 3, /* that cost as much as testing a whole byte */
     GN_TEDDY_TILES = 256,            /* after which Teddy tries testing less again */
@@ -163,22 +167,54 @@ static size_t list_passed_candidates(struct pass *pass)
     return list_bits(cpu->bitmap, pass->words, cpu->keys);
 }
 
-/* Comparing with a lone key's two most telling bytes costs less than looking them up. */
-static void mark_lone_key(const struct pass *pass, size_t ahead)
+GN_INLINE struct gn_fetch share_of_fetch(const struct pass *pass)
+{
+    const struct gn_view *view = pass->cpu->sink.view;
+    return gn_divide_fetch(GN_FETCH_WHOLE_TILE, (uint32_t)(pass->class - view->classes),
+                           view->traits.class_count);
+}
+
+#ifndef have_bytes
+GN_INLINE uint64_t have_bytes(const uint8_t *const *texts, size_t at, const uint8_t *wanted,
+                              uint32_t count)
+{
+    uint64_t all = UINT64_MAX;
+#pragma GCC unroll 3
+    for (uint32_t i = 0; i < count; i++)
+        all &= in_range(texts[i] + at, wanted[i], wanted[i]);
+    return all;
+}
+#endif
+
+/* Comparing with a lone key's most telling bytes costs less than looking them up. */
+GN_INLINE bool is_lone_key(const struct pass *pass)
+{
+    return pass->class->count == 1 && pass->teddy_effort->positions <= GN_MOST_COMPARED_POSITIONS &&
+           !pass->cpu->sink.view->traits.has_caseless;
+}
+
+/* Returns whether it marked any start. */
+GN_INLINE bool mark_lone_key(const struct pass *pass, uint32_t positions)
 {
     const struct gn_view *view = pass->cpu->sink.view;
     const struct gn_entry entry = view->entries[view->buckets[pass->class->first_bucket]];
-    const uint8_t *key = view->search + entry.offset + gn_key_offset(entry),
-                  *offsets = pass->teddy->offsets;
-    const uint8_t *firsts = pass->tile->bytes + offsets[0],
-                  *seconds = pass->tile->bytes + offsets[1];
-    const uint8_t first = key[offsets[0]], second = key[offsets[1]];
-    uint64_t *bitmap = pass->cpu->bitmap;
-    for (size_t i = 0, words = pass->words; i < words; i++) {
-        gn_fetch_ahead(firsts + 64 * i, ahead);
-        bitmap[i] =
-            in_range(firsts + 64 * i, first, first) & in_range(seconds + 64 * i, second, second);
+    const uint8_t *key = view->search + entry.offset + gn_key_offset(entry);
+    const uint8_t *bytes = pass->tile->bytes, *texts[GN_MOST_COMPARED_POSITIONS];
+    uint8_t wanted[GN_MOST_COMPARED_POSITIONS];
+#pragma GCC unroll 3
+    for (uint32_t i = 0; i < positions; i++) {
+        texts[i] = bytes + pass->teddy->offsets[i];
+        wanted[i] = key[pass->teddy->offsets[i]];
     }
+    struct gn_fetch fetch = share_of_fetch(pass);
+    uint64_t *bitmap = pass->cpu->bitmap, any = 0;
+#pragma GCC unroll 4
+    for (size_t i = 0, words = pass->words; i < words; i++) {
+        gn_fetch_next(bytes, &fetch);
+        bitmap[i] = have_bytes(texts, 64 * i, wanted, positions);
+        any |= bitmap[i];
+    }
+    return any != 0;
 }
 
 /* ---- The prefilters. Each leaves the positions of likely keys in cpu->keys, and counts them. ----
@@ -208,7 +244,8 @@ static bool suits_low_nibbles(const struct pass *pass)
 static double teddy_position_cost(const struct pass *pass)
 {
     return pass->cpu->isa->costs.teddy_position /
-           (pass->teddy_effort->takes_low_nibbles ? GN_LOW_NIBBLES_PER_POSITION : 1);
+           (pass->teddy_effort->takes_low_nibbles || is_lone_key(pass) ? GN_LOW_NIBBLES_PER_POSITION
+                                                                       : 1);
 }
 
 /* After a tile in which so many candidates were false. */
@@ -227,20 +264,26 @@ static void review_teddy(struct pass *pass, size_t wasted)
         pass->backoff->teddy = GN_BACKOFF_TILES;
 }
 
+/* Returns false if it knows that no start is marked. */
+static __attribute__((noinline)) bool mark_keys(const struct pass *pass, uint32_t positions)
+{
+    if (is_lone_key(pass))
+        return positions == 1   ? mark_lone_key(pass, 1)
+               : positions == 2 ? mark_lone_key(pass, 2)
+                                : mark_lone_key(pass, GN_MOST_COMPARED_POSITIONS);
+    (pass->teddy_effort->takes_low_nibbles ? mark_by_low_nibbles : mark_by_teddy)(
+        pass->teddy, positions, pass->tile->bytes, pass->size, pass->cpu->bitmap,
+        share_of_fetch(pass));
+    return true;
+}
+
 static size_t run_teddy(struct pass *pass)
 {
     struct gn_cpu *cpu = pass->cpu;
-    const struct gn_view *view = cpu->sink.view;
     const uint32_t positions = pass->teddy_effort->positions;
-    /* Teddy is faster than memory, so a later pass is a better time to fetch the next tile. */
-    const size_t ahead = pass->class + 1 == view->classes + view->traits.class_count ? GN_TILE : 0;
-    if (pass->class->count == 1 && positions == 2 && !view->traits.has_caseless)
-        mark_lone_key(pass, ahead);
-    else
-        (pass->teddy_effort->takes_low_nibbles ? mark_by_low_nibbles : mark_by_teddy)(
-            pass->teddy, positions, pass->tile->bytes, pass->size, cpu->bitmap, ahead);
+    const bool has_marks = mark_keys(pass, positions);
     add_effort(pass, teddy_position_cost(pass) * (positions + 1) * pass->size);
-    const size_t count = list_passed_candidates(pass);
+    const size_t count = has_marks ? list_passed_candidates(pass) : 0;
     if (pass->class->key_length == 1)
         return count;
     const size_t kept = filter_keys(pass, cpu->keys, count);
@@ -287,34 +330,48 @@ static double cost_without_pairs(const struct pass *pass)
                : pass->cpu->isa->costs.probe / pass->class->stride;
 }
 
+/* The tests of single bytes come last. */
+GN_INLINE bool lacks_byte_hashes(const struct pass *pass)
+{
+    return !pass->cpu->has_byte_hashes &&
+           pass->pairs->hashes[pass->pairs->test_count - 1] == GN_PAIR_HASHES;
+}
+
+/* What the tile's hashes would still cost, as a number of tests. */
+GN_INLINE uint32_t cost_of_hashing(const struct pass *pass)
+{
+    return (pass->cpu->has_pair_hashes ? 0 : GN_TESTS_PER_HASHING) +
+           (lacks_byte_hashes(pass) ? GN_TESTS_PER_BYTE_HASHING : 0);
+}
+
 static size_t run_pair_teddy(struct pass *pass)
 {
     struct gn_cpu *cpu = pass->cpu;
     const struct gn_pair_class *pairs = pass->pairs;
     const uint32_t tests = pairs->group_count * (pairs->test_count + GN_TESTS_PER_GROUP);
     const double test_cost = cpu->isa->costs.pair_test * pass->size;
-    add_effort(pass, test_cost * (tests + (cpu->has_pair_hashes ? 0 : GN_TESTS_PER_HASHING)));
+    add_effort(pass, test_cost * (tests + cost_of_hashing(pass)));
     uint16_t *firsts = cpu->pair_hashes + -(uintptr_t)cpu->pair_hashes % 64 / 2;
     uint16_t *seconds = firsts + GN_HASH_ROOM / 2;
     if (!cpu->has_pair_hashes)
         hash_pairs(pass->tile->bytes, (pass->tile->size + 63) / 64 + 1,
                    (uint16_t)gn_kept_bits(cpu->sink.view->traits.has_caseless), firsts, seconds);
     cpu->has_pair_hashes = true;
-    if (pass->class->key_length < GN_SHORTEST_PAIRED_KEY)
-        hash_bytes(pass->tile->bytes, pass->words + 1,
+    if (lacks_byte_hashes(pass))
+        hash_bytes(pass->tile->bytes, (pass->tile->size + 63) / 64 + 1,
                    (uint8_t)gn_kept_bits(cpu->sink.view->traits.has_caseless),
                    (uint8_t *)(seconds + GN_HASH_ROOM / 2));
-    struct gn_pair_pass each = {.size = pass->size,
-                                .text = pass->tile->bytes,
-                                .ahead = GN_TILE,
-                                .step = 63 / pairs->group_count + 1};
+    cpu->has_byte_hashes |= lacks_byte_hashes(pass);
+    struct gn_pair_pass each = {.size = pass->size, .text = pass->tile->bytes};
     for (uint32_t test = 0; test < pairs->test_count; test++)
         each.hashes[test] = (const uint8_t *)firsts + (size_t)pairs->hashes[test] * GN_HASH_ROOM +
                             pairs->offsets[test];
     memset(cpu->bitmap, 0, pass->words * sizeof *cpu->bitmap);
-    for (uint32_t group = 0; group < pairs->group_count;
-         group++, each.ahead += each.step * pass->words)
+    /* With only the class's share of the prefetching, the next tile would come too late. */
+    for (uint32_t group = 0; group < pairs->group_count; group++) {
+        each.fetch = gn_divide_fetch(GN_FETCH_WHOLE_TILE, group, pairs->group_count);
         mark_by_pairs(&pairs->groups[group], pairs->test_count, &each, cpu->bitmap);
+    }
     const size_t count = list_passed_candidates(pass), kept = filter_keys(pass, cpu->keys, count);
     if (GN_COST_KEY * (double)(count - kept) + test_cost * tests >
         2 * cost_without_pairs(pass) * GN_TILE)
@@ -390,8 +447,7 @@ static bool do_pairs_pay(const struct pass *pass)
     const struct gn_cpu *cpu = pass->cpu;
     if (!pass->pairs || pass->size < GN_LEAST_NARROWED)
         return false;
-    const double hashing =
-        cpu->has_pair_hashes ? 0 : GN_TESTS_PER_HASHING * cpu->isa->costs.pair_test;
+    const double hashing = cost_of_hashing(pass) * cpu->isa->costs.pair_test;
     return pass->pairs->cost + hashing / (cpu->pair_teddy->likely_classes > 1 ? 2 : 1) <
            cost_without_pairs(pass);
 }

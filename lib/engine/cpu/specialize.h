@@ -6,12 +6,12 @@
 #include "lib/engine/cpu/isa.h"
 
 static void mark_by_teddy(const struct gn_teddy *teddy, uint32_t positions, const uint8_t *bytes,
-                          uint32_t count, uint64_t *bitmap, size_t ahead)
+                          uint32_t count, uint64_t *bitmap, struct gn_fetch fetch)
 {
 #pragma GCC unroll 6
     for (uint32_t constant = 1; constant <= GN_TEDDY_POSITIONS; constant++)
         if (positions == constant)
-            teddy_with(teddy, constant, bytes, count, bitmap, ahead);
+            teddy_with(teddy, constant, bytes, count, bitmap, fetch);
 }
 
 static void mark_by_pairs(const struct gn_pair_group *group, uint32_t tests,

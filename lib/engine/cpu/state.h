@@ -3,14 +3,13 @@
 #define GILLNET_ENGINE_CPU_STATE_H
 
 #include "lib/engine/cpu/budget.h"
+#include "lib/engine/cpu/fetch.h"
 #include "lib/engine/cpu/pair_teddy.h"
 #include "lib/engine/cpu/shift_or.h"
 #include "lib/engine/cpu/tokens.h"
 #include "lib/engine/engine.h"
 
 enum {
-    /* Every class passes over a tile while it is in the first cache. */
-    GN_TILE = 8192,
     GN_TILE_PADDING = 192, /* that a pass may read beyond its keys' starts */
     GN_BITMAP_WORDS = GN_TILE / 64 + 8,
     GN_HASH_ROOM = GN_TILE + 64,
@@ -98,8 +97,8 @@ struct gn_cpu {
     uint32_t token_budget;
     size_t token_backoff; /* the bytes to search before trying tokens again */
     const struct gn_pair_teddy *pair_teddy;
-    size_t pair_teddy_delay; /* the bytes to search before making it */
-    bool has_pair_hashes;    /* of the tile at hand */
+    size_t pair_teddy_delay;               /* the bytes to search before making it */
+    bool has_pair_hashes, has_byte_hashes; /* of the tile at hand */
     struct gn_budget budget;
     struct gn_prefix_memory prefix_memory;
 

@@ -85,6 +85,7 @@ BY_LANE(slli_epi64, 64, OF(x, 64)[i] << count, __m512i x, int count)
 BY_LANE(srli_epi64, 64, OF(x, 64)[i] >> count, __m512i x, int count)
 BY_LANE(cvtepu8_epi16, 16, ((const uint8_t *)&x)[i], __m256i x)
 BY_LANE(mask_mov_epi8, 8, ((const uint8_t *)(mask >> i & 1 ? &y : &x))[i], __m512i x, uint64_t mask, __m512i y)
+BY_LANE(inserti64x4, 64, i / 4 == half ? (uint64_t)y[i % 4] : OF(x, 64)[i], __m512i x, __m256i y, int half)
 OF_TWO(add_epi8, 8, a.u8[i] + b.u8[i])
 OF_TWO(sub_epi8, 8, a.u8[i] - b.u8[i])
 OF_TWO(add_epi32, 32, a.u32[i] + b.u32[i])
@@ -114,6 +115,8 @@ GATHER(64)
 #define _mm512_storeu_si512(to, x) (*(__m512i *)(to) = (x))
 #define _mm512_extracti64x4_epi64(x, half) ((each_lane){x}).halves[half]
 #define _mm512_castsi512_si256(x) _mm512_extracti64x4_epi64(x, 0)
+#define _mm256_loadu_si256(from) (*(const __m256i *)(from))
+#define _mm512_castsi256_si512(x) ((each_lane){.halves = {x}}).all
 #define _mm512_mask_cmpeq_epi8_mask(mask, x, y) ((mask)&_mm512_cmpeq_epi8_mask(x, y))
 #define _mm512_mask_add_epi8(others, mask, x, y)                                                   \
     _mm512_mask_mov_epi8(others, mask, _mm512_add_epi8(x, y))
