@@ -174,32 +174,70 @@ GN_INLINE __m256i times(__m256i words, uint32_t factor)
     return _mm256_mullo_epi32(words, _mm256_set1_epi32((int)factor));
 }
 
+GN_INLINE __m256i two_words(const uint32_t *words, const uint32_t *numbers)
+{
+    return _mm256_blend_epi32(_mm256_set1_epi32((int)words[numbers[0]]),
+                              _mm256_set1_epi32((int)words[numbers[1]]), 0xAA);
+}
+
+/* The instruction for this is slow on AMD's cores. */
+GN_INLINE __m256i gather(const uint32_t *words, const uint32_t *numbers)
+{
+    return _mm256_blend_epi32(
+        _mm256_blend_epi32(two_words(words, numbers), two_words(words, numbers + 2), 0xCC),
+        _mm256_blend_epi32(two_words(words, numbers + 4), two_words(words, numbers + 6), 0xCC),
+        0xF0);
+}
+
+enum { PROBES_AT_ONCE = 256 };
+
+/* Probes whose hashes are all made before any is looked up, so that no read waits for a product. */
+struct probes {
+    uint32_t numbers[PROBES_AT_ONCE]; /* of their words */
+    __m256i hashes[PROBES_AT_ONCE / 8];
+};
+
+static void test_probes(const uint32_t *bloom, const struct probes *probes, size_t groups,
+                        uint8_t *passed)
+{
+    const __m256i five = _mm256_set1_epi32(31);
+    for (size_t group = 0; group < groups; group++) {
+        const __m256i words = gather(bloom, probes->numbers + 8 * group);
+        const __m256i hash = probes->hashes[group];
+        const __m256i has =
+            _mm256_srlv_epi32(words, _mm256_srli_epi32(hash, GN_FIRST_BIT)) &
+            _mm256_srlv_epi32(words, _mm256_srli_epi32(hash, GN_SECOND_BIT) & five) &
+            _mm256_srlv_epi32(words, _mm256_srli_epi32(hash, GN_THIRD_BIT) & five);
+        passed[group] =
+            (uint8_t)_mm256_movemask_ps(_mm256_castsi256_ps(_mm256_slli_epi32(has, 31)));
+    }
+}
+
 GN_INLINE void bloom_with(const struct gn_class *c, const uint32_t *bloom, const uint8_t *bytes,
                           uint32_t count, uint64_t *bitmap, uint32_t stride, bool is_long,
                           bool is_wide)
 {
     const __m256i low_mask = _mm256_set1_epi32((int)c->window_mask);
     const __m256i high_mask = _mm256_set1_epi32((int)(c->window_mask >> 32));
-    const __m256i shift = _mm256_set1_epi32(32 - (int)c->bloom_bits), five = _mm256_set1_epi32(31);
+    const __m256i shift = _mm256_set1_epi32(32 - (int)c->bloom_bits);
     const __m256i used = _mm256_set1_epi32((int)c->bloom_bits);
-    for (uint32_t group = 0; group * 8 < count; group++, bytes += (size_t)8 * stride) {
-        gn_fetch_ahead(bytes, GN_TILE);
-        const __m256i low = window_words(bytes, stride) & low_mask;
-        __m256i position = times(low, GN_BLOOM_WORD_LOW), hash = times(low, GN_BLOOM_BITS_LOW);
-        if (is_long) {
-            const __m256i high = window_words(bytes + 4, stride) & high_mask;
-            position = _mm256_add_epi32(position, times(high, GN_BLOOM_WORD_HIGH));
-            hash = _mm256_add_epi32(hash, times(high, GN_BLOOM_BITS_HIGH));
+    struct probes probes;
+    for (uint32_t first = 0; first < count; first += PROBES_AT_ONCE) {
+        const size_t groups = (GN_MIN(count - first, (uint32_t)PROBES_AT_ONCE) + 7) / 8;
+        for (size_t group = 0; group < groups; group++, bytes += (size_t)8 * stride) {
+            gn_fetch_ahead(bytes, GN_TILE);
+            const __m256i low = window_words(bytes, stride) & low_mask;
+            __m256i position = times(low, GN_BLOOM_WORD_LOW), hash = times(low, GN_BLOOM_BITS_LOW);
+            if (is_long) {
+                const __m256i high = window_words(bytes + 4, stride) & high_mask;
+                position = _mm256_add_epi32(position, times(high, GN_BLOOM_WORD_HIGH));
+                hash = _mm256_add_epi32(hash, times(high, GN_BLOOM_BITS_HIGH));
+            }
+            _mm256_storeu_si256((void *)(probes.numbers + 8 * group),
+                                _mm256_srlv_epi32(position, shift));
+            probes.hashes[group] = is_wide ? hash : _mm256_sllv_epi32(position, used);
         }
-        const __m256i words =
-            _mm256_i32gather_epi32((const int *)bloom, _mm256_srlv_epi32(position, shift), 4);
-        hash = is_wide ? hash : _mm256_sllv_epi32(position, used);
-        const __m256i has =
-            _mm256_srlv_epi32(words, _mm256_srli_epi32(hash, GN_FIRST_BIT)) &
-            _mm256_srlv_epi32(words, _mm256_srli_epi32(hash, GN_SECOND_BIT) & five) &
-            _mm256_srlv_epi32(words, _mm256_srli_epi32(hash, GN_THIRD_BIT) & five);
-        ((uint8_t *)bitmap)[group] =
-            (uint8_t)_mm256_movemask_ps(_mm256_castsi256_ps(_mm256_slli_epi32(has, 31)));
+        test_probes(bloom, &probes, groups, (uint8_t *)bitmap + first / 8);
     }
 }
 
