@@ -127,7 +127,9 @@ static void check_next_piece(input *in, const unsigned char *bytes, size_t size)
          more++)
         in->utf8_up_to +=
             utf8_prefix_across(bytes + size - left, left, stream_bytes(in->bytes), more);
-    if (in->utf8_up_to < end && (stream_size(in->bytes) || !*in->bytes->failure))
+    const bool is_cut_by_failure = end - in->utf8_up_to < GN_LONGEST_CHARACTER &&
+                                   !stream_size(in->bytes) && *in->bytes->failure;
+    if (in->utf8_up_to < end && !is_cut_by_failure)
         in->first_not_utf8 = in->utf8_up_to;
 }
 

@@ -1,5 +1,6 @@
 #include "cli/grep/records.h"
 
+#include "cli/grep/select.h"
 #include "lib/base/portable.h"
 
 /* With what reading it takes, this stays within the memory that a thread may use. */
@@ -134,6 +135,8 @@ uint64_t select_records(search_job *job, field_worker *worker, line_printer *pri
     printer->matcher->failed = false;
     job->input->text_needed = state.copies ? NEEDS_ALL_TEXT : NEEDS_MATCHING_LINES;
     job_scan_fields(job, worker, &query);
+    if (state.selected == state.limit)
+        note_early_end(job, options, state.selected_end);
     const bool met_max_count = !stops_early && state.selected == state.limit;
     input_leave_at(job->input, met_max_count ? state.selected_end : NOWHERE);
     gn_vector_free(&state.held);

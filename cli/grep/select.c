@@ -218,6 +218,13 @@ static bool scan_lines(selector *state, gillnet_query query)
     return complete;
 }
 
+/* How far the scan had come depends on the engine and its blocks, so that must not count. One
+ * match settles -l, -L and -q, whatever was missed before it. */
+void note_early_end(search_job *job, const grep_options *options, uint64_t selected_end)
+{
+    job->bytes_done = options->report > PRINT_COUNTS && !options->invert ? 0 : selected_end;
+}
+
 uint64_t select_lines(search_job *job, line_printer *printer)
 {
     const grep_options *options = printer->options;
@@ -246,6 +253,8 @@ uint64_t select_lines(search_job *job, line_printer *printer)
     if (!count_without_lines(&state, query, &complete))
         complete = scan_lines(&state, query);
 
+    if (!wants_more_lines(&state))
+        note_early_end(job, options, state.selected_end);
     const bool met_max_count = !stops_early && state.selected == state.limit;
     input_leave_at(in, met_max_count ? state.selected_end : NOWHERE);
     if (skips_binary)

@@ -15,9 +15,9 @@ typedef struct search_job {
     gillnet_scanner *scanner; /* it has input->threads */
     struct search_run *run;
     _Atomic size_t threads_lent; /* to its members, beyond one each */
-    uint64_t bytes_done;
-    bool was_searched;  /* itself, and not only its members */
-    bool is_incomplete; /* it has failed */
+    uint64_t bytes_done; /* afterwards, the text that must have been UTF-8 for a sound answer */
+    bool was_searched;   /* itself, and not only its members */
+    bool is_incomplete;  /* it has failed */
 } search_job;
 
 /* Scans the job's input and reports any failure. Returns true if it reached the end. */

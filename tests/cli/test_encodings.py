@@ -129,6 +129,26 @@ def test_a_last_character_that_is_cut(way, size):
     assert done.returncode == 2 and f"byte {size} is not UTF-8".encode() in done.stderr
 
 
+@pytest.mark.parametrize("field", [[], ["--field", "a"]])
+@pytest.mark.parametrize("gap", [0, 40_000])
+def test_a_search_that_ends_early_minds_only_the_bytes_behind_its_answer(field, gap):
+    hit, stray, plain = b'{"a":"herring"}\n', b'{"a":"caf\xe9"}\n', b'{"a":"cod"}\n' * gap
+    write("before", stray + plain + hit)
+    write("after", hit + plain + stray)
+    search = ["grep", "--decompress", *TEXT_SEARCH[1:], *field]
+    assert output(*search, "-l", "before", "after") == "before\nafter\n"
+    assert output(*search, "-m1", "after") == hit.decode()
+    for options in ["-m1", "-lv"]:
+        done = run(*search, options, "before")
+        assert done.returncode == 2 and b"byte 9 is not UTF-8" in done.stderr
+
+
+def test_a_byte_that_is_not_utf8_is_not_copied_from_a_damaged_file():
+    packed = pack("gzip", b"caf\xe9 herring\n" * 100)[:-1]
+    done = run(*TEXT_SEARCH, "--replace", "x", "--threads=1", write("text", packed))
+    assert done.returncode == 2 and b"\xe9" not in done.stdout
+
+
 def test_when_stray_bytes_are_no_trouble():
     write("text", b"\xe9 herring")
     assert output(*COUNT, "text") == "1\n"
