@@ -101,6 +101,20 @@ ROUNDS(a_few_short_patterns_among_long_ones, 24)
     check_sample(&s, r, 3);
 }
 
+/* The CPU compares a class's only key directly, and leaves a tile that lacks it at once. */
+ROUNDS(a_lone_pattern_in_some_of_the_tiles, 40)
+{
+    sample s = random_options(r);
+    add_random_patterns(&s, r, 1, 1, between(r, 1, 9));
+    for (size_t n = 0; n < 4; n++) {
+        add_random_text(&s, r, below(r, 3000), random_gap(r));
+        for (size_t filler = below(r, 5000); filler > 0; filler--)
+            append_string(&s.text, "+=\n");
+        plant(&s, r, 0);
+    }
+    check_sample(&s, r, 3);
+}
+
 /* Lists with every length from 1 up have direct classes beside the others. */
 ROUNDS(short_patterns_of_every_length, 20)
 {
@@ -739,6 +753,7 @@ int main(void)
         cmocka_unit_test(patterns_whose_rolling_hashes_collide),
         cmocka_unit_test(patterns_of_pieces_in_changing_text),
         cmocka_unit_test(a_few_short_patterns_among_long_ones),
+        cmocka_unit_test(a_lone_pattern_in_some_of_the_tiles),
         cmocka_unit_test(short_patterns_of_every_length),
         cmocka_unit_test(a_whole_caseless_dictionary_has_long_keys_for_long_words),
         cmocka_unit_test(short_patterns_of_many_lengths_in_changing_text),

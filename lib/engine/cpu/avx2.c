@@ -35,16 +35,16 @@ GN_INLINE uint64_t in_range(const uint8_t *bytes, uint8_t low, uint8_t high)
                       _mm256_subs_epu8(_mm256_sub_epi8(load(bytes + 32), lows), width));
 }
 
-#define have_bytes have_bytes
 GN_INLINE uint64_t have_bytes(const uint8_t *const *texts, size_t at, const uint8_t *wanted,
-                              uint32_t count)
+                              uint32_t count, uint8_t kept_bits)
 {
+    const __m256i kept = _mm256_set1_epi8((char)kept_bits);
     __m256i first = _mm256_set1_epi8(-1), second = first;
 #pragma GCC unroll 3
     for (uint32_t i = 0; i < count; i++) {
         const __m256i byte = _mm256_set1_epi8((char)wanted[i]);
-        first &= _mm256_cmpeq_epi8(load(texts[i] + at), byte);
-        second &= _mm256_cmpeq_epi8(load(texts[i] + at + 32), byte);
+        first &= _mm256_cmpeq_epi8(load(texts[i] + at) & kept, byte);
+        second &= _mm256_cmpeq_epi8(load(texts[i] + at + 32) & kept, byte);
     }
     return (uint32_t)_mm256_movemask_epi8(first) | (uint64_t)(uint32_t)_mm256_movemask_epi8(second)
                                                        << 32;
@@ -57,9 +57,17 @@ static uint32_t teddy_positions(const struct gn_teddy *teddy)
     return teddy->nibble_positions;
 }
 
+/* Or the compiler makes all the shuffles first, and runs out of registers. */
+GN_INLINE void keep_order(__m256i *first, __m256i *second)
+{
+    __asm__("" : "+x"(*first), "+x"(*second));
+}
+
 GN_INLINE __m256i look_up(__m256i lows, __m256i highs, __m256i text)
 {
     const __m256i nibble = _mm256_set1_epi8(15);
+    /* Or the compiler loads the text twice. */
+    __asm__("" : "+x"(text));
     return _mm256_shuffle_epi8(lows, text & nibble) &
            _mm256_shuffle_epi8(highs, _mm256_srli_epi16(text, 4) & nibble);
 }
@@ -82,6 +90,7 @@ GN_INLINE void teddy_with(const struct gn_teddy *teddy, uint32_t positions, cons
         for (uint32_t p = 0; p < positions; p++) {
             first &= look_up(lows[p], highs[p], load(texts[p] + at));
             second &= look_up(lows[p], highs[p], load(texts[p] + at + 32));
+            keep_order(&first, &second);
         }
         bitmap[at / 64] = ~zero_bytes(first, second);
     }
@@ -106,6 +115,7 @@ GN_INLINE void low_nibbles_with(const struct gn_teddy *teddy, uint32_t positions
         for (uint32_t p = 0; p < positions; p++) {
             first &= _mm256_shuffle_epi8(lows[p], load(texts[p] + at));
             second &= _mm256_shuffle_epi8(lows[p], load(texts[p] + at + 32));
+            keep_order(&first, &second);
         }
         bitmap[at / 64] = ~zero_bytes(first, second);
     }
@@ -139,8 +149,7 @@ GN_INLINE void pairs_with(const struct gn_pair_group *group, uint32_t tests,
         for (uint32_t test = 0; test < tests; test++) {
             first &= _mm256_shuffle_epi8(tables[test], load(pass->hashes[test] + at));
             second &= _mm256_shuffle_epi8(tables[test], load(pass->hashes[test] + at + 32));
-            /* Or the compiler makes all the shuffles first, and runs out of registers. */
-            __asm__("" : "+x"(first), "+x"(second));
+            keep_order(&first, &second);
         }
         bitmap[at / 64] |= ~zero_bytes(first, second);
     }

@@ -51,16 +51,16 @@ GN_INLINE void fold_pairs(const struct gn_unicode *unicode, const uint8_t *bytes
     _mm512_mask_storeu_epi8(to + 1, leads, new_seconds);
 }
 
-#define have_bytes have_bytes
 GN_INLINE uint64_t have_bytes(const uint8_t *const *texts, size_t at, const uint8_t *wanted,
-                              uint32_t count)
+                              uint32_t count, uint8_t kept_bits)
 {
     uint64_t all = UINT64_MAX;
 #pragma GCC unroll 3
-    for (uint32_t i = 0; i < count; i++)
-        all = _mm512_mask_cmpeq_epi8_mask(all,
-                                          i ? load(texts[i] + at) : load_in_halves(texts[i] + at),
+    for (uint32_t i = 0; i < count; i++) {
+        const __m512i text = i ? load(texts[i] + at) : load_in_halves(texts[i] + at);
+        all = _mm512_mask_cmpeq_epi8_mask(all, text & _mm512_set1_epi8((char)kept_bits),
                                           _mm512_set1_epi8((char)wanted[i]));
+    }
     return all;
 }
 

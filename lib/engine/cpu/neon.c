@@ -28,6 +28,22 @@ GN_INLINE uint64_t in_range(const uint8_t *bytes, uint8_t low, uint8_t high)
     return to_bitmap(parts);
 }
 
+GN_INLINE uint64_t have_bytes(const uint8_t *const *texts, size_t at, const uint8_t *wanted,
+                              uint32_t count, uint8_t kept_bits)
+{
+    uint8x16_t parts[4] = {vdupq_n_u8(255), vdupq_n_u8(255), vdupq_n_u8(255), vdupq_n_u8(255)};
+#pragma GCC unroll 3
+    for (uint32_t i = 0; i < count; i++) {
+#pragma GCC unroll 4
+        for (size_t k = 0; k < 4; k++) {
+            const uint8x16_t text =
+                vandq_u8(vld1q_u8(texts[i] + at + 16 * k), vdupq_n_u8(kept_bits));
+            parts[k] = vandq_u8(parts[k], vceqq_u8(text, vdupq_n_u8(wanted[i])));
+        }
+    }
+    return to_bitmap(parts);
+}
+
 static uint32_t teddy_positions(const struct gn_teddy *teddy)
 {
     /* The Bloom filter is slow enough here that a weak Teddy filter still wins. */

@@ -20,6 +20,23 @@ GN_INLINE uint64_t in_range(const uint8_t *bytes, uint8_t low, uint8_t high)
     return bitmap;
 }
 
+GN_INLINE uint64_t have_bytes(const uint8_t *const *texts, size_t at, const uint8_t *wanted,
+                              uint32_t count, uint8_t kept_bits)
+{
+    const uint64_t ones = 0x0101010101010101, tops = 0x80 * ones;
+    uint64_t bitmap = 0;
+    for (size_t k = 0; k < 64; k += 8) {
+        uint64_t differences = 0;
+#pragma GCC unroll 3
+        for (uint32_t i = 0; i < count; i++)
+            differences |= gn_load8(texts[i] + at + k) ^ wanted[i] * ones;
+        differences &= kept_bits * ones;
+        const uint64_t equal = ~(((differences & ~tops) + ~tops) | differences) & tops;
+        bitmap |= (equal * 0x0002040810204081 >> 56) << k;
+    }
+    return bitmap;
+}
+
 static uint32_t teddy_positions(const struct gn_teddy *teddy)
 {
     return teddy->wide_positions <= 3 ? teddy->wide_positions : 0;

@@ -9,8 +9,8 @@
  *     how many bytes of a key to test; 0 to use the Bloom filter
  * mark_by_teddy(teddy, positions, bytes, count, bitmap, fetch)
  *     a bit for each of `count` starts; it prefetches its share of the next tile
- * have_bytes(texts, at, wanted, count)
- *     optional, as a macro too: a bit for each of 64 places at which every text has its byte
+ * have_bytes(texts, at, wanted, count, kept_bits)
+ *     a bit for each of 64 places at which every text has its wanted byte, in the kept bits
  * mark_by_low_nibbles(...)
  *     optional, as a macro too: the same by low nibbles alone, for keys in ASCII
  * PAIR_BITS
@@ -174,27 +174,14 @@ GN_INLINE struct gn_fetch share_of_fetch(const struct pass *pass)
                            view->traits.class_count);
 }
 
-#ifndef have_bytes
-GN_INLINE uint64_t have_bytes(const uint8_t *const *texts, size_t at, const uint8_t *wanted,
-                              uint32_t count)
-{
-    uint64_t all = UINT64_MAX;
-#pragma GCC unroll 3
-    for (uint32_t i = 0; i < count; i++)
-        all &= in_range(texts[i] + at, wanted[i], wanted[i]);
-    return all;
-}
-#endif
-
 /* Comparing with a lone key's most telling bytes costs less than looking them up. */
 GN_INLINE bool is_lone_key(const struct pass *pass)
 {
-    return pass->class->count == 1 && pass->teddy_effort->positions <= GN_MOST_COMPARED_POSITIONS &&
-           !pass->cpu->sink.view->traits.has_caseless;
+    return pass->class->count == 1 && pass->teddy_effort->positions <= GN_MOST_COMPARED_POSITIONS;
 }
 
 /* Returns whether it marked any start. */
-GN_INLINE bool mark_lone_key(const struct pass *pass, uint32_t positions)
+GN_INLINE bool mark_lone_key_with(const struct pass *pass, uint32_t positions, uint8_t kept_bits)
 {
     const struct gn_view *view = pass->cpu->sink.view;
     const struct gn_entry entry = view->entries[view->buckets[pass->class->first_bucket]];
@@ -204,17 +191,24 @@ GN_INLINE bool mark_lone_key(const struct pass *pass, uint32_t positions)
 #pragma GCC unroll 3
     for (uint32_t i = 0; i < positions; i++) {
         texts[i] = bytes + pass->teddy->offsets[i];
-        wanted[i] = key[pass->teddy->offsets[i]];
+        wanted[i] = key[pass->teddy->offsets[i]] & kept_bits;
     }
     struct gn_fetch fetch = share_of_fetch(pass);
     uint64_t *bitmap = pass->cpu->bitmap, any = 0;
 #pragma GCC unroll 4
     for (size_t i = 0, words = pass->words; i < words; i++) {
         gn_fetch_next(bytes, &fetch);
-        bitmap[i] = have_bytes(texts, 64 * i, wanted, positions);
+        bitmap[i] = have_bytes(texts, 64 * i, wanted, positions, kept_bits);
         any |= bitmap[i];
     }
     return any != 0;
+}
+
+GN_INLINE bool mark_lone_key(const struct pass *pass, uint32_t positions)
+{
+    return pass->cpu->sink.view->traits.has_caseless
+               ? mark_lone_key_with(pass, positions, (uint8_t)gn_kept_bits(true))
+               : mark_lone_key_with(pass, positions, (uint8_t)gn_kept_bits(false));
 }
 
 /* ---- The prefilters. Each leaves the positions of likely keys in cpu->keys, and counts them. ----
