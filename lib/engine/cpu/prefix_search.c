@@ -352,8 +352,10 @@ static __attribute__((noinline)) uint32_t walk_row(struct search *s, struct gn_s
     const struct gn_sink *sink = s->reporter.sink;
     const uint32_t last = GN_MIN(starts.end, end + 1 - GN_MIN(end + 1, s->table->levels[1].length));
     /* Halving takes many starts at once, unless a hit rules out the next ones. */
-    const uint32_t batch = s->reporter.needed == GN_EVERY_HIT ? GN_MOST_STARTS_AT_ONCE : 1;
-    const uint32_t halving = cost_of_probes(s, batch) / batch;
+    const uint32_t halving_a_miss =
+        cost_of_probes(s, GN_MOST_STARTS_AT_ONCE) / GN_MOST_STARTS_AT_ONCE;
+    const uint32_t halving_a_hit =
+        s->reporter.needed == GN_EVERY_HIT ? halving_a_miss : cost_of_probes(s, 1);
     s->run_end = end;
     uint32_t at = next_open_start(s, starts.begin, last);
     while (at < last && sink->found->room == GN_HAS_ROOM) {
@@ -368,13 +370,11 @@ static __attribute__((noinline)) uint32_t walk_row(struct search *s, struct gn_s
         const uint32_t start = at++;
         if (!s->has_start_test || gn_boundary_accepts_start(sink->view, sink->text, row, start)) {
             const uint32_t literal = walk(s, start);
-            if (literal != GN_NO_ENTRY) {
-                if (s->takes_any)
-                    report_accepted(&s->reporter, literal, start);
-                else
-                    report_start(&s->reporter, literal, start);
-                s->trie_lead += halving + COST_MARKER;
-            }
+            if (literal != GN_NO_ENTRY && s->takes_any)
+                report_accepted(&s->reporter, literal, start);
+            else if (literal != GN_NO_ENTRY)
+                report_start(&s->reporter, literal, start);
+            s->trie_lead += COST_MARKER + (literal != GN_NO_ENTRY ? halving_a_hit : halving_a_miss);
         }
         s->trie_lead += (int64_t)(COST_BYTE + COST_HASHED_BYTE + COST_START) * (at - from) -
                         (int64_t)(s->cycles - cycles);
