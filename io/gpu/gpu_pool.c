@@ -7,9 +7,10 @@
 
 enum {
     MOST_GPUS = 64,
-    /* Workspaces for this much text take 2.8 GiB. With the driver's own, and a long list, that
-     * leaves a GPU's use under 4 GB. */
     TEXT_FOR_A_GPU = 640 << 20,
+    /* Workspaces leave this much free, for the scanners of small and plain files. */
+    LEAST_HEADROOM = 32 << 20,
+    MOST_HEADROOM = 640 << 20,
     MOST_WORKSPACES = 16,
     LEAST_TEXT = 64 << 10,
     BLOCKS_IN_TEXT = 64,
@@ -46,7 +47,7 @@ struct gpu_pool {
     double first_progress;
     gpu_device devices[MOST_GPUS];
     size_t text_in_use[MOST_GPUS], device_count; /* idle workspaces count too */
-    size_t most_text; /* for each; lowered when one turns out to be full */
+    size_t most_text;                            /* for each; lowered if one is short of memory */
     gpu_workspace *idle;
     gpu_searcher *idle_searchers[MOST_GPUS];
     size_t searcher_counts[MOST_GPUS];
@@ -134,7 +135,15 @@ static void give_up(gpu_pool *pool, const gillnet_error *why)
     pool->state = GIVEN_UP;
 }
 
-/* Nobody looks at the devices until the state says so. Making a scanner sends them the dictionary.
+static size_t text_that_fits(const gpu_device *device)
+{
+    const size_t usable = device->free_bytes - GN_MIN(device->free_bytes, LEAST_HEADROOM);
+    const size_t text = (usable - GN_MIN(usable / 4, MOST_HEADROOM)) / WORKSPACE_FACTOR;
+    return text < LEAST_TEXT ? 0 : text;
+}
+
+/* Nobody looks at the devices or `most_text` until the state says so. Making a scanner sends them
+ * the dictionary.
  */
 static gillnet_status open_devices(gpu_pool *pool, gillnet_error *error)
 {
@@ -147,6 +156,8 @@ static gillnet_status open_devices(gpu_pool *pool, gillnet_error *error)
          left &= left - 1)
         status = gpu_device_open(left ? (int)gn_lowest_bit(left) : options.device,
                                  &pool->devices[pool->device_count++], error);
+    for (size_t i = 0; i < pool->device_count; i++)
+        pool->most_text = GN_MIN(pool->most_text, text_that_fits(&pool->devices[i]));
     return status;
 }
 
@@ -299,7 +310,7 @@ static gpu_workspace *borrow(gpu_pool *pool, size_t wanted, size_t largest)
     if (!device)
         return workspace;
 
-    /* A GPU that others have filled may still have room for smaller batches. */
+    /* A GPU that others have filled since may still have room for smaller batches. */
     gillnet_error error;
     size_t tried = text;
     gillnet_status status = GILLNET_OK;

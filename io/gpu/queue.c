@@ -29,6 +29,10 @@ gillnet_status gpu_device_open(int ordinal, gpu_device *out, gillnet_error *erro
     for (size_t i = 0; status == GILLNET_OK && i < KERNEL_COUNT; i++)
         status =
             gn_gpu_kernel(out->gpu, io_kernels, io_kernels_size, names[i], &out->kernels[i], error);
+    size_t all_bytes;
+    if (status == GILLNET_OK)
+        status = gn_gpu_check(out->gpu, out->gpu->cu->mem_info(&out->free_bytes, &all_bytes), error,
+                              "asking for its free memory");
     gillnet_gpu_pop(out->gpu);
     return status;
 }

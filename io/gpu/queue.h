@@ -32,6 +32,7 @@ typedef enum kernel_name {
 typedef struct gpu_device {
     gillnet_gpu *gpu;
     struct gn_kernel kernels[KERNEL_COUNT];
+    size_t free_bytes; /* of its memory, once those were loaded */
 } gpu_device;
 
 gillnet_status gpu_device_open(int ordinal, gpu_device *out, gillnet_error *error);

@@ -13,8 +13,10 @@ gillnet_status searcher_create(const gpu_device *device, const gillnet_dict *dic
     self->largest_copy = largest_copy;
     queue_open(&self->queue, device);
     self->word = queue_allocate(&self->queue, sizeof *self->word, false);
+    /* The scanner may copy a block, to fold its case. */
     const gillnet_scanner_options options = {sizeof options, GILLNET_ENGINE_GPU,
-                                             device->gpu->ordinal, .threads = 1};
+                                             device->gpu->ordinal, .threads = 1,
+                                             .block_size = largest_copy};
     const gillnet_status status =
         self->word ? gillnet_scanner_create(dict, &options, &self->scanner, error)
                    : gn_fail(error, self->queue.status, "%s", self->queue.error.message);

@@ -6,8 +6,6 @@
 
 enum {
     READ_SIZE = 1 << 20, /* which goes from a core's caches to the link */
-    LEAST_HEADROOM = 32 << 20,
-    MOST_HEADROOM = 320 << 20,
     COPIES_IN_TEXT = 5
 };
 
@@ -32,10 +30,6 @@ static void allocate(gpu_workspace *self)
         self->texts[i] = window ? window + DEFLATE_WINDOW : NULL;
     }
     self->packed = queue_allocate(queue, self->packed_capacity + PACKED_PADDING, false);
-    /* Searching will need room too: for copies of the text, and other scanners' blocks. */
-    void *headroom =
-        queue_allocate(queue, GN_MIN(self->text_capacity, MOST_HEADROOM) + LEAST_HEADROOM, false);
-    queue_free(queue, headroom, false);
 }
 
 gillnet_status workspace_create(const gpu_device *device, const gillnet_dict *dict,

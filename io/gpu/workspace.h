@@ -30,7 +30,10 @@ typedef struct gpu_workspace {
     struct gpu_workspace *next;
 } gpu_workspace;
 
-/* `text_capacity` is a multiple of 4,096. It takes 4.4 times that. */
+/* The device's memory for each byte of `text_capacity`, with what its searcher may take later. */
+enum { WORKSPACE_FACTOR = 5 };
+
+/* `text_capacity` is a multiple of 4,096. */
 gillnet_status workspace_create(const gpu_device *device, const gillnet_dict *dict,
                                 size_t text_capacity, gpu_workspace **out, gillnet_error *error);
 void workspace_free(gpu_workspace *self);

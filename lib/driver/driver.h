@@ -130,6 +130,7 @@ enum {
       (CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x, \
        unsigned block_y, unsigned block_z, unsigned shared_bytes, CUstream stream, \
        void **arguments, void **extra)) \
+    X(mem_info, cuMemGetInfo, 3020, (size_t *free_bytes, size_t *all_bytes)) \
     X(mem_alloc, cuMemAlloc, 3020, (CUdeviceptr *address, size_t size)) \
     X(mem_free, cuMemFree, 3020, (CUdeviceptr address)) \
     X(host_alloc, cuMemHostAlloc, 2020, (void **memory, size_t size, unsigned flags)) \

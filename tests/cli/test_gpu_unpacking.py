@@ -90,6 +90,14 @@ def test_files_that_the_gpu_has_no_room_for_are_unpacked_by_the_cpu():
     assert (done.returncode, done.stdout) == (0, b"960\n"), done.stderr
 
 
+def test_batches_shrink_to_the_free_memory():
+    text = log(700_000)
+    memory = f"memory={(32 << 20) + (3 << 20)},leaks=1"
+    env = {"GILLNET_BLOCK_SIZE": str(1 << 20), "GILLNET_STANDIN": memory}
+    search = ["scan", "-c", "-i", "-e", "herring", "-e", "мачта"]
+    assert unpacked_on_gpu(on_both(search, deflated(text), text, env)) == len(text)
+
+
 def sparse_text():
     """Few matches, on short and long lines, and characters that batches cut."""
     line = "мачта и парус 0123456789\n".encode()

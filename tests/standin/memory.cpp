@@ -113,6 +113,13 @@ size_t live_allocations()
     return allocations.size();
 }
 
+CUresult mem_info(size_t *free_bytes, size_t *all_bytes)
+{
+    *all_bytes = size_t(config.memory);
+    *free_bytes = *all_bytes - std::min(device_bytes, *all_bytes);
+    return CUDA_SUCCESS;
+}
+
 CUresult mem_alloc(CUdeviceptr *address, size_t size)
 {
     return allocate(address, size, false);
