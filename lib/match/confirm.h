@@ -1,6 +1,7 @@
 /* The exact step: from a position where a key may lie to the literals that occur round it.
- * The engine that includes this defines `struct gn_sink` and gn_found(). The searches return how
- * many steps they took: an entry is one, and a comparison is several, and more if it is long. */
+ * The engine that includes this defines `struct gn_sink`, gn_found() and gn_is_settled(). The
+ * searches return how many steps they took: an entry is one, and a comparison is several, and more
+ * if it is long. */
 #ifndef GILLNET_MATCH_CONFIRM_H
 #define GILLNET_MATCH_CONFIRM_H
 
@@ -12,6 +13,9 @@ struct gn_sink;
 
 /* The literal of `entry` occurs at `start`. */
 GN_INLINE void gn_found(struct gn_sink *sink, struct gn_entry entry, uint32_t start);
+
+/* True if no more literals are wanted whose key lies there. */
+GN_INLINE bool gn_is_settled(const struct gn_sink *sink, uint32_t key_at);
 
 /* A group's literals share a key offset and are sorted. Any that occurs is a prefix of the last one
  * that sorts no later than the text, so one search and that entry's links find them all. */
@@ -63,7 +67,7 @@ GN_INLINE uint64_t gn_confirm_bucket(const struct gn_view *view, uint32_t bucket
     uint32_t next = view->buckets[bucket];
     const bool sorted = end - next > GN_LIGHT_BUCKET;
     uint64_t steps = 0;
-    while (next < end) {
+    while (next < end && !gn_is_settled(sink, key_at)) {
         /* A loop of its own, so that a GPU's lanes reach the comparison together. */
         uint32_t at;
         struct gn_entry entry;

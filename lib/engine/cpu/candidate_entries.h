@@ -30,6 +30,12 @@ GN_INLINE void gn_found(struct gn_sink *sink, struct gn_entry entry, uint32_t st
     }
 }
 
+GN_INLINE bool gn_is_settled(const struct gn_sink *sink, uint32_t key_at)
+{
+    return sink->has_answered_lines && answers_whole_lines(sink) &&
+           !gn_bit_is_set(sink->open_starts, key_at - sink->tile.begin);
+}
+
 GN_INLINE struct gn_haystack haystack_of(const struct pass *pass)
 {
     return (struct gn_haystack){pass->tile->haystack, pass->tile->haystack_size};
@@ -90,7 +96,7 @@ GN_INLINE void confirm_direct_key(const struct pass *pass, uint32_t position)
 static void confirm_bitmap_in_turn(const struct pass *pass, const uint64_t *bitmap)
 {
     const struct gn_sink *sink = &pass->cpu->sink;
-    const uint32_t reach = latest_key(sink->view, pass->class);
+    const uint32_t reach = latest_key(sink, pass->class);
     for (uint32_t at = 0; at < pass->size && sink->found->room == GN_HAS_ROOM;) {
         const uint64_t ahead = bitmap[at / 64] >> at % 64;
         if (!ahead) {

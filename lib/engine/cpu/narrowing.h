@@ -34,17 +34,27 @@ static void narrow(struct pass *pass, const uint64_t *bitmap, uint64_t flip)
     pass->is_narrowed = true;
 }
 
-/* The most by which a key can lie past its match's start. */
-GN_INLINE uint32_t latest_key(const struct gn_view *view, const struct gn_class *c)
+/* Whether a key in a line that has its match can only lead to more of that line's. */
+GN_INLINE bool answers_whole_lines(const struct gn_sink *sink)
 {
-    return c->last_key_offset + (view->traits.has_partial_ends ? GN_LONGEST_PARTIAL_UTF8 : 0);
+    const struct gn_traits *traits = &sink->view->traits;
+    return sink->found->detail == GN_LIST_ANY_IN_LINE &&
+           !(gn_terminator(sink->text->flags) ? traits->has_line_feed : traits->has_nul);
+}
+
+/* The most by which a key that is still wanted can lie past an open start. */
+GN_INLINE uint32_t latest_key(const struct gn_sink *sink, const struct gn_class *c)
+{
+    if (answers_whole_lines(sink))
+        return 0;
+    return c->last_key_offset + (sink->view->traits.has_partial_ends ? GN_LONGEST_PARTIAL_UTF8 : 0);
 }
 
 /* In per-line mode, leaves out the lines that have their match. */
 static void narrow_to_open_lines(struct pass *pass)
 {
     struct gn_cpu *cpu = pass->cpu;
-    const uint32_t reach = latest_key(cpu->sink.view, pass->class);
+    const uint32_t reach = latest_key(&cpu->sink, pass->class);
     if (!cpu->sink.has_answered_lines || reach >= 64)
         return;
     gn_spread_bits(cpu->bitmap, cpu->sink.open_starts, pass->words, reach);

@@ -65,6 +65,11 @@ GN_INLINE void gn_found(gn_sink *sink, gn_entry entry, uint32_t start)
         add_hit(sink, match, entry.pattern);
 }
 
+GN_INLINE bool gn_is_settled(const gn_sink *, uint32_t)
+{
+    return false;
+}
+
 struct warp_state {
     gn_sink sink;
     uint32_t *queues;          /* that of keys, and then one of candidates for each group */
