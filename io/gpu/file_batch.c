@@ -57,9 +57,10 @@ static size_t lay_out(file_batch *self)
 void file_batch_unpack(file_batch *self, size_t threads)
 {
     self->parts = calloc(self->files.count, sizeof *self->parts);
-    gzip_batch batch = {self->workspace, self->workspace->texts[0],
-                        self->parts,     self->parts ? lay_out(self) : 0,
-                        .is_last = true, .needs_whole = true};
+    if (!self->parts)
+        return;
+    gzip_batch batch = {self->workspace, self->workspace->texts[0], self->parts,
+                        lay_out(self),   .is_last = true,           .needs_whole = true};
     const bool has_text =
         batch.part_count &&
         workspace_load_each(self->workspace, threads, batch.part_count, load_file, self) &&
