@@ -378,8 +378,8 @@ static sample busy_sample(rng *r)
 static void a_scanner_survives_fork(void **state)
 {
     (void)state;
-#ifdef __SANITIZE_THREAD__
-    print_message("ThreadSanitizer cannot start threads after a fork\n");
+#if defined __SANITIZE_THREAD__ || defined __SANITIZE_ADDRESS__
+    print_message("a sanitizer's locks, unlike libc's, can stay held in a forked child\n");
     skip();
 #endif
     if (engines->kind == GILLNET_ENGINE_GPU || getenv("QEMU_LD_PREFIX")) {
