@@ -152,6 +152,12 @@ struct gn_traits {
     uint32_t unused;          /* in place of padding, which would be saved */
 };
 
+/* If none has, every literal lies within one line. The terminator is LF or NUL. */
+GN_INLINE bool gn_some_literal_has(const struct gn_traits *traits, uint32_t terminator)
+{
+    return terminator ? traits->has_line_feed : traits->has_nul;
+}
+
 /* The head of the tables' image. Its arrays follow, in the order of these counts. */
 struct gn_tables {
     uint32_t layout;

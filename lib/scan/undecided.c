@@ -33,8 +33,7 @@ uint32_t gn_first_undecided_roughly(const gillnet_dict *dict, const struct gn_te
     }
     if (dict->patterns.normalization)
         end = before_enough_letters(dict, text, end);
-    if (end == size || gn_joins_lines(dict, text->flags) ||
-        (terminator ? traits->has_line_feed : traits->has_nul))
+    if (end == size || gn_joins_lines(dict, text->flags) || gn_some_literal_has(traits, terminator))
         return end;
     const uint8_t *last = memrchr(text->bytes + end, (int)terminator, size - end);
     return last ? (uint32_t)(last - text->bytes) + 1 : end;

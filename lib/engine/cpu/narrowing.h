@@ -37,9 +37,8 @@ static void narrow(struct pass *pass, const uint64_t *bitmap, uint64_t flip)
 /* Whether a key in a line that has its match can only lead to more of that line's. */
 GN_INLINE bool answers_whole_lines(const struct gn_sink *sink)
 {
-    const struct gn_traits *traits = &sink->view->traits;
     return sink->found->detail == GN_LIST_ANY_IN_LINE &&
-           !(gn_terminator(sink->text->flags) ? traits->has_line_feed : traits->has_nul);
+           !gn_some_literal_has(&sink->view->traits, gn_terminator(sink->text->flags));
 }
 
 /* The most by which a key that is still wanted can lie past an open start. */

@@ -351,11 +351,12 @@ static size_t run_pair_teddy(struct pass *pass)
         hash_pairs(pass->tile->bytes, (pass->tile->size + 63) / 64 + 1,
                    (uint16_t)gn_kept_bits(cpu->sink.view->traits.has_caseless), firsts, seconds);
     cpu->has_pair_hashes = true;
-    if (lacks_byte_hashes(pass))
+    if (lacks_byte_hashes(pass)) {
         hash_bytes(pass->tile->bytes, (pass->tile->size + 63) / 64 + 1,
                    (uint8_t)gn_kept_bits(cpu->sink.view->traits.has_caseless),
                    (uint8_t *)(seconds + GN_HASH_ROOM / 2));
-    cpu->has_byte_hashes |= lacks_byte_hashes(pass);
+        cpu->has_byte_hashes = true;
+    }
     struct gn_pair_pass each = {.size = pass->size, .text = pass->tile->bytes};
     for (uint32_t test = 0; test < pairs->test_count; test++)
         each.hashes[test] = (const uint8_t *)firsts + (size_t)pairs->hashes[test] * GN_HASH_ROOM +
